@@ -1,0 +1,1 @@
+"""Probabilistic Information Processing: analysts judge the evidence, Bayes' theorem combines it."""

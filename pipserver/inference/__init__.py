@@ -1,0 +1,1 @@
+"""The mathematics, in NumPy and SciPy alone: arrays in, arrays out. Logs are natural."""

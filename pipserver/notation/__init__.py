@@ -1,0 +1,1 @@
+"""How people write names, ratios and times, and how we write them back."""
