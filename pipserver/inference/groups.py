@@ -1,0 +1,32 @@
+"""Sums over groups of rows, which is most of what fitting does."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipserver.inference.panel import Floats, Ints
+
+
+def runs(*keys: NDArray[np.generic]) -> tuple[Ints, Ints]:
+    """For rows in which equal keys are adjacent: each row's run, and each run's first row."""
+    starts = np.zeros(len(keys[0]), dtype=bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts.cumsum() - 1, starts.nonzero()[0]
+
+
+def total(group: Ints, values: Floats, size: int) -> Floats:
+    """The sum of `values`, numbers or vectors, in each of `size` groups."""
+    if values.ndim == 1:
+        return np.bincount(group, values, size).astype(float, copy=False)
+    width = values.shape[1]
+    if len(group) < 500:  # one call beats a call for each column
+        sums = np.zeros((size, width))
+        np.add.at(sums, group, values)
+        return sums
+    return np.stack([np.bincount(group, column, size) for column in values.T], dtype=float).T
+
+
+def divide(top: Floats, bottom: Floats) -> Floats:
+    """`top / bottom` for sums over groups, where an empty group has 0 / 0 and gets 0."""
+    return top / np.where(bottom > 0, bottom, 1.0)

@@ -1,0 +1,63 @@
+"""The input of every calculation: complete estimates, as arrays.
+
+Logs are natural. An estimate is a vector of K log likelihoods, centred to sum to zero so that no hypothesis is special.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Pins:
+    """Parameters that a supervisor has fixed. `mu` applies to two hypotheses only."""
+
+    mu: float | None = None
+    sigma_h2: float | None = None
+    sigma_l2: float | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The complete estimates of one or many scenarios that have the same number of hypotheses, K.
+
+    Corrections and exclusions are already applied. A datum may have no estimates, and a scenario no data.
+    """
+
+    # Per estimate, sorted by datum, then analyst, then order of entry.
+    datum: Ints
+    analyst: Ints  # index into `analysts`
+    y: Floats  # (estimates, K), centred
+    blind: Bools  # made without sight of other numbers; only these measure error
+    revision: Ints  # revisions by this analyst on this datum, up to and including this estimate
+    counted: Bools  # False once a revision has replaced it
+
+    analysts: Sequence[str]
+
+    # Per datum.
+    scenario: Ints  # ascending
+    known: Floats  # (data, K): the true vector, or a row of NaN
+
+    # Per scenario.
+    pins: Sequence[Pins]
+    log_prior: Floats  # (scenarios, K)
+    truth: Ints  # the true hypothesis, or −1 while unresolved
+
+    @property
+    def k(self) -> int:
+        return self.log_prior.shape[1]
+
+    def pinned(self, name: str) -> Floats:
+        """One pin for each scenario, NaN where it is free."""
+        return np.array([getattr(pins, name) for pins in self.pins], dtype=float)
+
+
+def mean_square(y: Floats) -> Floats:
+    """q(y): the mean squared log ratio over all pairs of hypotheses, which is L² when there are two."""
+    return np.einsum("...k,...k->...", y, y) * (2 / (y.shape[-1] - 1))
