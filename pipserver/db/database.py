@@ -1,0 +1,180 @@
+"""Transactions and locks that behave the same on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+
+from pipserver.errors import Refusal, Unavailable
+
+PATIENCE = 10.0  # seconds to wait for another writer before saying "try again"
+_TRY_AGAIN = "The database cannot be used just now. Try again in a moment."
+
+
+class Database(ABC):
+    url: URL
+    reader: Engine
+    writer: Engine
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent snapshot. It never waits for a writer."""
+        with self._faults(), self.reader.connect() as conn:
+            self._begin_reading(conn)
+            yield conn
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One durable transaction: committed if the block ends well, and rolled back otherwise."""
+        with self._faults(), self._writing() as conn:
+            yield conn
+
+    def close(self) -> None:
+        self.reader.dispose()
+        self.writer.dispose()
+
+    @abstractmethod
+    def exclusive(self, job: str, *, wait: bool = True) -> AbstractContextManager[None]:
+        """Be the only process doing `job`. The lock dies with its holder. Without `wait`, raises Unavailable."""
+
+    @abstractmethod
+    def _begin_reading(self, conn: Connection) -> None: ...
+
+    @abstractmethod
+    def _writing(self) -> AbstractContextManager[Connection]: ...
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        # Bulk paths use the driver's own cursor, so its errors arrive unwrapped.
+        unwrapped = self.writer.dialect.loaded_dbapi.OperationalError
+        try:
+            yield
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, unwrapped) as fault:
+            raise Unavailable(_TRY_AGAIN) from fault
+
+
+class SQLite(Database):
+    def __init__(self, url: URL) -> None:
+        if not url.database or url.database == ":memory:":
+            raise Refusal("database_url: name a file, as in sqlite:///pipserver.db. A database in memory is not kept.")
+        self.path = Path(url.database).resolve()
+        self.url = url.set(database=str(self.path))
+        if not self.path.exists():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)  # SQLite gives its side files the same mode
+        self.reader = self._engine("query_only=ON", pool_size=8, max_overflow=-1)
+        self.writer = self._engine("busy_timeout=1", pool_size=1, max_overflow=0)
+        self._turn = threading.Lock()
+
+    def _engine(self, pragma: str, **pool: int) -> Engine:
+        engine = create_engine(
+            self.url, connect_args={"isolation_level": None, "timeout": PATIENCE}, hide_parameters=True, **pool
+        )
+
+        @event.listens_for(engine, "connect")
+        def configure(driver: sqlite3.Connection, _: Any) -> None:
+            for setting in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", pragma):
+                driver.execute(f"PRAGMA {setting}")
+
+        return engine
+
+    def _begin_reading(self, conn: Connection) -> None:
+        driver(conn).execute("BEGIN")
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        deadline = time.monotonic() + PATIENCE
+        if not self._turn.acquire(timeout=PATIENCE):
+            raise Unavailable(_TRY_AGAIN)
+        try:
+            with self.writer.begin() as conn:
+                self._take_the_write_lock(conn, deadline)
+                yield conn
+        finally:
+            self._turn.release()
+
+    def _take_the_write_lock(self, conn: Connection, deadline: float) -> None:
+        # SQLite's own waiting backs off to 100 ms, and would miss the short gaps that an import leaves for others.
+        while True:
+            try:
+                driver(conn).execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as fault:
+                if not fault.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+
+    @contextmanager
+    def exclusive(self, job: str, *, wait: bool = True) -> Iterator[None]:
+        lock = filelock.FileLock(f"{self.path}-{job}.lock", mode=0o600)
+        try:
+            lock.acquire(blocking=wait)
+        except filelock.Timeout:
+            raise _busy(job) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+class PostgreSQL(Database):
+    def __init__(self, url: URL) -> None:
+        self.url = url.set(drivername="postgresql+psycopg")
+        try:
+            self.writer = self._engine()
+        except ImportError:
+            raise Refusal('PostgreSQL needs its driver: install pipserver with the extra "[postgres]".') from None
+        self.reader = self._engine(isolation_level="REPEATABLE READ")
+
+    def _engine(self, **options: Any) -> Engine:
+        return create_engine(
+            self.url,
+            connect_args={"connect_timeout": int(PATIENCE)},
+            pool_pre_ping=True,
+            pool_timeout=PATIENCE,
+            hide_parameters=True,
+            **options,
+        )
+
+    def _begin_reading(self, conn: Connection) -> None:
+        """The driver begins the transaction with the first query."""
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self.writer.begin() as conn:
+            conn.exec_driver_sql(f"SET LOCAL lock_timeout = {int(PATIENCE * 1000)}")
+            yield conn
+
+    @contextmanager
+    def exclusive(self, job: str, *, wait: bool = True) -> Iterator[None]:
+        key = zlib.crc32(f"pipserver {job}".encode())
+        with self._faults(), self.writer.connect() as conn:
+            if wait:
+                conn.execute(select(func.pg_advisory_xact_lock(key)))
+            elif not conn.scalar(select(func.pg_try_advisory_xact_lock(key))):
+                raise _busy(job)
+            yield
+
+
+def connect(url: str) -> Database:
+    """The database as it is. `migrating.open_database` also brings it up to date."""
+    try:
+        parsed = make_url(url)
+        return {"sqlite": SQLite, "postgresql": PostgreSQL}[parsed.get_backend_name()](parsed)
+    except (exc.ArgumentError, KeyError, ValueError):
+        raise Refusal("database_url: use sqlite:///FILE or postgresql://USER@HOST/NAME.") from None
+
+
+def driver(conn: Connection) -> Any:
+    return conn.connection.driver_connection
+
+
+def _busy(job: str) -> Unavailable:
+    return Unavailable(f"Another process is busy with {job}. Try again in a moment.")
