@@ -7,6 +7,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +133,7 @@ class PostgreSQL(Database):
         except ImportError:
             raise Refusal('PostgreSQL needs its driver: install pipserver with the extra "[postgres]".') from None
         self.reader = self._engine(isolation_level="REPEATABLE READ")
+        self._locks: ContextVar[tuple[Any, ...]] = ContextVar("locks", default=())
 
     def _engine(self, **options: Any) -> Engine:
         return create_engine(
@@ -151,6 +153,9 @@ class PostgreSQL(Database):
         with self.writer.begin() as conn:
             conn.exec_driver_sql(f"SET LOCAL lock_timeout = {int(PATIENCE * 1000)}")
             yield conn
+            # A restart drops an exclusive lock without a word. Its holder must not go on committing.
+            for lock in self._locks.get():
+                lock.execute("SELECT 1")
 
     @contextmanager
     def exclusive(self, job: str, *, wait: bool = True) -> Iterator[None]:
@@ -160,7 +165,11 @@ class PostgreSQL(Database):
                 conn.execute(select(func.pg_advisory_xact_lock(key)))
             elif not conn.scalar(select(func.pg_try_advisory_xact_lock(key))):
                 raise _busy(job)
-            yield
+            held = self._locks.set((*self._locks.get(), driver(conn)))
+            try:
+                yield
+            finally:
+                self._locks.reset(held)
 
 
 def connect(url: str) -> Database:
