@@ -1,0 +1,120 @@
+"""A scenario at one point in its trail, and who may open it."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, bindparam, select, true
+
+from pipserver.accounts.actors import Actor, Role
+from pipserver.db.bulk import fetch
+from pipserver.db.tables.ledger import members, scenarios
+from pipserver.errors import Conflict, Forbidden, NotFound
+from pipserver.inference.panel import Floats
+from pipserver.inference.posterior import interval, log_posterior
+from pipserver.ledger.setup import Setup, read_setup
+from pipserver.ledger.totals import Totals
+from pipserver.notation.names import name_key
+
+
+class Posterior(msgspec.Struct, frozen=True):
+    """Log probabilities of the hypotheses with these numbers."""
+
+    hypotheses: list[int]
+    naive: list[float]
+    adjusted: list[float]
+
+
+class Scenario(NamedTuple):
+    """Usually the present. Every reader in the ledger stops at `head`, so an earlier one reads as it stood then."""
+
+    id: int
+    setup: Setup
+    totals: Totals
+    head: int = 0  # the last entry
+    head_hash: str = ""
+    base: int = 0  # the last entry that wrote every datum's terms
+    edits: int = 0  # entries that call for a refit
+    changed: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.setup.name
+
+    def posterior(self) -> Posterior:
+        naive, adjusted = log_posterior(self.setup.log_prior, self.totals.both).tolist()
+        return Posterior(self.setup.active, naive, adjusted)
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """95% bounds on each hypothesis's adjusted log odds."""
+        return interval(self.setup.log_prior, self.totals.adjusted, self.totals.swing, self.totals.spread)
+
+    def is_supervised_by(self, actor: Actor) -> bool:
+        if actor.role is Role.SUPERVISOR:
+            return self.setup.members.get(actor.name) == "supervisor"
+        return actor.role is Role.ADMIN
+
+    def must_be_open(self) -> None:
+        if self.setup.status != "open":
+            closed = "signed off" if self.setup.status == "signed" else "resolved"
+            raise Conflict(f"“{self.name}” is {closed}, so it cannot change. A supervisor can reopen it.")
+
+
+BLANK = Scenario(0, Setup(), Totals.zero(0))
+
+_ALL = select(*(scenarios.c[field] for field in Scenario._fields)).where(scenarios.c.visible)
+_ONE = _ALL.where(scenarios.c.id == bindparam("id"))
+# SQLite has one writer anyway. On PostgreSQL this row lock is what keeps the chain from forking.
+_LOCKED = _ONE.with_for_update(key_share=True)
+_MISSING = "There is no such scenario, or you are not a member of it."
+
+
+def _scenario(row: Any) -> Scenario:
+    return Scenario(row[0], read_setup(row[1]), Totals(np.frombuffer(row[2])), *row[3:])
+
+
+def load(conn: Connection, scenario_id: int, *, lock: bool = False) -> Scenario:
+    """Without any check of who asks. Whoever means to write must `lock`."""
+    rows = fetch(conn, _LOCKED if lock else _ONE, {"id": scenario_id})
+    if not rows:
+        raise NotFound(_MISSING)
+    return _scenario(rows[0])
+
+
+def joined(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
+    scenario = load(conn, scenario_id, lock=lock)
+    if actor.role is not Role.ADMIN and actor.name not in scenario.setup.members:
+        raise NotFound(_MISSING)
+    return scenario
+
+
+def supervised(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
+    scenario = joined(conn, actor, scenario_id, lock=lock)
+    if not scenario.is_supervised_by(actor):
+        raise Forbidden("Only a supervisor of this scenario can do this.")
+    return scenario
+
+
+def load_all(
+    conn: Connection, *conditions: ColumnElement[bool], order: Any = scenarios.c.id, **page: int
+) -> list[Scenario]:
+    """`page` takes `limit` and `offset`."""
+    query = _ALL.where(*conditions).order_by(order, scenarios.c.id).limit(page.get("limit")).offset(page.get("offset"))
+    return [_scenario(row) for row in fetch(conn, query)]
+
+
+def find(conn: Connection, name: str) -> Scenario | None:
+    return next(iter(load_all(conn, scenarios.c.key == name_key(name))), None)
+
+
+def joined_by(actor: Actor) -> ColumnElement[bool]:
+    """A condition for `load_all`. It means real membership, for an admin too."""
+    return scenarios.c.id.in_(select(members.c.scenario_id).where(members.c.name == actor.name))
+
+
+def supervised_by(actor: Actor) -> ColumnElement[bool]:
+    """A condition for `load_all`."""
+    if actor.role is not Role.SUPERVISOR:
+        return true() if actor.role is Role.ADMIN else ~true()
+    theirs = select(members.c.scenario_id).where(members.c.name == actor.name, members.c.role == "supervisor")
+    return scenarios.c.id.in_(theirs)

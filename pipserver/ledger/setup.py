@@ -1,0 +1,190 @@
+"""Everything about a scenario except its data and estimates.
+
+Each trail entry stores its change to this document, so the setup at any point is the sum of the changes up to it.
+Defaults are left out of the stored form: a field may be added, but never renamed or given another default.
+"""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from pipserver.errors import Invalid
+from pipserver.inference.panel import Floats, Pins
+from pipserver.inference.parameters import Strength
+from pipserver.notation.names import LONGEST_NAME, name_key
+
+MOST_HYPOTHESES = 50
+
+MemberRole = Literal["analyst", "supervisor"]
+Status = Literal["open", "signed", "resolved"]
+
+
+class Hypothesis(Struct, frozen=True, omit_defaults=True):
+    name: str
+    prior: float = 1.0  # a weight
+    description: str = ""
+    status: Literal["active", "proposed", "retired"] = "active"
+
+
+class Decision(Struct, frozen=True):
+    hypothesis: int
+    odds: float  # against all the others
+    action: str
+
+
+class Reader(Struct, frozen=True):
+    """The risks that a decision maker accepts, and how much their first impressions weigh."""
+
+    false_alarm: float
+    miss: float
+    primacy: float
+
+
+class Adoption(Struct, frozen=True):
+    """The fit in force."""
+
+    method: int
+    team: str  # the digest of a row in `fits`
+    strength: dict[str, Any]  # in that method's own terms
+
+
+class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
+    name: str = ""
+    description: str = ""
+    hypotheses: list[Hypothesis] = []  # a hypothesis's number is its place here, for good
+    members: dict[str, MemberRole] = {}
+    pins: Pins = Pins()
+    decisions: list[Decision] = []
+    fit: Adoption | None = None
+
+    size: int = 0  # data are numbered from 0
+    imports: int = 0  # and imports from 1
+
+    # What does not count, each with its reason.
+    excluded_data: dict[int, str] = {}
+    excluded_analysts: dict[str, str] = {}
+    excluded_estimates: dict[str, str] = {}  # by `estimate_key`
+    withdrawn_imports: dict[int, str] = {}
+    withdrawn_data: list[tuple[int, int]] = []  # ranges of data that only those imports spoke of
+    groups: dict[int, str] = {}  # data under one label count once
+
+    raters: int | None = None  # analysts wanted for each datum; None leaves it to the queue
+    repeat_share: float | None = None
+    discussion: bool = False
+    reader: Reader | None = None
+
+    signed: int | None = None  # the entry that signed it off
+    truth: int | None = None
+    archived: bool = False
+
+    @property
+    def status(self) -> Status:
+        return "resolved" if self.truth is not None else "signed" if self.signed else "open"
+
+    @cached_property
+    def active(self) -> list[int]:
+        """The numbers of the hypotheses that count. Every vector of K values is in this order."""
+        return self.numbers("active")
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [self.hypotheses[number].name for number in self.active]
+
+    @cached_property
+    def log_prior(self) -> Floats:
+        weights = [self.hypotheses[number].prior for number in self.active]
+        return np.log(weights) - math.log(math.fsum(weights))
+
+    @cached_property
+    def strength(self) -> Strength:
+        return msgspec.convert(self.fit.strength, Strength) if self.fit else Strength()
+
+    @cached_property
+    def live_decisions(self) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.hypothesis in self.active]
+
+    def numbers(self, *statuses: str) -> list[int]:
+        return [number for number, hypothesis in enumerate(self.hypotheses) if hypothesis.status in statuses]
+
+    def find_hypothesis(self, name: str) -> int | None:
+        return self._by_key.get(name_key(name))
+
+    def hypothesis_named(self, name: str, field: str) -> int:
+        """The number of a hypothesis that is active or proposed."""
+        number = self.find_hypothesis(name)
+        if number is None or self.hypotheses[number].status == "retired":
+            choices = ", ".join(f"“{h.name}”" for h in self.hypotheses if h.status != "retired")
+            fault = "is not a hypothesis here" if number is None else "has been retired"
+            raise Invalid({field: f"“{name[:LONGEST_NAME]}” {fault}. Choose from {choices}."})
+        return number
+
+    @cached_property
+    def _by_key(self) -> dict[str, int]:
+        return {name_key(hypothesis.name): number for number, hypothesis in enumerate(self.hypotheses)}
+
+    def reviving(self, numbers: Iterable[int]) -> "Setup":
+        """With these data no longer withdrawn."""
+        withdrawn = {number for start, stop in self.withdrawn_data for number in range(start, stop)}
+        return self.but(withdrawn_data=ranges(sorted(withdrawn.difference(numbers)))) if withdrawn else self
+
+    def is_withdrawn(self, datum: int) -> bool:
+        return any(start <= datum < stop for start, stop in self.withdrawn_data)
+
+    def but(self, **changes: Any) -> "Setup":
+        return msgspec.structs.replace(self, **changes)
+
+
+def estimate_key(datum: int, analyst: str, repeat: int) -> str:
+    return f"{datum}/{repeat}/{analyst}"
+
+
+def ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """Ascending numbers as (start, stop) pairs."""
+    found: list[list[int]] = []
+    for number in numbers:
+        if found and found[-1][1] == number:
+            found[-1][1] += 1
+        else:
+            found.append([number, number + 1])
+    return [(start, stop) for start, stop in found]
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+@lru_cache(maxsize=256)
+def read_setup(text: str) -> Setup:
+    return msgspec.json.decode(text, type=Setup)
+
+
+def plain(value: Any) -> Any:
+    """As it will be read back from JSON."""
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def difference(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The JSON merge patch (RFC 7386) that turns `old` into `new`."""
+    patch = dict.fromkeys(key for key in old if key not in new)
+    for key, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            if inner := difference(old[key], value):
+                patch[key] = inner
+        elif value != old.get(key):
+            patch[key] = value
+    return patch
+
+
+def apply_patch(document: dict[str, Any], patch: dict[str, Any]) -> None:
+    for key, value in patch.items():
+        if value is None:
+            document.pop(key, None)
+        elif isinstance(value, dict):
+            apply_patch(document.setdefault(key, {}), value)
+        else:
+            document[key] = value

@@ -1,0 +1,54 @@
+"""Numbers for readers. They come in as logs, so no strength of evidence overflows or rounds to certainty."""
+
+import math
+
+_LN10 = math.log(10)
+_SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def figure(value: float) -> str:
+    """Three significant digits, with a real minus sign."""
+    rounded = float(f"{value:.3g}") + 0.0
+    return (f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}").replace("-", "−")
+
+
+def times(ln: float) -> str:
+    """The size of a ratio, whichever way it points: `4`, `1,250`, `2.5 million`, `3.1 × 10⁴⁵`."""
+    power, rest = divmod(abs(ln) / _LN10, 1)
+    mantissa = round(10**rest, 2)
+    if mantissa == 10:
+        power, mantissa = power + 1, 1
+    if power < 6:
+        return figure(mantissa * 10**power)
+    if power < 12:
+        return f"{figure(mantissa * 10 ** (power % 3))} {'million' if power < 9 else 'billion'}"
+    return f"{mantissa:g} × 10{f'{power:.0f}'.translate(_SUPERSCRIPT)}"
+
+
+def odds(ln: float) -> str:
+    """`77.9:1`, `1:5`, `2 million to 1`."""
+    size = times(ln)
+    return (" to " if " " in size else ":").join((size, "1") if ln >= 0 else ("1", size))
+
+
+def percent(log_odds: float) -> str:
+    """A probability, given as log odds. It never reads 0% or 100%."""
+    if abs(log_odds) > 13.82:  # just past a million to one
+        return "over 99.9999%" if log_odds > 0 else "under 0.0001%"
+    smaller = 100 / (1 + math.exp(abs(log_odds)))
+    digits = min(4, max(1, 1 - math.floor(math.log10(smaller))))
+    return f"{100 - smaller if log_odds > 0 else smaller:.{digits}f}%"
+
+
+def likelier(ln: float, hypothesis: str, versus: str) -> str:
+    """A likelihood ratio read back in words."""
+    if times(ln) == "1":
+        return f"as likely if {hypothesis} as if {versus}"
+    if ln < 0:
+        hypothesis, versus = versus, hypothesis
+    return f"{times(ln)} times likelier if {hypothesis} than if {versus}"
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    """`1 datum`, `5,400 data`, `2 analysts`."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,0 +1,67 @@
+"""Everything that can happen to a scenario. The values are stored, so they never change."""
+
+from enum import StrEnum
+
+
+class Cause(StrEnum):
+    """Why an event can move a posterior."""
+
+    EVIDENCE = "evidence"
+    REFITTING = "refitting"
+    REVIEW = "review"  # a supervisor's judgment: priors, pins, exclusions, groups, hypotheses
+    NONE = "none"
+
+
+class Event(StrEnum):
+    label: str
+    cause: Cause
+
+    def __new__(cls, value: str, label: str = "", cause: Cause = Cause.NONE) -> "Event":
+        event = str.__new__(cls, value)
+        event._value_, event.label, event.cause = value, label, cause
+        return event
+
+    CREATED = "created", "Scenario created"
+    DESCRIBED = "described", "Scenario reworded"
+    MEMBERS = "members", "Members changed"
+    DATA_ADDED = "data_added", "Data added"
+    DATUM_REWORDED = "datum_reworded", "Datum reworded"
+
+    ESTIMATE = "estimate", "Estimate", Cause.EVIDENCE
+    REPEAT = "repeat", "Repeat", Cause.EVIDENCE
+    CORRECTION = "correction", "Correction", Cause.EVIDENCE
+    REVISION = "revision", "Revision", Cause.EVIDENCE
+    COMPLETION = "completion", "Missing ratios added", Cause.EVIDENCE
+    KNOWN = "known", "Known ratio", Cause.EVIDENCE
+    IMPORTED = "imported", "Import", Cause.EVIDENCE
+
+    ADOPTED = "adopted", "Refit", Cause.REFITTING
+
+    PINNED = "pinned", "Parameters pinned", Cause.REVIEW
+    PRIORS = "priors", "Priors changed", Cause.REVIEW
+    HYPOTHESIS_REWORDED = "hypothesis_reworded", "Hypothesis reworded"
+    HYPOTHESIS_PROPOSED = "hypothesis_proposed", "Hypothesis proposed"
+    HYPOTHESIS_ADMITTED = "hypothesis_admitted", "Hypothesis admitted", Cause.REVIEW
+    HYPOTHESIS_RETIRED = "hypothesis_retired", "Hypothesis retired", Cause.REVIEW
+    EXCLUDED = "excluded", "Exclusion", Cause.REVIEW
+    RESTORED = "restored", "Exclusion lifted", Cause.REVIEW
+    GROUPED = "grouped", "Grouping changed", Cause.REVIEW
+    WITHDRAWN = "withdrawn", "Import withdrawn", Cause.REVIEW
+
+    DECISIONS = "decisions", "Decisions changed"
+    WORK_PLANNED = "work_planned", "Work planned"
+    DECLINED = "declined", "Could not judge"
+    DISCUSSION = "discussion", "Discussion round"
+    READER = "reader", "Reader's profile"
+    BRIEFED = "briefed", "Briefing issued"
+
+    SIGNED = "signed", "Signed off"
+    RESOLVED = "resolved", "Resolved"
+    REOPENED = "reopened", "Reopened"
+    ARCHIVED = "archived", "Archive"
+
+
+# None of these can move a posterior, so they may follow sign-off.
+AFTER_CLOSING = frozenset(
+    {Event.MEMBERS, Event.READER, Event.BRIEFED, Event.SIGNED, Event.RESOLVED, Event.REOPENED, Event.ARCHIVED}
+)
