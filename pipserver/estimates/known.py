@@ -1,0 +1,42 @@
+"""Data whose true ratio is known. It counts as exact, and shows how far the analysts were off."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.db.stamps import now
+from pipserver.errors import Invalid
+from pipserver.estimates.ratios import Given, clean_ratios, in_words
+from pipserver.ledger.evidence import Part, Standing, gather
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.rows import EstimateRow, Kind, Ratio, pack, read_datum, read_estimates
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.notation.names import clean_text
+from pipserver.trail.events import Event
+
+
+def known_ratios(conn: Connection, scenario: Scenario, datum: int) -> list[Ratio]:
+    withdrawn = scenario.setup.withdrawn_imports
+    rows = [row for row in read_estimates(conn, scenario, [datum]) if not row.analyst and row.batch not in withdrawn]
+    return rows[-1].unpacked() if rows else []
+
+
+def set_known(
+    tx: Connection, actor: Actor, scenario_id: int, datum: int, given: Sequence[Given], reason: str = ""
+) -> Scenario:
+    """No ratios takes the known answer back."""
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    setup, name = scenario.setup, read_datum(tx, scenario, datum).name
+    ratios, reason = clean_ratios(setup, given), clean_text(reason, "reason")
+    if ratios == known_ratios(tx, scenario, datum):
+        return scenario
+    row = EstimateRow(datum, 0, scenario.head + 1, None, 1, Kind.KNOWN.value, 1, *pack(ratios), "", reason, now())
+    if not ratios:
+        summary = f"Took back the known ratio of “{name}”."
+    elif gather([Part(setup, [row], [datum])]).standing[0] == Standing.INCOMPLETE:
+        raise Invalid({"ratios": "A known answer needs a ratio for every hypothesis."})
+    else:
+        summary = f"Recorded that “{name}” is known to be {in_words(setup, ratios)}."
+    return record(tx, scenario, Act(actor, Event.KNOWN, summary, reason, datum), estimates=[row], touches=[datum])

@@ -1,0 +1,73 @@
+"""Adding data, and rewording them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.db.stamps import stamp
+from pipserver.errors import Invalid
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.rows import DatumRow, find_datum, read_datum
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.notation.display import count
+from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.trail.events import Event
+
+MOST_AT_ONCE = 1000
+
+
+class Wording(NamedTuple):
+    name: str
+    description: str = ""
+    source: str = ""
+    time: datetime | None = None
+
+
+def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[Wording]) -> list[DatumRow]:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    if not 1 <= len(wordings) <= MOST_AT_ONCE:
+        raise Invalid({"name": f"Give from 1 to {MOST_AT_ONCE:,} data. Import a file for more."})
+    setup, size = scenario.setup, scenario.setup.size
+    rows: dict[str, DatumRow] = {}
+    for wording in wordings:
+        row = _row(scenario, size, wording)
+        namesake = find_datum(tx, scenario, row.name)
+        if row.key in rows or (namesake and not setup.is_withdrawn(namesake.datum)):
+            raise _taken(row)
+        rows[row.key] = row._replace(datum=namesake.datum) if namesake else row
+        size += namesake is None
+    added = sorted(rows.values())
+    revived = [row.datum for row in added if row.datum < setup.size]
+    only = added[0] if len(added) == 1 else None
+    summary = f"Added the datum “{only.name}”." if only else f"Added {count(len(added), 'datum', 'data')}."
+    act = Act(actor, Event.DATA_ADDED, summary, datum=only.datum if only else None)
+    record(tx, scenario, act, setup.but(size=size).reviving(revived), data=added, touches=revived)
+    return added
+
+
+def reword_datum(
+    tx: Connection, actor: Actor, scenario_id: int, number: int, wording: Wording, reason: str
+) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    old, new = read_datum(tx, scenario, number), _row(scenario, number, wording)
+    if new._replace(batch=old.batch, entry=old.entry) == old:
+        return scenario
+    if new.key != old.key and find_datum(tx, scenario, new.name):
+        raise _taken(new)
+    summary = f"Reworded the datum “{old.name}”" + (f" as “{new.name}”." if new.name != old.name else ".")
+    return record(tx, scenario, Act(actor, Event.DATUM_REWORDED, summary, clean_reason(reason), number), data=[new])
+
+
+def _row(scenario: Scenario, number: int, wording: Wording) -> DatumRow:
+    name = clean_name(wording.name)
+    texts = clean_text(wording.description, "description"), clean_text(wording.source, "source")
+    time = stamp(wording.time) if wording.time else None
+    return DatumRow(number, 0, scenario.head + 1, name, name_key(name), *texts, time)
+
+
+def _taken(row: DatumRow) -> Invalid:
+    return Invalid({"name": f"There is already a datum called “{row.name}”."})

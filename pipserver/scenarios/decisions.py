@@ -1,0 +1,53 @@
+"""The odds at which somebody would act."""
+
+import math
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.errors import Invalid
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import Decision, Setup
+from pipserver.notation.display import odds
+from pipserver.notation.names import clean_text
+from pipserver.trail.events import Event
+
+MOST_DECISIONS = 50
+
+
+def clean_decisions(setup: Setup, decisions: Sequence[Decision]) -> list[Decision]:
+    if len(decisions) > MOST_DECISIONS:
+        raise Invalid({"decisions": f"A scenario can have {MOST_DECISIONS} decisions."})
+    cleaned = []
+    for decision in decisions:
+        if not 0 <= decision.hypothesis < len(setup.hypotheses):
+            raise Invalid({"hypothesis": "Choose one of this scenario's hypotheses."})
+        if not 1e-30 <= decision.odds <= 1e30:
+            raise Invalid({"odds": "Give odds from 1e-30 to 1e30, such as 80 for 80:1."})
+        if not (action := clean_text(decision.action, "action")):
+            raise Invalid({"action": "Say what would be done."})
+        cleaned.append(Decision(decision.hypothesis, float(decision.odds), action))
+    return list(dict.fromkeys(cleaned))
+
+
+def describe_decision(setup: Setup, decision: Decision) -> str:
+    return f"“{decision.action}” at {odds(math.log(decision.odds))} on “{setup.hypotheses[decision.hypothesis].name}”"
+
+
+def set_decisions(
+    tx: Connection, actor: Actor, scenario_id: int, decisions: Sequence[Decision], reason: str = ""
+) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    setup = scenario.setup
+    old, new = setup.decisions, clean_decisions(setup, decisions)
+    changes = [f"Set the decision {describe_decision(setup, decision)}." for decision in new if decision not in old]
+    changes += [
+        f"Dropped the decision {describe_decision(setup, decision)}." for decision in old if decision not in new
+    ]
+    if not changes:
+        return scenario
+    act = Act(actor, Event.DECISIONS, " ".join(changes), clean_text(reason, "reason"))
+    return record(tx, scenario, act, setup.but(decisions=new))

@@ -1,0 +1,42 @@
+"""Creating a scenario, and saying what it is about."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import OPERATOR, Actor
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import begin, name_must_be_free, record
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import Hypothesis, MemberRole, Setup
+from pipserver.notation.names import clean_name, clean_text
+from pipserver.scenarios.hypotheses import clean_hypotheses, describe_priors
+from pipserver.trail.events import Event
+
+
+def founders(actor: Actor) -> dict[str, MemberRole]:
+    """Whoever creates a scenario supervises it."""
+    return {} if actor == OPERATOR else {actor.name: "supervisor"}
+
+
+def create_scenario(
+    tx: Connection, actor: Actor, name: str, hypotheses: Sequence[Hypothesis], description: str = ""
+) -> Scenario:
+    actor.must_be_supervisor()
+    setup = Setup(
+        clean_name(name), clean_text(description, "description"), clean_hypotheses(hypotheses), founders(actor)
+    )
+    return begin(
+        tx, Act(actor, Event.CREATED, f"Created “{setup.name}” with priors of {describe_priors(setup)}."), setup
+    )
+
+
+def describe_scenario(tx: Connection, actor: Actor, scenario_id: int, name: str, description: str) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    old = scenario.setup
+    new = old.but(name=clean_name(name), description=clean_text(description, "description"))
+    if new == old:
+        return scenario
+    summary = f"Renamed “{old.name}” to “{new.name}”." if new.name != old.name else "Changed the description."
+    with name_must_be_free():
+        return record(tx, scenario, Act(actor, Event.DESCRIBED, summary), new)

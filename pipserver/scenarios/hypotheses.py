@@ -1,0 +1,119 @@
+"""Hypotheses and their priors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.errors import Conflict, Invalid, NotFound
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis, Setup
+from pipserver.notation.display import percent
+from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.trail.events import Event
+
+
+def clean_prior(prior: float, field: str) -> float:
+    if prior == 0:
+        raise Invalid({field: "A prior of zero could never be overturned by evidence. Give a small weight instead."})
+    if not 1e-30 <= prior <= 1e30:
+        raise Invalid({field: "A prior is a positive weight, from 1e-30 to 1e30."})
+    return float(prior)
+
+
+def clean_hypothesis(hypothesis: Hypothesis, others: Sequence[Hypothesis], prefix: str = "") -> Hypothesis:
+    name = clean_name(hypothesis.name, f"{prefix}name")
+    if any(name_key(other.name) == name_key(name) for other in others):
+        raise Invalid({f"{prefix}name": f"There is already a hypothesis called “{name}”."})
+    prior = clean_prior(hypothesis.prior, f"{prefix}prior")
+    return Hypothesis(name, prior, clean_text(hypothesis.description, f"{prefix}description"), hypothesis.status)
+
+
+def clean_hypotheses(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+    if not 2 <= len(hypotheses) <= MOST_HYPOTHESES:
+        raise Invalid({"hypotheses": f"Give from 2 to {MOST_HYPOTHESES} hypotheses."})
+    cleaned: list[Hypothesis] = []
+    faults: dict[str, str] = {}
+    for place, hypothesis in enumerate(hypotheses):
+        try:
+            cleaned.append(clean_hypothesis(hypothesis, cleaned, f"hypotheses.{place}."))
+        except Invalid as invalid:
+            faults |= invalid.fields
+    if faults:
+        raise Invalid(faults)
+    return cleaned
+
+
+def describe_priors(setup: Setup) -> str:
+    priors = zip(setup.names, log_odds(setup.log_prior), strict=True)
+    return ", ".join(f"{percent(prior)} for “{name}”" for name, prior in priors)
+
+
+def set_priors(tx: Connection, actor: Actor, scenario_id: int, priors: Mapping[int, float], reason: str) -> Scenario:
+    """`priors` are weights by hypothesis number. Those left out keep theirs."""
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    setup = scenario.setup
+    for number, prior in priors.items():
+        setup = _changed(setup, number, prior=clean_prior(prior, f"priors.{number}"))
+    if setup == scenario.setup:
+        return scenario
+    act = Act(actor, Event.PRIORS, f"Set the priors to {describe_priors(setup)}.", clean_reason(reason))
+    return record(tx, scenario, act, setup)
+
+
+def reword_hypothesis(
+    tx: Connection, actor: Actor, scenario_id: int, number: int, name: str, description: str, reason: str
+) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    old = _numbered(scenario.setup, number)
+    others = [other for other in scenario.setup.hypotheses if other is not old]
+    new = clean_hypothesis(replace(old, name=name, description=description), others)
+    if new == old:
+        return scenario
+    summary = f"Reworded the hypothesis “{old.name}”" + (f" as “{new.name}”." if new.name != old.name else ".")
+    setup = _changed(scenario.setup, number, name=new.name, description=new.description)
+    return record(tx, scenario, Act(actor, Event.HYPOTHESIS_REWORDED, summary, clean_reason(reason)), setup)
+
+
+def propose_hypothesis(tx: Connection, actor: Actor, scenario_id: int, hypothesis: Hypothesis, reason: str) -> Scenario:
+    """It counts once every counted datum has ratios for it. Naming a retired hypothesis brings it back."""
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    hypotheses = list(scenario.setup.hypotheses)
+    new = clean_hypothesis(replace(hypothesis, status="proposed"), [h for h in hypotheses if h.status != "retired"])
+    if (retired := scenario.setup.find_hypothesis(new.name)) is not None:
+        hypotheses[retired] = new
+    elif len(hypotheses) < MOST_HYPOTHESES:
+        hypotheses.append(new)
+    else:
+        raise Conflict(f"A scenario can have {MOST_HYPOTHESES} hypotheses, counting retired ones.")
+    act = Act(actor, Event.HYPOTHESIS_PROPOSED, f"Proposed the hypothesis “{new.name}”.", clean_reason(reason))
+    return record(tx, scenario, act, scenario.setup.but(hypotheses=hypotheses), touches="all")
+
+
+def retire_hypothesis(tx: Connection, actor: Actor, scenario_id: int, number: int, reason: str) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    hypothesis = _numbered(scenario.setup, number)
+    if hypothesis.status == "retired":
+        return scenario
+    setup = _changed(scenario.setup, number, status="retired")
+    if len(setup.active) < 2:
+        raise Conflict("A scenario needs two hypotheses. If only one is left, resolve the scenario instead.")
+    act = Act(actor, Event.HYPOTHESIS_RETIRED, f"Retired the hypothesis “{hypothesis.name}”.", clean_reason(reason))
+    return record(tx, scenario, act, setup, touches="all")
+
+
+def _numbered(setup: Setup, number: int) -> Hypothesis:
+    if not 0 <= number < len(setup.hypotheses):
+        raise NotFound("This scenario has no such hypothesis.")
+    return setup.hypotheses[number]
+
+
+def _changed(setup: Setup, number: int, **changes: Any) -> Setup:
+    hypotheses = list(setup.hypotheses)
+    hypotheses[number] = replace(_numbered(setup, number), **changes)
+    return setup.but(hypotheses=hypotheses)

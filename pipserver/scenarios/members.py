@@ -1,0 +1,35 @@
+"""Who works on a scenario."""
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor, Role
+from pipserver.accounts.people import find_person
+from pipserver.errors import Conflict, Invalid
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import MemberRole
+from pipserver.notation.names import clean_name
+from pipserver.trail.events import Event
+
+
+def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: MemberRole | None) -> Scenario:
+    """A role of None removes them. Their estimates still count until they are excluded."""
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    name = clean_name(name)
+    if not (person := find_person(tx, name)):
+        raise Invalid({"name": f"Nobody is called “{name}”. Invite them first."})
+    if role == "supervisor" and person.role is Role.ANALYST:
+        raise Invalid({"role": f"{person.name} has an analyst's account. An admin can make it a supervisor's."})
+    if role == scenario.setup.members.get(person.name):
+        return scenario
+    if person.name == actor.name and role != "supervisor" and actor.role is not Role.ADMIN:
+        raise Conflict("You would lock yourself out. Ask another supervisor of this scenario, or an admin.")
+    members = {other: held for other, held in scenario.setup.members.items() if other != person.name}
+    if role:
+        members[person.name] = role
+        summary = f"Made {person.name} {'an analyst' if role == 'analyst' else 'a supervisor'} of this scenario."
+    else:
+        summary = f"Removed {person.name} from this scenario."
+    act = Act(actor, Event.MEMBERS, summary, analyst=person.name)
+    return record(tx, scenario, act, scenario.setup.but(members=members))
