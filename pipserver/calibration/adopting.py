@@ -1,0 +1,63 @@
+"""When a scenario takes up a fit. Adoption is an entry of its own, apart from movement by evidence."""
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.calibration.fitting import Proposal, propose
+from pipserver.calibration.latest import latest
+from pipserver.inference.fit import METHOD
+from pipserver.inference.posterior import log_odds
+from pipserver.inference.tolerance import meets
+from pipserver.ledger.fits import keep
+from pipserver.ledger.posting import Act, NewTerms, Posting, post, store
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import Setup
+from pipserver.ledger.terms import read_evidence, recompute, touched_since, with_their_groups
+from pipserver.ledger.totals import TermArray, Totals
+from pipserver.trail.events import Event
+
+
+def why_adopt(scenario: Scenario, proposal: Proposal) -> str | None:
+    """Small movements are not worth an entry; None leaves the scenario as it is."""
+    setup = scenario.setup
+    if setup.status != "open" or not scenario.totals.counted:
+        return None
+    if setup.fit is None:
+        return "It is this scenario's first fit."
+    if setup.fit.method != METHOD:
+        return "The method of fitting has changed."
+    now, then = log_odds(setup.log_prior + np.array([scenario.totals.adjusted, Totals.of(proposal.terms).adjusted]))
+    for decision in setup.live_decisions:
+        place = setup.active.index(decision.hypothesis)
+        if meets(now[place], decision.odds) != meets(then[place], decision.odds):
+            return f"It changes the decision “{decision.action}”."
+    if (abs(then - now) > np.maximum(0.01, abs(now) / 100)).any():
+        return "It moves the odds noticeably."
+    return None
+
+
+def adoption(scenario: Scenario, actor: Actor, proposal: Proposal, reason: str) -> Posting:
+    act = Act(
+        actor, Event.ADOPTED, "Adopted a new fit of the analysts' error and the strength of the evidence.", reason
+    )
+    return post(scenario, act, proposal.setup, NewTerms(proposal.terms))
+
+
+def caught_up(tx: Connection, terms: TermArray, setup: Setup, since: int, present: Scenario) -> TermArray:
+    """Terms worked out under `setup` at entry `since`, with the estimates saved meanwhile taken in."""
+    if numbers := with_their_groups(setup, touched_since(tx, present, since)):
+        terms = terms.copy()
+        terms[numbers] = recompute(tx, present._replace(setup=setup), numbers)
+    return terms
+
+
+def adopt_latest(tx: Connection, actor: Actor, scenario_id: int) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario.must_be_open()
+    fit = latest(tx)
+    [proposal] = propose(read_evidence(tx, scenario), fit)
+    if proposal.setup == scenario.setup:
+        return scenario
+    keep(tx, fit)
+    return store(tx, adoption(scenario, actor, proposal, "On request."))

@@ -1,0 +1,202 @@
+"""Storing an import, all or nothing, together with the fit that ends it.
+
+Everything is worked out from one snapshot and staged unseen. One last short commit makes it visible.
+
+    with importing(db):
+        with db.read() as conn:
+            batch = prepare(conn, actor, source, additions_from(conn), assumed)
+        publish(db, batch)
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, insert, select, update
+
+from pipserver.accounts.actors import SERVER, Actor
+from pipserver.accounts.people import add_people, spellings
+from pipserver.calibration.adopting import adoption, caught_up
+from pipserver.calibration.fitting import Proposal, fit_all
+from pipserver.calibration.latest import describe_inputs
+from pipserver.calibration.refitting import JOB, offer
+from pipserver.calibration.staging import discard_staged, stage_rows, stage_scenarios
+from pipserver.db import bulk
+from pipserver.db.database import Database
+from pipserver.db.stamps import now
+from pipserver.db.tables import ledger as tables
+from pipserver.errors import Conflict, Unavailable
+from pipserver.ledger.evidence import Part, gather
+from pipserver.ledger.fits import Fit, keep, team_of
+from pipserver.ledger.posting import Act, NewTerms, Posting, Rows, post, rows_of, store
+from pipserver.ledger.recording import admit_proposed, name_must_be_free
+from pipserver.ledger.rows import DatumRow, EstimateRow, read_all_numbers
+from pipserver.ledger.scenario import BLANK, Scenario, load, load_all
+from pipserver.ledger.setup import Setup
+from pipserver.ledger.terms import read_terms, with_their_groups, work_out
+from pipserver.ledger.totals import TermArray
+from pipserver.notation.names import name_key
+from pipserver.trail.chain import seal_rows
+from pipserver.trail.events import Event
+
+
+class Addition(NamedTuple):
+    """What an import brings to one scenario.
+
+    Rows are tuples of every field of DatumRow or EstimateRow, in order of datum and then of entry. Their `entry` is 0
+    and their `batch` is `setup.imports`.
+    """
+
+    before: Scenario  # BLANK for a new one
+    setup: Setup  # as the import leaves it: with its members and size, and `imports` one higher
+    data: Sequence[tuple[Any, ...]]
+    estimates: Sequence[tuple[Any, ...]]
+    summary: str
+
+
+class _Prepared(NamedTuple):
+    addition: Addition
+    act: Act
+    seal: tuple[str | None, bytes | None]
+    proposal: Proposal
+    # For an existing scenario, every datum's terms under its old fit: before the import, and after.
+    old: TermArray | None = None
+    new: TermArray | None = None
+
+    def postings(self) -> list[Posting]:
+        before, setup = self.addition.before, self.addition.setup
+        if self.old is None or self.new is None:  # a new scenario has nothing that a refit could move
+            return [post(before, self.act, self.proposal.setup, NewTerms(self.proposal.terms), self.seal)]
+        rows = (*self.addition.data, *self.addition.estimates)
+        touched = with_their_groups(setup, map(itemgetter(0), rows))
+        same_terms = (setup.pins, setup.hypotheses) == (before.setup.pins, before.setup.hypotheses)
+        terms = NewTerms(self.new[touched], touched, self.old[touched]) if same_terms else NewTerms(self.new)
+        imported = post(before, self.act, setup, terms, self.seal)
+        return [imported, adoption(imported.after, SERVER, self.proposal, "An import ends with a fit.")]
+
+
+class Batch(NamedTuple):
+    actor: Actor
+    source: str
+    fit: Fit
+    prepared: list[_Prepared]
+    postings: list[list[Posting]]
+    bystanders: list[tuple[Scenario, Proposal]]
+    fitted_inputs: str
+
+    @property
+    def outcomes(self) -> list[Scenario]:
+        """Each addition's scenario as the import would leave it. A new one has no id yet."""
+        return [postings[-1].after for postings in self.postings]
+
+
+@contextmanager
+def importing(db: Database) -> Iterator[None]:
+    """One import or refit at a time."""
+    with db.exclusive(JOB):
+        discard_staged(db)
+        try:
+            yield
+        except Exception:
+            with suppress(Unavailable):  # unseen rows do no harm until the next import or refit clears them
+                discard_staged(db)
+            raise
+
+
+def prepare(conn: Connection, actor: Actor, source: str, additions: Sequence[Addition], assumed: float | None) -> Batch:
+    """Writes nothing, so it is also the dry run. `conn` is the snapshot that the additions were planned on."""
+    scenarios = load_all(conn)
+    stored = dict(zip((scenario.id for scenario in scenarios), read_all_numbers(conn, scenarios), strict=True))
+    parts = [Part(a.setup, [*stored.pop(a.before.id, ()), *a.estimates]) for a in additions]
+    others = [scenario for scenario in scenarios if scenario.id in stored]
+    fit, proposals = fit_all([*parts, *(Part(s.setup, stored[s.id]) for s in others)], assumed)
+
+    prepared = []
+    for addition, part, proposal in zip(additions, parts, proposals, strict=False):
+        act = Act(actor, Event.IMPORTED, addition.summary, details={"source": source, "batch": addition.setup.imports})
+        one = _Prepared(addition, act, seal_rows([*addition.data, *addition.estimates]), proposal)
+        if addition.before is not BLANK:
+            [new] = work_out(gather([part]), team_of(conn, addition.setup))
+            one = one._replace(old=read_terms(conn, addition.before, 0, addition.setup.size), new=new)
+        prepared.append(one)
+    bystanders = list(zip(others, proposals[len(additions) :], strict=True))
+    fitted = describe_inputs(sum(scenario.edits for scenario in scenarios) + len(additions), assumed)
+    return Batch(actor, source, fit, prepared, [one.postings() for one in prepared], bystanders, fitted)
+
+
+def publish(
+    db: Database, batch: Batch, people: Collection[str] = (), progress: Callable[[int, int], None] = lambda *_: None
+) -> tuple[int, list[Scenario]]:
+    """Stores the batch, and creates the new `people` that it names. Returns its id and its scenarios."""
+    befores = [one.addition.before for one in batch.prepared]
+    new = [after for before, after in zip(befores, batch.outcomes, strict=True) if before is BLANK]
+    new_ids = iter(stage_scenarios(db, new, [before.id for before in befores if before is not BLANK]))
+    ids = [next(new_ids) if before is BLANK else before.id for before in befores]
+    stage_rows(db, _rows(batch, ids), progress)
+
+    with db.write() as tx:
+        keep(tx, batch.fit)
+        outcomes = [
+            postings[-1].after._replace(id=scenario_id) if before is BLANK else _extend(tx, one, postings)
+            for scenario_id, before, one, postings in zip(ids, befores, batch.prepared, batch.postings, strict=True)
+        ]
+        _add_people(tx, people)
+        with name_must_be_free():
+            tx.execute(update(tables.scenarios).where(tables.scenarios.c.staging).values(visible=True, staging=False))
+        about = {"time": now(), "actor": batch.actor.name, "source": batch.source}
+        batch_id = tx.scalars(insert(tables.batches).returning(tables.batches.c.id), about).one()
+        links = [(batch_id, scenario.id, scenario.setup.imports) for scenario in outcomes]
+        bulk.insert(tx, tables.batch_scenarios, ("batch_id", "scenario_id", "batch"), links)
+
+    with suppress(Unavailable):  # the import is stored, and the next refit would make this good
+        offer(db, batch.fit, batch.bystanders, batch.fitted_inputs)
+    return batch_id, outcomes
+
+
+def _rows(batch: Batch, ids: list[int]) -> Iterator[tuple[int, Rows]]:
+    for scenario_id, one, postings in zip(ids, batch.prepared, batch.postings, strict=True):
+        yield scenario_id, Rows(tables.data, DatumRow._fields, one.addition.data)
+        yield scenario_id, Rows(tables.estimates, EstimateRow._fields, one.addition.estimates)
+        if one.addition.before is BLANK:
+            yield from ((scenario_id, rows) for rows in rows_of(postings[0]))
+
+
+def _extend(tx: Connection, one: _Prepared, postings: list[Posting]) -> Scenario:
+    """Posts to an existing scenario, where analysts may have gone on saving."""
+    addition, seen = one.addition, one.addition.before
+    present = load(tx, seen.id, lock=True)
+    if present.head != seen.head:
+        if (present.setup, present.base) != (seen.setup, seen.base) or _collides(tx, addition):
+            raise Conflict(f"“{seen.name}” changed during the import, so nothing was stored. Run the import again.")
+        assert one.new is not None
+        proposal = one.proposal
+        postings = one._replace(
+            addition=addition._replace(before=present),
+            proposal=proposal._replace(terms=caught_up(tx, proposal.terms, proposal.setup, seen.head, present)),
+            old=read_terms(tx, present, 0, addition.setup.size),
+            new=caught_up(tx, one.new, addition.setup, seen.head, present),
+        ).postings()
+    for posting in postings:
+        present = store(tx, posting)
+    return admit_proposed(tx, present)
+
+
+def _collides(tx: Connection, addition: Addition) -> bool:
+    """Whether someone has meanwhile reworded a datum, or made an estimate that the import makes too."""
+    entries, estimates, seen = tables.entries.c, tables.estimates.c, addition.before
+    since = select(entries.datum).where(entries.scenario_id == seen.id, entries.seq > seen.head)
+    if tx.execute(since.where(entries.event == Event.DATUM_REWORDED.value)).first():
+        return True
+    nearby = select(estimates.datum, estimates.analyst).where(
+        estimates.scenario_id == seen.id, estimates.datum.in_(since)
+    )
+    saved = set(bulk.fetch(tx, nearby.where(estimates.entry > seen.head)))
+    return not saved.isdisjoint(bulk.fetch(tx, nearby.where(estimates.batch == addition.setup.imports)))
+
+
+def _add_people(tx: Connection, names: Collection[str]) -> None:
+    known = spellings(tx) if names else {}
+    if any(known.get(name_key(name), name) != name for name in names):
+        raise Conflict("An analyst in the file was added under another spelling meanwhile. Run the import again.")
+    add_people(tx, [name for name in names if name_key(name) not in known])

@@ -1,0 +1,35 @@
+"""One fit over all scenarios, and what it would make of each. Nothing here writes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pipserver.inference.fit import METHOD, fit_scenarios, fit_team
+from pipserver.ledger.evidence import Evidence, Part, gather_all
+from pipserver.ledger.fits import Fit
+from pipserver.ledger.setup import Adoption, Setup, plain
+from pipserver.ledger.terms import work_out
+from pipserver.ledger.totals import TermArray
+
+
+class Proposal(NamedTuple):
+    setup: Setup  # with the new fit in it
+    terms: TermArray
+
+
+def propose(evidence: Evidence, fit: Fit) -> list[Proposal]:
+    strengths = fit_scenarios(evidence.for_fitting(), fit.team)
+    return [
+        Proposal(part.setup.but(fit=Adoption(METHOD, fit.digest, strength)), terms)
+        for part, strength, terms in zip(
+            evidence.parts, plain(strengths), work_out(evidence, fit.team, strengths), strict=True
+        )
+    ]
+
+
+def fit_all(parts: Sequence[Part], assumed: float | None) -> tuple[Fit, list[Proposal]]:
+    gathered = gather_all(parts)
+    fit = Fit.of(fit_team([evidence.for_fitting() for _, evidence in gathered], assumed))
+    proposals: dict[int, Proposal] = {}
+    for places, evidence in gathered:
+        proposals.update(zip(places, propose(evidence, fit), strict=True))
+    return fit, [proposals[place] for place in range(len(parts))]

@@ -1,0 +1,48 @@
+"""Parameters that a supervisor fixes in the place of fitted ones."""
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.calibration.fitting import propose
+from pipserver.calibration.latest import latest
+from pipserver.errors import Invalid
+from pipserver.inference.panel import Pins
+from pipserver.ledger.fits import keep
+from pipserver.ledger.posting import Act, NewTerms, post, store
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.terms import read_evidence
+from pipserver.notation.names import clean_reason
+from pipserver.trail.events import Event
+
+
+def check_pins(pins: Pins, hypotheses: int) -> None:
+    faults = {}
+    if pins.sigma_h2 is not None and not 1e-12 <= pins.sigma_h2 <= 1e4:
+        faults["sigma_h2"] = "Give a variance above 0: from 1e-12 to 10,000."
+    if pins.sigma_l2 is not None and not 0 <= pins.sigma_l2 <= 1e4:
+        faults["sigma_l2"] = "Give a variance from 0 to 10,000."
+    if pins.mu is not None and not -69 <= pins.mu <= 69:
+        faults["mu"] = "Give a log ratio from −69 to 69."
+    if pins.mu is not None and hypotheses != 2:
+        faults["mu"] = "μ can be pinned only when there are two hypotheses."
+    if faults:
+        raise Invalid(faults)
+
+
+def describe_pins(pins: Pins) -> str:
+    values = {"σ_L²": pins.sigma_l2, "σ_h²": pins.sigma_h2, "μ": pins.mu}
+    return ", ".join(f"{symbol} = {value:g}" for symbol, value in values.items() if value is not None)
+
+
+def pin(tx: Connection, actor: Actor, scenario_id: int, pins: Pins, reason: str) -> Scenario:
+    """The parameters left free are fitted again, since they depend on the pinned ones."""
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    check_pins(pins, len(scenario.setup.active))
+    if pins == scenario.setup.pins:
+        return scenario
+    summary = f"Pinned {describe_pins(pins)}." if pins != Pins() else "Unpinned every parameter."
+    act = Act(actor, Event.PINNED, summary, clean_reason(reason))
+    fit = latest(tx)
+    [proposal] = propose(read_evidence(tx, scenario._replace(setup=scenario.setup.but(pins=pins))), fit)
+    keep(tx, fit)
+    return store(tx, post(scenario, act, proposal.setup, NewTerms(proposal.terms)))

@@ -1,0 +1,69 @@
+"""The refit that follows writes by itself. It reads a snapshot, and takes the write lock only to adopt."""
+
+import logging
+import time
+from collections.abc import Iterable
+from threading import Event
+
+from pipserver.accounts.actors import SERVER
+from pipserver.calibration.adopting import adoption, caught_up, why_adopt
+from pipserver.calibration.fitting import Proposal, fit_all
+from pipserver.calibration.latest import inputs, is_stale, set_latest
+from pipserver.calibration.staging import discard_staged
+from pipserver.db.database import Database
+from pipserver.errors import Unavailable
+from pipserver.ledger.evidence import Part
+from pipserver.ledger.fits import Fit, keep
+from pipserver.ledger.posting import store
+from pipserver.ledger.rows import read_all_numbers
+from pipserver.ledger.scenario import Scenario, load, load_all
+
+JOB = "fitting"  # imports hold this lock too, since each ends with a fit
+SHARE = 0.2  # of one core, at most
+log = logging.getLogger(__name__)
+
+
+def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> bool:
+    """Fits, if anything has changed since the last fit, and says whether it did."""
+    with db.exclusive(JOB, wait=wait):
+        discard_staged(db)
+        with db.read() as conn:
+            if not is_stale(conn, assumed):
+                return False
+            scenarios, fitted = load_all(conn), inputs(conn, assumed)
+            parts = [Part(s.setup, rows) for s, rows in zip(scenarios, read_all_numbers(conn, scenarios), strict=True)]
+        fit, proposals = fit_all(parts, assumed)
+        offer(db, fit, zip(scenarios, proposals, strict=True), fitted)
+        return True
+
+
+def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]], fitted_inputs: str) -> None:
+    """Has each scenario that would move adopt the fit, which then stands as the latest."""
+    for seen, proposal in proposals:
+        if not (reason := why_adopt(seen, proposal)):
+            continue
+        posting = adoption(seen, SERVER, proposal, reason)
+        with db.write() as tx:
+            present = load(tx, seen.id, lock=True)
+            if (present.setup, present.base) != (seen.setup, seen.base):
+                continue  # whatever changed it calls for another fit
+            keep(tx, fit)
+            if present.head != seen.head:
+                terms = caught_up(tx, proposal.terms, proposal.setup, seen.head, present)
+                posting = adoption(present, SERVER, proposal._replace(terms=terms), reason)
+            store(tx, posting)
+    with db.write() as tx:
+        set_latest(tx, fit, fitted_inputs)
+
+
+def keep_fitted(db: Database, assumed: float | None, stop: Event) -> None:
+    rest = 0.0
+    while not stop.wait(rest):
+        began = time.monotonic()
+        try:
+            refit(db, assumed, wait=False)
+        except Unavailable:
+            began = time.monotonic()  # another process is fitting, or the database is away for now
+        except Exception:
+            log.exception("The refit failed. It will be tried again.")
+        rest = max(1.0, (time.monotonic() - began) * (1 / SHARE - 1))

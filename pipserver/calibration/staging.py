@@ -1,0 +1,84 @@
+"""Writing an import's rows ahead of its last commit, in transactions short enough for analysts to save between."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, insert, select, tuple_, update
+
+from pipserver.db import bulk
+from pipserver.db.database import Database
+from pipserver.db.tables.ledger import data, entries, estimates, members, scenarios, terms
+from pipserver.ledger.posting import Rows, running_columns, setup_columns
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import read_setup
+
+_TURN = 20_000  # small rows in one transaction: about a tenth of a second
+_WEIGHT = {terms: 20, entries: 5, scenarios: 10}
+
+
+@contextmanager
+def _turn(db: Database) -> Iterator[Connection]:
+    with db.write() as tx:
+        yield tx
+    time.sleep(0.003)  # long enough for a waiting writer to notice
+
+
+def chunks(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def stage_scenarios(db: Database, new: Sequence[Scenario], existing: Sequence[int]) -> list[int]:
+    """Stores the new ones unseen and returns their ids. All are marked, so that a crash can be cleared up."""
+    ids: list[int] = []
+    for chunk in chunks(new, _TURN // _WEIGHT[scenarios]):
+        rows = [running_columns(s) | setup_columns(s.setup) | {"visible": False, "staging": True} for s in chunk]
+        with _turn(db) as tx:
+            ids += tx.scalars(insert(scenarios).returning(scenarios.c.id, sort_by_parameter_order=True), rows)
+    for chunk in chunks(existing, _TURN // _WEIGHT[scenarios]):
+        with _turn(db) as tx:
+            tx.execute(update(scenarios).where(scenarios.c.id.in_(chunk)).values(staging=True))
+    return ids
+
+
+def stage_rows(db: Database, owned: Iterable[tuple[int, Rows]], progress: Callable[[int, int], None]) -> None:
+    by_table: dict[tuple[Table, Sequence[str]], list[tuple[int, Rows]]] = defaultdict(list)
+    for scenario_id, rows in owned:
+        by_table[rows.table, rows.fields].append((scenario_id, rows))
+    done, total = 0, sum(len(rows.rows) for each in by_table.values() for _, rows in each)
+    for (table, fields), each in by_table.items():
+        stream = ((*row, scenario_id) for scenario_id, rows in each for row in rows.rows)
+        while chunk := list(islice(stream, _TURN // _WEIGHT.get(table, 1))):
+            with _turn(db) as tx:
+                bulk.insert(tx, table, (*fields, "scenario_id"), chunk)
+            done += len(chunk)
+            progress(done, total)
+
+
+def discard_staged(db: Database) -> None:
+    """Clears away what an unfinished import left. The caller holds the lock that imports hold."""
+    with db.read() as conn:
+        marked = bulk.fetch(conn, select(*scenarios.c["id", "visible", "setup"]).where(scenarios.c.staging))
+    if not marked:
+        return
+    unseen = select(scenarios.c.id).where(scenarios.c.staging, ~scenarios.c.visible)
+    for table in (data, estimates, entries, terms, members):
+        _delete(db, table, table.c.scenario_id.in_(unseen))
+    _delete(db, scenarios, scenarios.c.id.in_(unseen))
+    for scenario_id, visible, setup in marked:
+        for table in (data, estimates) if visible else ():
+            _delete(db, table, (table.c.scenario_id == scenario_id) & (table.c.batch > read_setup(setup).imports))
+    with db.write() as tx:
+        tx.execute(update(scenarios).where(scenarios.c.staging).values(staging=False))
+
+
+def _delete(db: Database, table: Table, condition: Any) -> None:
+    size = _TURN // _WEIGHT.get(table, 1)
+    some = delete(table).where(tuple_(*table.primary_key).in_(select(*table.primary_key).where(condition).limit(size)))
+    deleted = size
+    while deleted == size:
+        with _turn(db) as tx:
+            deleted = tx.execute(some).rowcount
