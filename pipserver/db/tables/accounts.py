@@ -1,8 +1,8 @@
 """People, and how they prove who they are."""
 
-from sqlalchemy import Boolean, Column, Integer, Table, Text
+from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, Table, Text
 
-from pipserver.db.tables import metadata
+from pipserver.db.tables import RowId, metadata
 
 users = Table(
     "users",
@@ -15,3 +15,56 @@ users = Table(
     Column("password_hash", Text),  # null for an analyst who is known only from imports
     Column("created", Text, nullable=False),
 )
+
+# Logins, API tokens and one-time links. Only a digest of each secret is kept.
+credentials = Table(
+    "credentials",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("owner", Text, ForeignKey("users.name"), index=True),  # null for the link that creates the first admin
+    Column("label", Text, nullable=False),
+    Column("issuer", Text, nullable=False),
+    Column("created", Text, nullable=False),
+    Column("expires", Text, nullable=False),
+    Column("last_used", Text),
+    Column("revoked", Text),
+)
+
+# Recent tries at a password that have not turned out right.
+password_attempts = Table(
+    "password_attempts",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("name_digest", Text, nullable=False, index=True),
+    Column("address", Text, nullable=False, index=True),
+    Column("time", Text, nullable=False, index=True),
+)
+
+account_events = Table(
+    "account_events",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("time", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("subject", Text, nullable=False, index=True),
+    Column("detail", Text, nullable=False),
+)
+
+# Answers to API calls that carried an Idempotency-Key.
+replies = Table(
+    "replies",
+    metadata,
+    Column("caller", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("request_digest", Text, nullable=False),
+    Column("status", Integer, nullable=False),
+    Column("headers", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("created", Text, nullable=False, index=True),
+)
+
+# The key that servers on one PostgreSQL share: one row.
+shared_key = Table("shared_key", metadata, Column("key", Text, primary_key=True))

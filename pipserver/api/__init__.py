@@ -1,0 +1,23 @@
+"""The JSON API under /api/v1. Each module with a `blueprint` serves one task, and is found by `shell.install`."""
+
+from pipserver.api.arguments import NumberText
+from pipserver.api.blueprints import Blueprint
+from pipserver.api.paging import Paging, page_of, paged
+from pipserver.api.writing import after_commit, transaction
+from pipserver.gate import actor, allow, db, real, settings, uploads
+
+__all__ = [
+    "Blueprint",
+    "NumberText",
+    "Paging",
+    "actor",
+    "after_commit",
+    "allow",
+    "db",
+    "page_of",
+    "paged",
+    "real",
+    "settings",
+    "transaction",
+    "uploads",
+]

@@ -1,0 +1,35 @@
+"""Long lists come a page at a time, all in one shape."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import request
+from marshmallow import Schema, fields, validate
+
+
+class Paging(Schema):
+    """Subclass it to add filters."""
+
+    limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
+    offset = fields.Integer(load_default=0, validate=validate.Range(0))
+
+
+@cache
+def page_of(item: type[Schema]) -> type[Schema]:
+    return Schema.from_dict(
+        {
+            "items": fields.List(fields.Nested(item), required=True),
+            "total": fields.Integer(required=True),
+            "next": fields.String(required=True, allow_none=True, metadata={"description": "The next page's path."}),
+        },
+        name=f"{item.__name__.removesuffix('Schema')}Page",
+    )
+
+
+def paged(items: Iterable[Any], total: int, paging: Mapping[str, Any]) -> dict[str, Any]:
+    """`items` are this page's alone."""
+    offset = paging["offset"] + paging["limit"]
+    query = urlencode({**request.args.to_dict(flat=False), "offset": offset}, doseq=True)
+    return {"items": list(items), "total": total, "next": f"{request.path}?{query}" if offset < total else None}

@@ -1,0 +1,8 @@
+"""The `pipserver` command. Each module here gives the commands for one task.
+
+Modules import the rest of the package inside their functions, so that `--help` loads nothing heavy.
+"""
+
+from pipserver.cli.shell import database, main, settings
+
+__all__ = ["database", "main", "settings"]

@@ -1,0 +1,102 @@
+"""Settings: the defaults, then a TOML file, then `PIPSERVER_*` variables. `config.example.toml` explains each."""
+
+import difflib
+import ipaddress
+import logging
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_origin
+
+import msgspec
+import platformdirs
+from msgspec import Meta
+
+from pipserver.errors import Invalid, Refusal
+
+PREFIX = "PIPSERVER_"
+_NOT_SETTINGS = {"config", "token", "url"}  # the settings file, and what scripts that call the API tend to export
+
+
+class Settings(msgspec.Struct, kw_only=True):
+    data_dir: str = msgspec.field(default_factory=lambda: platformdirs.user_data_dir("pipserver", appauthor=False))
+    database_url: str = ""
+    secret_key: Annotated[str, Meta(min_length=32)] | None = None
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8000
+    workers: Annotated[int, Meta(ge=1, le=256)] = 1
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    public_url: Annotated[str, Meta(pattern=r"^https?://[^/?#@\s]+/?$")] | None = None
+    allowed_hosts: tuple[str, ...] = ()
+    trusted_proxies: tuple[str, ...] = ()
+    max_upload_mb: Annotated[int, Meta(ge=1, le=100_000)] = 200
+
+    login_hours: Annotated[float, Meta(gt=0, le=8760)] = 12
+    idle_minutes: Annotated[float, Meta(ge=5, le=525_600)] = 60
+    token_days: Annotated[int, Meta(ge=1, le=3650)] = 90
+
+    assumed_sigma_l2: Annotated[float, Meta(gt=0, le=100)] | None = None
+
+    def __post_init__(self) -> None:
+        self.database_url = self.database_url or f"sqlite:///{Path(self.data_dir).expanduser() / 'pipserver.db'}"
+        for proxy in self.trusted_proxies:
+            try:
+                ipaddress.ip_network(proxy)
+            except ValueError:
+                raise Invalid({"trusted_proxies": f"“{proxy}” is not an address or a network."}) from None
+
+    @property
+    def address(self) -> str:
+        """Where people find the server, for the links that commands print."""
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return (self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}").rstrip("/")
+
+    def but(self, **changes: Any) -> "Settings":
+        return msgspec.structs.replace(self, **changes)
+
+
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
+def load_settings(path: str | Path | None = None) -> Settings:
+    path = path or os.environ.get(f"{PREFIX}CONFIG")
+    values, faults = {}, {}
+    for name, value, source in [*(_in_file(Path(path)) if path else []), *_in_environment()]:
+        if name not in _TYPES:
+            meant = _near(name, 0.6)
+            faults[source] = "There is no such setting." + (f" Did you mean {meant}?" if meant else "")
+            continue
+        try:
+            values[name] = msgspec.convert(value, _TYPES[name], strict=not source.startswith(PREFIX))
+        except msgspec.ValidationError as fault:
+            faults[source] = f"{fault}."
+    if faults:
+        raise Invalid(faults)
+    return Settings(**values)
+
+
+def _in_file(path: Path) -> list[tuple[str, Any, str]]:
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as fault:
+        raise Refusal(f"Cannot read the settings in {path}: {fault}") from None
+    return [(name, value, f"{name} in {path}") for name, value in written.items()]
+
+
+def _in_environment() -> list[tuple[str, Any, str]]:
+    found: list[tuple[str, Any, str]] = []
+    for variable, text in os.environ.items():
+        name = variable.removeprefix(PREFIX).lower()
+        if not variable.startswith(PREFIX) or name in _NOT_SETTINGS or not text:
+            continue
+        if name in _TYPES or _near(name, 0.75):
+            is_list = get_origin(_TYPES.get(name)) is tuple
+            found.append((name, text.replace(",", " ").split() if is_list else text, variable))
+        else:
+            logging.getLogger(__name__).warning("%s is not a setting, and is ignored.", variable)
+    return found
+
+
+def _near(name: str, likeness: float) -> str | None:
+    return next(iter(difflib.get_close_matches(name, _TYPES, 1, likeness)), None)

@@ -1,0 +1,86 @@
+"""What every template can use: the `ui` macros, the navigation, and static files that browsers may keep."""
+
+import zlib
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Flask, Response, current_app, g, request, send_from_directory, url_for
+
+from pipserver.accounts.actors import Role
+from pipserver.gate import actor, allow, settings
+from pipserver.web.cookies import csrf_token
+from pipserver.web.forms import Typed
+
+_EVERYONE = set(Role)
+_SUPERVISORS = {Role.SUPERVISOR, Role.ADMIN}
+_NAVIGATION = [
+    ("home.index", "Scenarios", _EVERYONE),
+    ("queue.index", "My work", _EVERYONE),
+    ("analysts.index", "Analysts", _SUPERVISORS),
+    ("feedback.index", "My record", _EVERYONE),
+    ("scores.index", "Track record", _SUPERVISORS),
+    ("imports.index", "Import", _SUPERVISORS),
+    ("invitations.index", "Invite", {Role.SUPERVISOR}),
+    ("admin.index", "Admin", {Role.ADMIN}),
+]
+_BORROWED = {"bootstrap": ("flask_bootstrap", "static/bootstrap5"), "swagger": ("flask_swagger_ui", "dist")}
+_YEAR = 365 * 24 * 3600
+
+
+def install(app: Flask) -> None:
+    app.add_url_rule("/static/<path:filename>", "static", _send_static)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "auto_reload": False}
+    app.jinja_env.globals.update(
+        actor=actor,
+        settings=settings,
+        csrf_token=csrf_token,
+        typed=Typed(),
+        static=static,
+        navigation=navigation,
+        has_page=app.view_functions.__contains__,
+        url_with=url_with,
+    )
+    app.jinja_env.globals["ui"] = app.jinja_env.get_template("ui.html").module
+
+
+def navigation() -> list[tuple[str, str, bool]]:
+    """The address and label of each entry, and whether the present page belongs to it."""
+    built = current_app.extensions.setdefault("navigation", {})
+    role = g.actor.role
+    if role not in built:
+        built[role] = [
+            (url_for(endpoint), label, endpoint.partition(".")[0])
+            for endpoint, label, roles in _NAVIGATION
+            if role in roles and endpoint in current_app.view_functions
+        ]
+    present = request.blueprint
+    return [(url, label, blueprint == present) for url, label, blueprint in built[role]]
+
+
+def url_with(**changes: Any) -> str:
+    """This page with some query values changed. None removes one."""
+    query = {**request.args.to_dict(flat=False), **changes}
+    return "?" + urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+
+
+@cache
+def static(filename: str) -> str:
+    """The address changes with the content, so that browsers need never ask twice."""
+    folder, name = _place(filename)
+    return f"/static/{filename}?v={zlib.crc32((folder / name).read_bytes()):x}"
+
+
+@allow.public
+def _send_static(filename: str) -> Response:
+    return send_from_directory(*_place(filename), max_age=_YEAR if "v" in request.args else 0)
+
+
+def _place(filename: str) -> tuple[Path, str]:
+    first, _, rest = filename.partition("/")
+    if first in _BORROWED:
+        package, folder = _BORROWED[first]
+        return Path(find_spec(package).origin).parent / folder, rest  # type: ignore[union-attr, arg-type]
+    return Path(__file__).parent / "static", filename

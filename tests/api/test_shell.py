@@ -1,0 +1,105 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import update
+
+from pipserver.accounts.people import find_person
+from pipserver.db.stamps import now
+from pipserver.db.tables.accounts import replies
+
+pytestmark = pytest.mark.usefixtures("sample_routes")
+URL = "/api/v1/sample"
+KEY = {"Idempotency-Key": "k1"}
+
+
+def send(client, text):
+    return client.post(URL, data=text, content_type="application/json")
+
+
+@pytest.mark.sqlite
+def test_every_error_has_one_shape(api, client, login):
+    ann = api("ann")
+    answers = [
+        (400, send(ann, "{")),
+        (401, client.post(URL)),
+        (401, client.post(URL, headers={"Authorization": "Bearer wrong"})),
+        (401, login("ada").post(URL, json={"name": "x"})),
+        (403, ann.get(f"{URL}/1")),
+        (404, ann.get("/api/v1/nothing")),
+        (405, ann.delete(URL)),
+        (409, ann.post(URL, json={"name": "bob"})),
+        (413, send(ann, " " * 3_000_000)),
+        (415, ann.post(URL, data={"name": "x"})),
+        (422, ann.post(URL, json={"name": "x", "parts": [{"name": 3}]})),
+    ]
+    for status, answer in answers:
+        assert (answer.status_code, answer.json["code"]) == (status, status)
+        assert list(answer.json) == ["code", "status", "message", "errors"]
+    assert answers[1][1].headers["WWW-Authenticate"] == "Bearer"
+    assert "POST" in answers[6][1].headers["Allow"]
+    assert answers[-1][1].json["errors"] == {"parts.0.name": "Not a valid string."}
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("number", ["1e-400", "1e400", "3", "2.50", "100000000000000000000", "NaN"])
+def test_a_number_reaches_its_field_as_it_was_written(api, number):
+    assert send(api("ann"), f'{{"name": "x", "ratio": {number}}}').json["ratio"] == number
+
+
+def test_awkward_input_is_refused_and_is_never_a_fault(api):
+    sam = api("sam")
+    counts = ["NaN", "1e400", "2147483648", "1.5", "9" * 5000, "true"]
+    bodies = ["null", "[]", "[" * 100_000, '{"parts": [' * 300 + "]}" * 300, b"\xff\xfe{", '{"name": "a", "name": "b"}']
+    bodies += [r'{"name": "a\u0000"}', r'{"name": "\ud800"}', r'{"\ud800": 1}', '{"name": "a", "ratio": true}']
+    for body in bodies + [f'{{"name": "a", "count": {count}}}' for count in counts]:
+        assert send(sam, body).status_code in (400, 422), body[:40]
+    for path in ["2147483648", "9" * 5000, "٣", "1?offset=2147483648", "1?limit=0", "1?limit=%00", "1%00"]:
+        assert sam.get(f"{URL}/{path}").status_code in (400, 404, 422), path[:40]
+
+
+def test_a_refused_call_stores_nothing(api, db):
+    assert api("ann").post(URL, json={"name": "new", "parts": [{"name": "bob"}]}).status_code == 409
+    with db.read() as conn:
+        assert find_person(conn, "new") is None
+
+
+def test_a_key_replays_its_reply_to_the_same_caller_and_request_for_a_day(api, db):
+    ann = api("ann")
+    first, again = (ann.post(URL, json={"name": "new"}, headers=KEY) for _ in range(2))
+    assert (again.status_code, again.json, again.headers["Idempotent-Replayed"]) == (201, first.json, "true")
+    assert "Idempotency-Key" in ann.post(URL, json={"name": "other"}, headers=KEY).json["errors"]
+    assert api("bob").post(URL, json={"name": "new"}, headers=KEY).status_code == 409
+    with db.write() as conn:
+        conn.execute(update(replies).values(created=now(hours=-25)))
+    assert ann.post(URL, json={"name": "other"}, headers=KEY).status_code == 201
+
+
+def test_twin_calls_at_once_write_once_and_all_succeed(api):
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(lambda c: c.post(URL, json={"name": "x"}, headers=KEY), [api("ann") for _ in range(6)]))
+    assert [answer.status_code for answer in answers] == [201] * 6
+    assert sum("Idempotent-Replayed" not in answer.headers for answer in answers) == 1
+
+
+@pytest.mark.sqlite
+def test_following_next_gives_every_item_once(api):
+    sam, names, path = api("sam"), [], f"{URL}/1?limit=2"
+    while path:
+        page = sam.get(path).json
+        names, path = names + [item["name"] for item in page["items"]], page["next"]
+    assert names == ["ada", "ann", "bob", "otto", "sam"]
+
+
+@pytest.mark.sqlite
+def test_the_description_is_valid_and_gives_every_route_its_errors(client):
+    import schemathesis
+
+    document = client.get("/api/v1/openapi.json").json
+    schemathesis.openapi.from_dict(document).validate()
+    for operations in document["paths"].values():
+        for method in operations.keys() - {"parameters"}:
+            assert {"401", "404", "422", "503"} <= operations[method]["responses"].keys()
+
+
+def test_health_needs_no_login_and_no_known_host_name(client):
+    assert client.get("/healthz", headers={"Host": "balancer.test"}).json == {"status": "ok"}
