@@ -1,5 +1,6 @@
 """A scenario at one point in its trail, and who may open it."""
 
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import interval, log_posterior
 from pipserver.ledger.setup import Setup, read_setup
 from pipserver.ledger.totals import Totals
-from pipserver.notation.names import name_key
+from pipserver.notation.names import clean_name, name_key
 
 
 class Posterior(msgspec.Struct, frozen=True):
@@ -105,6 +106,17 @@ def load_all(
 
 def find(conn: Connection, name: str) -> Scenario | None:
     return next(iter(load_all(conn, scenarios.c.key == name_key(name))), None)
+
+
+def named(conn: Connection, name: str) -> Scenario:
+    """For commands, which take a scenario's name or else its id."""
+    if scenario := find(conn, clean_name(name, "scenario")):
+        return scenario
+    names = dict(fetch(conn, select(scenarios.c.id, scenarios.c.name).where(scenarios.c.visible)))
+    if name.isdecimal() and int(name) in names:
+        return load(conn, int(name))
+    nearest = "".join(f" Did you mean “{near}”?" for near in get_close_matches(name, names.values(), 1))
+    raise NotFound(f"No scenario is called “{name}”.{nearest}")
 
 
 def joined_by(actor: Actor) -> ColumnElement[bool]:

@@ -1,6 +1,7 @@
 """Numbers for readers. They come in as logs, so no strength of evidence overflows or rounds to certainty."""
 
 import math
+from collections.abc import Sequence
 
 _LN10 = math.log(10)
 _SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -8,7 +9,7 @@ _SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def figure(value: float) -> str:
     """Three significant digits, with a real minus sign."""
-    rounded = float(f"{value:.3g}") + 0.0
+    rounded = float(f"{value:.3g}") if abs(value) > 1e-12 else 0.0  # below that it is rounding, not a figure
     return (f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}").replace("-", "−")
 
 
@@ -52,3 +53,9 @@ def likelier(ln: float, hypothesis: str, versus: str) -> str:
 def count(number: int, one: str, many: str = "") -> str:
     """`1 datum`, `5,400 data`, `2 analysts`."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """A table for a terminal: names on the left, figures to the right."""
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows)

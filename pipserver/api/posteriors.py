@@ -1,0 +1,116 @@
+"""A scenario's posteriors, overall and datum by datum."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+from sqlalchemy import Connection
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
+from pipserver.ledger.history import as_of
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.review.result import probability, report
+from pipserver.review.running import stretch
+
+blueprint = Blueprint("posteriors", __name__, description="Results, for a scenario's supervisors.")
+
+
+def _number(description: str, **options: Any) -> fields.Float:
+    return fields.Float(required=True, metadata={"description": description}, **options)
+
+
+def by_hypothesis(description: str) -> fields.Dict:
+    return fields.Dict(fields.String(), fields.Float(), required=True, metadata={"description": description})
+
+
+class AsOf(Schema):
+    at = fields.Integer(validate=validate.Range(1), metadata={"description": "As it stood at this trail entry."})
+
+
+class PagingAsOf(Paging, AsOf):
+    pass
+
+
+class HypothesisPosterior(Schema):
+    name = fields.String(required=True)
+    prior = _number("Probability before any data.")
+    naive = _number("Probability, taking every estimate as exact.")
+    adjusted = _number("Probability, allowing for the analysts' error.")
+    ln_naive = _number("The natural log of `naive`, exact where that rounds to 0.")
+    ln_adjusted = _number("The natural log of `adjusted`.")
+    adjusted_low = _number("The 95% interval of `adjusted`, for the uncertainty in the fitted parameters.")
+    adjusted_high = _number("Its upper end.")
+
+
+class DecisionOutcome(Schema):
+    hypothesis = fields.String(required=True)
+    odds = _number("The threshold, against all other hypotheses.")
+    action = fields.String(required=True)
+    naive_met = fields.Boolean(required=True)
+    adjusted_met = fields.Boolean(required=True)
+    tolerable_sigma_l2 = _number("The least error that changes the naive decision, if any does.", allow_none=True)
+    verdict = fields.String(required=True, validate=validate.OneOf(["safe", "fragile", "reversed"]))
+
+
+class Report(Schema):
+    id = fields.Integer(required=True)
+    scenario = fields.String(required=True)
+    status = fields.String(required=True, validate=validate.OneOf(["open", "signed", "resolved"]))
+    hypotheses = fields.List(fields.Nested(HypothesisPosterior), required=True)
+    decisions = fields.List(fields.Nested(DecisionOutcome), required=True)
+    data = fields.Integer(required=True)
+    counted = fields.Integer(required=True, metadata={"description": "Data that are estimated and not left out."})
+    sigma_h2 = _number("How strong this scenario's evidence runs.")
+    error = fields.String(required=True, validate=validate.OneOf(["measured", "assumed", "pinned"]))
+    ln_odds_from_mu = _number("Log odds on the first hypothesis that come from a pinned μ.", allow_none=True)
+    entry = fields.Integer(required=True, metadata={"description": "The trail entry that these figures follow."})
+    hash = fields.String(required=True, metadata={"description": "That entry's hash."})
+
+
+class DatumTerms(Schema):
+    number = fields.Integer(required=True)
+    datum = fields.String(required=True)
+    raters = fields.Integer(required=True)
+    share = _number("How much it counts: 1, 0 if it is left out or not yet estimated, 1/n in a group of n.")
+    variance = _number("The error variance of the pooled estimate.")
+    ln_estimated = by_hypothesis("L′ as centred log likelihoods. A difference of two is a log ratio.")
+    ln_adjusted = by_hypothesis("L″, likewise.")
+    naive_after = by_hypothesis("The naive posterior after this datum.")
+    adjusted_after = by_hypothesis("The adjusted posterior after this datum.")
+
+
+def viewed(conn: Connection, scenario_id: int, query: dict[str, Any]) -> Scenario:
+    scenario = supervised(conn, actor, scenario_id)
+    return as_of(conn, scenario, query.get("at", scenario.head))
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/posterior")
+@allow.scenario_supervisor
+@blueprint.arguments(AsOf, location="query")
+@blueprint.response(200, Report)
+def posterior(query: dict[str, Any], scenario_id: int) -> Any:
+    """Both posteriors, and how each decision comes out."""
+    with db.read() as conn:
+        return report(conn, viewed(conn, scenario_id, query))
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/terms")
+@allow.scenario_supervisor
+@blueprint.arguments(PagingAsOf, location="query")
+@blueprint.response(200, page_of(DatumTerms))
+def terms(query: dict[str, Any], scenario_id: int) -> Any:
+    """Each datum's L′, error variance and L″, and both posteriors after it."""
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id, query)
+        shown = stretch(conn, scenario, query["offset"], query["offset"] + query["limit"])
+
+    def named(values: Any) -> dict[str, float]:
+        return dict(zip(scenario.setup.names, values, strict=True))
+
+    items = (
+        {"number": datum.datum, "datum": datum.name}
+        | {name: term[name] for name in ("raters", "share", "variance")}
+        | {"ln_estimated": named(term["naive"]), "ln_adjusted": named(term["adjusted"])}
+        | {"naive_after": named(map(probability, naive)), "adjusted_after": named(map(probability, adjusted))}
+        for datum, term, naive, adjusted in zip(*shown, strict=True)
+    )
+    return paged(items, scenario.setup.size, query)

@@ -1,0 +1,63 @@
+"""A scenario's overview: both posteriors, their chart, and the table of data."""
+
+from flask import Blueprint, Response, flash, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+
+from pipserver.ledger.rows import find_datum
+from pipserver.notation.names import clean_name
+from pipserver.reports.posterior_chart import posterior_chart
+from pipserver.review.result import basis, calls, leading, odds_from_mu, standing
+from pipserver.review.running import course, stretch
+from pipserver.web import allow, db, whole_number
+from pipserver.web.viewing import chosen_pair, link, svg_response, viewed
+
+blueprint = Blueprint("scenario", __name__)
+
+PER_PAGE = 50
+
+
+@blueprint.get("/scenarios/<int:scenario_id>")
+@allow.scenario_supervisor
+def overview(scenario_id: int) -> ResponseReturnValue:
+    page, sought = whole_number("page"), request.args.get("find", "").strip()
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id)
+        if sought:
+            if datum := find_datum(conn, scenario, clean_name(sought)):
+                return redirect(link("datum.show", datum=datum.datum))
+            flash(f"No datum is called “{sought}”.", "warning")
+        shown = stretch(conn, scenario, (page - 1) * PER_PAGE, page * PER_PAGE)
+        error, from_mu = basis(conn, scenario), odds_from_mu(conn, scenario)
+    odds = standing(scenario)
+    first, second = chosen_pair(odds)
+    terms = shown.terms
+    columns = (
+        *(terms[name] for name in ("share", "excluded", "raters", "variance")),
+        *(terms[name][:, first] - terms[name][:, second] for name in ("naive", "adjusted")),
+        shown.naive[:, first],
+        shown.adjusted[:, first],
+    )
+    return render_template(
+        "scenario/overview.html",
+        scenario=scenario,
+        odds=odds,
+        ranked=[odds[place] for place in leading(odds)],
+        calls=calls(scenario, odds),
+        error=error,
+        from_mu=from_mu,
+        first=odds[first],
+        second=odds[second],
+        rows=zip(shown.data, *(column.tolist() for column in columns), strict=True),
+        page=page,
+        per_page=PER_PAGE,
+        sought=sought,
+    )
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/posterior.svg")
+@allow.scenario_supervisor
+def chart(scenario_id: int) -> Response:
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id)
+        points = course(conn, scenario)
+    return svg_response(posterior_chart(scenario.setup, chosen_pair(standing(scenario))[0], points))
