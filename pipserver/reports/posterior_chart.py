@@ -10,12 +10,12 @@ from pipserver.review.running import Course
 
 def posterior_chart(setup: Setup, place: int, course: Course) -> Spec:
     """For the hypothesis at `place` among the active ones."""
-    points = [
+    points: list[Spec] = [
         {"data": int(count), "odds": float(value), "posterior": name}
         for name, values in (("Naive", course.naive), ("Adjusted", course.adjusted))
         for count, value in zip(course.data, values[:, place], strict=True)
     ]
-    thresholds = [
+    thresholds: list[Spec] = [
         {"odds": math.log(decision.odds), "action": decision.action}
         for decision in setup.live_decisions
         if decision.hypothesis == setup.active[place]

@@ -1,0 +1,1 @@
+"""Running an installation: the server's processes, its logs and metrics, restoring and moving."""
