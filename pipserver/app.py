@@ -9,7 +9,7 @@ from pipserver.api import shell as api
 from pipserver.config import Settings
 from pipserver.db.migrating import open_database
 from pipserver.errors import Refusal
-from pipserver.gate import limits, transport
+from pipserver.gate import blindness, limits, transport
 from pipserver.gate.allow import rule_of
 from pipserver.gate.faults import fault_of
 from pipserver.web import shell as web
@@ -43,6 +43,7 @@ def create_app(settings: Settings) -> Flask:
         return (api if _for_scripts() else web).explain(fault_of(error))
 
     app.after_request(transport.protect)
+    app.after_request(blindness.note_what_was_shown)
     return app
 
 

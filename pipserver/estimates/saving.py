@@ -1,5 +1,9 @@
-"""Saving an estimate. It reads only that datum's rows, so it costs the same in a scenario of any size."""
+"""Saving an estimate. It reads only that datum's rows, so it costs the same in a scenario of any size.
 
+Forms and the API both end here, and this is the one place that decides an estimate's kind and whether it is blind.
+"""
+
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,10 +12,12 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.db.stamps import now
 from pipserver.errors import Conflict, Invalid
+from pipserver.estimates.own import own_rows, sittings
 from pipserver.estimates.ratios import Given, clean_ratios, in_words
+from pipserver.estimates.sightings import Sight, saw_own_answer, seen
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, find_datum, pack, read_datum, read_estimates
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, find_datum, pack, read_datum
 from pipserver.ledger.scenario import Scenario, joined
 from pipserver.notation.names import clean_name, clean_reason, clean_text
 from pipserver.trail.events import Event
@@ -23,6 +29,7 @@ _TOLD = {
     Kind.REVISION: (Event.REVISION, "Revised the estimate of"),
     Kind.COMPLETION: (Event.COMPLETION, "Added missing ratios for"),
 }
+_TICKET = re.compile(r"([0-9]{1,10})\.([0-9]{1,10})")
 
 
 class Answer(NamedTuple):
@@ -33,46 +40,67 @@ class Answer(NamedTuple):
     note: str = ""
     reason: str = ""
     blind: bool = True  # False if the analyst says that they have seen other numbers
-    submission: str | None = None
+    submission: str | None = None  # from `ticket`
+
+
+class AlreadyAnswered(Conflict):
+    """The analyst has answered otherwise since this form was opened."""
+
+
+def ticket(scenario: Scenario) -> str:
+    """Says when a question was put, and nothing else: it is the same for a first estimate and for a repeat.
+
+    An answer that brings one need not name its kind, and is taken only if the analyst has not answered meanwhile.
+    """
+    return f"{scenario.head}.{scenario.setup.imports}"
 
 
 def save_estimate(tx: Connection, actor: Actor, scenario_id: int, answer: Answer) -> EstimateRow:
-    scenario = joined(tx, actor, scenario_id, lock=True)
-    setup, datum = scenario.setup, _datum(tx, scenario, answer.datum)
-    own = [
-        row
-        for row in read_estimates(tx, scenario, [datum.datum])
-        if row.analyst == actor.name and row.batch not in setup.withdrawn_imports
-    ]
-    if answer.submission and (twin := next((row for row in own if row.submission == answer.submission), None)):
-        return twin
-    scenario.must_be_open()
+    return save_into(tx, actor, joined(tx, actor, scenario_id, lock=True), answer)
+
+
+def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) -> EstimateRow:
+    """`scenario` comes from `joined`, with `lock`. An answer that is sent twice gives the row of the first time."""
+    setup, datum = scenario.setup, datum_to_estimate(tx, scenario, answer.datum)
+    own = own_rows(tx, scenario, actor.name, datum.datum)
     if not (ratios := clean_ratios(setup, answer.ratios)):
         raise Invalid({"ratios": "Give at least one ratio."})
+    note = clean_text(answer.note, "note")
+    if answer.submission and (twin := _twin(own, answer.submission, ratios, note, datum)):
+        return twin
+    scenario.must_be_open()
 
-    kind = _kind(scenario, answer.kind, datum, rated=bool(own))
+    sights = seen(tx, actor.name, scenario, datum.datum)
+    kind = _kind(answer, datum, sights, rated=bool(own))
     needs_reason = answer.kind in (Kind.CORRECTION, Kind.REVISION)
     reason = clean_reason(answer.reason) if needs_reason else clean_text(answer.reason, "reason")
-    latest = max((row.repeat for row in own), default=0)
-    repeat, blind, stored = latest + 1, answer.blind and not setup.discussion and kind is not Kind.REVISION, ratios
+    earlier = sittings(own)
+    latest = max(earlier, default=0)
     if kind in (Kind.CORRECTION, Kind.COMPLETION):
         repeat = answer.repeat or latest
-        amended = next((row for row in reversed(own) if row.repeat == repeat), None)
-        if amended is None:
+        if (amended := earlier.get(repeat)) is None:
             raise Invalid({"repeat": f"You have no estimate {repeat} of this datum."})
-        blind = bool(amended.blind) and not setup.discussion
+        # Mending a slip takes a look at one's own answer. A look at other people's could make it more than that.
+        blind = bool(amended.blind) and sights <= {Sight.OWN_ANSWER}
         stored = _completed(amended, ratios) if kind is Kind.COMPLETION else ratios
+        note = note or (amended.note if kind is Kind.COMPLETION else "")
+    elif answer.repeat:
+        raise Invalid({"repeat": "Only a correction or a completion names an earlier estimate."})
+    else:
+        repeat, blind, stored = latest + 1, not sights and kind is not Kind.REVISION, ratios
 
-    note = clean_text(answer.note, "note")
     place = datum.datum, 0, scenario.head + 1, actor.name, repeat
+    blind &= answer.blind
     row = EstimateRow(*place, kind.value, int(blind), *pack(stored), note, reason, now(), answer.submission)
     event, verb = _TOLD[kind]
     act = Act(actor, event, f"{verb} “{datum.name}”: {in_words(setup, ratios)}.", reason, datum.datum, actor.name)
     record(tx, scenario, act, estimates=[row], touches=[datum.datum])
+    if needs_reason:
+        saw_own_answer(tx, actor.name, scenario, datum.datum)
     return row
 
 
-def _datum(conn: Connection, scenario: Scenario, which: int | str) -> DatumRow:
+def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) -> DatumRow:
     if isinstance(which, int):
         datum = read_datum(conn, scenario, which)
     elif not (datum := find_datum(conn, scenario, clean_name(which, "datum"))):  # type: ignore[assignment]
@@ -82,15 +110,38 @@ def _datum(conn: Connection, scenario: Scenario, which: int | str) -> DatumRow:
     return datum
 
 
-def _kind(scenario: Scenario, kind: Kind, datum: DatumRow, *, rated: bool) -> Kind:
-    if kind is Kind.FIRST and rated:
-        raise Conflict(
-            f"You have already estimated “{datum.name}”. Say which kind this one is: repeat, correction or revision."
+def _twin(
+    own: list[EstimateRow], submission: str, ratios: list[Ratio], note: str, datum: DatumRow
+) -> EstimateRow | None:
+    """The same answer, if a double click, the back button or another tab has stored it already."""
+    if not (opened := _TICKET.fullmatch(submission)):
+        raise Invalid({"ticket": "This is not a ticket that the server gave out. Open the item again."})
+    head, imports = map(int, opened.groups())
+    since = [row for row in own if row.entry > head or row.batch > imports or row.submission == submission]
+    for row in since:
+        if row.ratios.endswith(pack(ratios)[0]) and note in ("", row.note):
+            return row
+    if since:
+        raise AlreadyAnswered(
+            f"You answered “{datum.name}” after this form was opened, perhaps in another tab. "
+            "That answer stands, and this one was not saved."
         )
+    return None
+
+
+def _kind(answer: Answer, datum: DatumRow, sights: set[Sight], *, rated: bool) -> Kind:
+    kind = answer.kind
+    if kind is Kind.FIRST and rated:
+        if not answer.submission:
+            raise Conflict(
+                f"You have already estimated “{datum.name}”. Say which kind this one is: "
+                "repeat, correction or revision."
+            )
+        kind = Kind.REPEAT
     if kind is not Kind.FIRST and not rated:
         raise Invalid({"kind": f"You have not estimated “{datum.name}” yet, so this cannot be a {kind}."})
-    # Once the numbers are on the table, nothing is judged afresh.
-    return Kind.REVISION if kind is Kind.REPEAT and scenario.setup.discussion else kind
+    # Once the numbers have been on the table, nothing is judged afresh.
+    return Kind.REVISION if kind is Kind.REPEAT and Sight.DISCUSSION in sights else kind
 
 
 def _completed(estimate: EstimateRow, ratios: list[Ratio]) -> list[Ratio]:

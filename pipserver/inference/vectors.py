@@ -21,7 +21,7 @@ def vectors(
     ln, active = np.asarray(ln, dtype=float), np.asarray(active, dtype=bool)
     k = len(active)
     left, right = estimate * k + hypothesis, estimate * k + versus
-    part = _connected_parts(left, right, count * k).reshape(count, k)
+    part = connected_parts(left, right, count * k).reshape(count, k)
     # The normal equations are (graph Laplacian) · y = pull.
     pull = (total(left, ln, count * k) - total(right, ln, count * k)).reshape(count, k)
     full = np.empty((count, k))
@@ -43,7 +43,7 @@ def vectors(
     return (y - y.mean(axis=1, keepdims=True)) * complete[:, None], complete, inconsistency
 
 
-def _connected_parts(left: Ints, right: Ints, nodes: int) -> Ints:
+def connected_parts(left: Ints, right: Ints, nodes: int) -> Ints:
     """Label each node with the smallest node that the links join it to."""
     label = np.arange(nodes)
     while ((a := label[left]) != (b := label[right])).any():

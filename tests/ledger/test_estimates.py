@@ -80,9 +80,9 @@ def test_a_repeat_that_was_not_blind_measures_nothing(case):
 
 def test_a_double_submit_changes_nothing(case):
     case.rate("ann", 0, 4)
-    first = case.rate("ann", 0, 9, kind=Kind.REPEAT, submission="form-1")
+    first = case.rate("ann", 0, 9, kind=Kind.REPEAT, submission="99.0")
     head = case.now.head
-    assert case.rate("ann", 0, 9, kind=Kind.REPEAT, submission="form-1") == first
+    assert case.rate("ann", 0, 9, kind=Kind.REPEAT, submission="99.0") == first
     assert case.now.head == head
 
 

@@ -1,0 +1,81 @@
+"""Who has seen which numbers lately. `saving` asks here whether an estimate is blind."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, exists, select
+
+from pipserver.accounts.actors import Actor, Role
+from pipserver.db.bulk import fetch
+from pipserver.db.database import Database
+from pipserver.db.stamps import now
+from pipserver.db.tables.ledger import estimates, members, scenarios
+from pipserver.db.tables.workbench import sightings
+from pipserver.db.upserting import upsert
+from pipserver.ledger.scenario import Scenario
+
+REMEMBERED_DAYS = 7
+
+
+class Sight(IntEnum):
+    """The negative values are stored, in the place of a datum's number."""
+
+    OWN_ANSWER = 0
+    SUPERVISING = -1
+    DISCUSSION = -2
+
+
+_LATELY = select(sightings.c.what, sightings.c.size).where(
+    sightings.c.name == bindparam("name"),
+    sightings.c.scenario_id == bindparam("scenario"),
+    sightings.c.what.in_([bindparam("datum"), bindparam("supervising"), bindparam("discussion")]),
+    sightings.c.time > bindparam("since"),
+)
+_KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION.value}
+
+
+def seen(conn: Connection, name: str, scenario: Scenario, datum: int) -> set[Sight]:
+    """What this person has seen that bears on this datum. Empty if they can judge it blind."""
+    whom = {"name": name, "scenario": scenario.id, "datum": datum, "since": now(days=-REMEMBERED_DAYS)}
+    found = {Sight(min(what, 0)) for what, size in fetch(conn, _LATELY, whom | _KINDS) if size is None or datum < size}
+    return found | {Sight.DISCUSSION} if scenario.setup.discussion else found
+
+
+def saw_own_answer(tx: Connection, name: str, scenario: Scenario, datum: int) -> None:
+    upsert(tx, sightings, [{"name": name, "scenario_id": scenario.id, "what": datum, "size": None, "time": now()}])
+
+
+def saw_discussion(tx: Connection, names: Iterable[str], scenario: Scenario) -> None:
+    row = {"scenario_id": scenario.id, "what": Sight.DISCUSSION.value, "size": scenario.setup.size, "time": now()}
+    upsert(tx, sightings, [row | {"name": name} for name in names])
+
+
+def saw_as_supervisor(db: Database, actor: Actor, scenario_id: int | None) -> None:
+    """They were shown this scenario's numbers, or with None, possibly those of every scenario that they supervise.
+
+    The sighting is dated a day ahead, so that the rest of that day's requests need no write.
+    """
+    with db.read() as conn:
+        unseen = fetch(conn, _unseen(actor, scenario_id is not None), {"id": scenario_id, "now": now()})
+    if unseen:
+        row = {"name": actor.name, "what": Sight.SUPERVISING.value, "size": None, "time": now(days=1)}
+        with db.write() as tx:
+            upsert(tx, sightings, [row | {"scenario_id": number} for (number,) in unseen])
+
+
+@lru_cache(maxsize=256)
+def _unseen(actor: Actor, just_one: bool) -> Select[Any]:
+    noted = exists().where(
+        sightings.c.name == actor.name,
+        sightings.c.scenario_id == scenarios.c.id,
+        sightings.c.what == Sight.SUPERVISING.value,
+        sightings.c.time > bindparam("now"),
+    )
+    has_numbers = exists().where(estimates.c.scenario_id == scenarios.c.id)
+    query = select(scenarios.c.id).where(~noted, has_numbers, scenarios.c.visible)
+    if actor.role is not Role.ADMIN:
+        theirs = members.c.name == actor.name, members.c.role == "supervisor"
+        query = query.join(members, members.c.scenario_id == scenarios.c.id).where(*theirs)
+    return (query.where(scenarios.c.id == bindparam("id")) if just_one else query).order_by(scenarios.c.id)
