@@ -44,7 +44,7 @@ def after_commit(action: Callable[[], object]) -> None:
 
 
 def reveals_secret(view: View) -> View:
-    """The reply must not be stored, so the view ignores `Idempotency-Key`."""
+    """The request or its reply holds a secret that must not be stored, so the view ignores `Idempotency-Key`."""
     vars(view)["reveals_secret"] = True
     return view
 

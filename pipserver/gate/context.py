@@ -23,3 +23,8 @@ def real(proxy: T) -> T:
 
 def site_url() -> str:
     return settings.address if settings.public_url else request.host_url.rstrip("/")
+
+
+def visitor() -> str:
+    """The network address that the request came from."""
+    return request.remote_addr or "an unknown address"

@@ -81,6 +81,8 @@ def _sign_in_and_resend() -> ResponseReturnValue:
 
 
 def _resend(heading: str, why: str) -> str:
+    if kept := Kept.unpack(request.form.get("kept", "")):  # a sign-in form that was itself carrying one
+        return kept.offer(heading, why)
     if has_password():
         return render_template("error.html", heading=heading, fault=Fault(400, why, {}, {}), again=here())
     return Kept.from_request().offer(heading, why)

@@ -3,9 +3,11 @@
 import os
 
 import pytest
+from argon2 import PasswordHasher
 from click.testing import CliRunner
 from flask.testing import FlaskClient
 
+from pipserver.accounts import passwords
 from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.credentials import Kind, issue
 from pipserver.accounts.people import add_people, find_person
@@ -14,6 +16,7 @@ from pipserver.cli import main
 from pipserver.config import Settings
 from pipserver.web.cookies import COOKIE, form_token
 
+PASSWORD = "marble kettle drifts north"
 ROLES = {"ada": Role.ADMIN, "sam": Role.SUPERVISOR, "ann": Role.ANALYST, "bob": Role.ANALYST, "otto": Role.SUPERVISOR}
 
 
@@ -29,7 +32,7 @@ class FormClient(FlaskClient):
     def open(self, *args, csrf=True, **options):
         if csrf and options.get("method", "GET") != "GET":
             if not self.get_cookie(COOKIE):
-                self.set_cookie(COOKIE, "a visitor")
+                self.set_cookie(COOKIE, "visitor")
             token = form_token(self.application.secret_key, self.get_cookie(COOKIE).value)
             options["headers"] = {"X-CSRF-Token": token, **options.get("headers", {})}
         return super().open(*args, **options)
@@ -45,6 +48,11 @@ def _away_from_real_settings(monkeypatch, tmp_path_factory):
     for variable in [name for name in os.environ if name.startswith("PIPSERVER_")]:
         monkeypatch.delenv(variable)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data"))
+
+
+@pytest.fixture(autouse=True)
+def _quick_hashing(monkeypatch):
+    monkeypatch.setattr(passwords, "hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
 
 
 @pytest.fixture

@@ -1,0 +1,69 @@
+"""Limits the guessing of passwords. The count is in a table, so it holds across workers and servers."""
+
+import ipaddress
+from contextlib import suppress
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from pipserver.accounts.credentials import digest
+from pipserver.db.database import Database
+from pipserver.db.stamps import now
+from pipserver.db.tables.accounts import password_attempts as attempts
+from pipserver.errors import Refusal
+from pipserver.notation.names import name_key
+
+MINUTES = 15
+# The first is far below the second, so that one stranger cannot lock a person out everywhere.
+PER_NAME_AND_ADDRESS = 5
+PER_NAME = 25
+PER_ADDRESS = 100
+
+
+class Throttled(Refusal):
+    status = 429
+
+    def __init__(self) -> None:
+        super().__init__(
+            f"Too many wrong passwords. Wait {MINUTES} minutes, or ask an admin for a link to set a new one."
+        )
+
+
+def spend_a_try(db: Database, name: str, address: str) -> int:
+    """How many tries are left. It counts before the password is checked, so guesses sent at once gain nothing."""
+    with db.read() as conn:
+        if _tries_left(conn, name, address) <= 0:
+            raise Throttled
+    with db.write() as conn:
+        conn.execute(delete(attempts).where(attempts.c.time < now(minutes=-MINUTES)))
+        conn.execute(insert(attempts).values(name_digest=_digest(name), address=_network(address), time=now()))
+    with db.read() as conn:
+        if (left := _tries_left(conn, name, address)) < 0:
+            raise Throttled
+    return left
+
+
+def forgive(conn: Connection, name: str, address: str | None = None) -> None:
+    here = [] if address is None else [attempts.c.address == _network(address)]
+    conn.execute(delete(attempts).where(attempts.c.name_digest == _digest(name), *here))
+
+
+def _tries_left(conn: Connection, name: str, address: str) -> int:
+    named, here = attempts.c.name_digest == _digest(name), attempts.c.address == _network(address)
+    left = select(
+        PER_NAME_AND_ADDRESS - func.count().filter(named & here),
+        PER_NAME - func.count().filter(named),
+        PER_ADDRESS - func.count().filter(here),
+    )
+    return min(conn.execute(left.where(named | here, attempts.c.time >= now(minutes=-MINUTES))).one())
+
+
+def _digest(name: str) -> str:
+    return digest(name_key(name))  # people do type their password in the name's box
+
+
+def _network(address: str) -> str:
+    """One IPv6 visitor has a whole /64 to choose from."""
+    with suppress(ValueError):
+        if not ipaddress.IPv6Address(address).ipv4_mapped:
+            return str(ipaddress.IPv6Network((address, 64), strict=False))
+    return address

@@ -1,0 +1,200 @@
+"""People, API tokens and the log of account events."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from pipserver.accounts import links, logins, tokens, users
+from pipserver.accounts.actors import Role
+from pipserver.accounts.events import Event, list_events
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, transaction
+from pipserver.api.writing import reveals_secret
+from pipserver.gate.context import site_url, visitor
+
+blueprint = Blueprint("accounts", __name__, description="People, API tokens and the log of account events.")
+
+
+class Caller(Schema):
+    name = fields.String(required=True)
+    role = fields.Enum(Role, by_value=True, required=True)
+
+
+class PasswordChange(Schema):
+    current_password = fields.String(required=True)
+    password = fields.String(required=True)
+    revoke_tokens = fields.Boolean()
+
+
+class Account(Schema):
+    id = fields.Integer(required=True)
+    name = fields.String(required=True)
+    role = fields.String(required=True, validate=validate.OneOf([role.value for role in Role]))
+    active = fields.Boolean(required=True)
+    status = fields.String(required=True, validate=validate.OneOf(["active", "invited", "no login", "deactivated"]))
+    created = fields.String(required=True)
+
+
+class AccountSearch(Paging):
+    q = fields.String(load_default="", metadata={"description": "Part of a name."})
+
+
+class AccountChange(Schema):
+    role = fields.Enum(Role, by_value=True)
+    active = fields.Boolean()
+
+
+class Invitation(Schema):
+    name = fields.String(required=True)
+    role = fields.Enum(Role, by_value=True)
+
+
+class OneTimeLink(Schema):
+    name = fields.String(required=True)
+    url = fields.Function(lambda link: site_url() + link.path, required=True, metadata={"type": "string"})
+    hours = fields.Integer(required=True, metadata={"description": "How long it works."})
+
+
+class ApiToken(Schema):
+    id = fields.Integer(required=True)
+    owner = fields.String(required=True)
+    label = fields.String(required=True)
+    created = fields.String(required=True)
+    expires = fields.String(required=True)
+    last_used = fields.String(required=True, allow_none=True)
+
+
+class TokenFilter(Paging):
+    everyone = fields.Boolean(load_default=False, metadata={"description": "For admins: other people's too."})
+
+
+class TokenRequest(Schema):
+    label = fields.String()
+    days = fields.Integer(validate=validate.Range(1, tokens.LONGEST_DAYS))
+
+
+class MadeToken(ApiToken):
+    token = fields.String(required=True, metadata={"description": "The secret. It cannot be had again."})
+
+
+class AccountEvent(Schema):
+    id = fields.Integer(required=True)
+    time = fields.String(required=True)
+    event = fields.String(required=True, validate=validate.OneOf([event.name.lower() for event in Event]))
+    description = fields.String(required=True)
+    actor = fields.String(required=True)
+    subject = fields.String(required=True)
+    detail = fields.String(required=True)
+
+
+class AccountEventFilter(Paging):
+    subject = fields.String(metadata={"description": "Only this person's."})
+
+
+@blueprint.get("/me")
+@allow.signed_in
+@blueprint.response(200, Caller)
+def me() -> Any:
+    """Whose token this is."""
+    return real(actor)._asdict()
+
+
+@blueprint.put("/me/password")
+@allow.signed_in
+@reveals_secret
+@blueprint.arguments(PasswordChange)
+@blueprint.response(204)
+@blueprint.alt_response(429, description="Too many wrong passwords.")
+def change_password(body: dict[str, Any]) -> None:
+    """Change your password, which signs out every browser."""
+    logins.change_password(db, actor, address=visitor(), **body)
+
+
+@blueprint.get("/users")
+@allow.admin
+@blueprint.arguments(AccountSearch, location="query")
+@blueprint.response(200, page_of(Account))
+def list_users(query: dict[str, Any]) -> Any:
+    """List people."""
+    with db.read() as conn:
+        return paged(*users.list_users(conn, actor, query["q"], limit=query["limit"], offset=query["offset"]), query)
+
+
+@blueprint.post("/users")
+@allow.supervisor
+@reveals_secret
+@blueprint.arguments(Invitation)
+@blueprint.response(201, OneTimeLink)
+def invite(body: dict[str, Any]) -> Any:
+    """Invite someone. A supervisor can invite new analysts only."""
+    return links.invite(transaction(), actor, **body)
+
+
+@blueprint.get("/users/<int:user_id>")
+@allow.admin
+@blueprint.response(200, Account)
+def get_user(user_id: int) -> Any:
+    """Read one person's account."""
+    with db.read() as conn:
+        return users.get_user(conn, actor, user_id)
+
+
+@blueprint.patch("/users/<int:user_id>")
+@allow.admin
+@blueprint.arguments(AccountChange)
+@blueprint.response(200, Account)
+def change_user(body: dict[str, Any], user_id: int) -> Any:
+    """Change a role, deactivate or reactivate."""
+    if "role" in body:
+        users.set_role(transaction(), actor, user_id, body["role"])
+    if "active" in body:
+        users.set_active(transaction(), actor, user_id, body["active"])
+    return users.get_user(transaction(), actor, user_id)
+
+
+@blueprint.post("/users/<int:user_id>/link")
+@allow.admin
+@reveals_secret
+@blueprint.response(201, OneTimeLink)
+def reset_link(user_id: int) -> Any:
+    """Make a one-time link to set a password. It cancels any earlier link."""
+    return links.reset_link(transaction(), actor, user_id)
+
+
+@blueprint.get("/tokens")
+@allow.signed_in
+@blueprint.arguments(TokenFilter, location="query")
+@blueprint.response(200, page_of(ApiToken))
+def list_tokens(query: dict[str, Any]) -> Any:
+    """List your tokens that are in force."""
+    owner = None if query.pop("everyone") else actor.name
+    with db.read() as conn:
+        return paged(*tokens.list_tokens(conn, actor, owner, **query), query)
+
+
+@blueprint.post("/tokens")
+@allow.signed_in
+@reveals_secret
+@blueprint.arguments(TokenRequest)
+@blueprint.response(201, MadeToken)
+def create_token(body: dict[str, Any]) -> Any:
+    """Make a token of your own."""
+    token, secret = tokens.create_token(transaction(), actor, **{"days": settings.token_days, **body})
+    return {**token._asdict(), "token": secret}
+
+
+@blueprint.delete("/tokens/<int:token_id>")
+@allow.signed_in
+@blueprint.response(204)
+def revoke_token(token_id: int) -> None:
+    """Revoke one of your tokens. An admin can revoke anyone's."""
+    tokens.revoke_token(transaction(), actor, token_id)
+
+
+@blueprint.get("/account-events")
+@allow.admin
+@blueprint.arguments(AccountEventFilter, location="query")
+@blueprint.response(200, page_of(AccountEvent))
+def account_events(query: dict[str, Any]) -> Any:
+    """Read the log of account events, newest first."""
+    with db.read() as conn:
+        return paged(*list_events(conn, actor, **query), query)

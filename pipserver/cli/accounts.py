@@ -1,0 +1,163 @@
+"""`pipserver user` and `pipserver token`."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipserver.accounts.actors import OPERATOR, Role
+from pipserver.cli import database, settings
+
+if TYPE_CHECKING:
+    from pipserver.accounts.links import Link
+
+_ROLES = click.Choice([role.value for role in Role])
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group()
+def user() -> None:
+    """Add people, and change what they may do."""
+
+
+@user.command()
+@click.argument("name")
+@click.option("--role", type=_ROLES, help="By default, someone new is an analyst.")
+def add(name: str, role: str | None) -> None:
+    """Print a one-time link with which NAME sets a password.
+
+    An imported analyst of that name gains the login.
+    """
+    from pipserver.accounts.links import invite
+
+    with database().write() as conn:
+        link = invite(conn, OPERATOR, name, Role(role) if role else None)
+    _print_link(link)
+
+
+@user.command()
+@click.argument("name")
+def reset(name: str) -> None:
+    """Print a one-time link to replace a forgotten password."""
+    from pipserver.accounts.links import reset_link
+
+    with database().write() as conn:
+        link = reset_link(conn, OPERATOR, name)
+    _print_link(link)
+
+
+@user.command("role")
+@click.argument("name")
+@click.argument("role", type=_ROLES)
+def change_role(name: str, role: str) -> None:
+    """Give NAME another role."""
+    from pipserver.accounts.users import set_role
+
+    with database().write() as conn:
+        set_role(conn, OPERATOR, name, Role(role))
+    click.echo(f"{name} now has the role of {role}.", err=True)
+
+
+@user.command()
+@click.argument("name")
+def deactivate(name: str) -> None:
+    """End NAME's logins and tokens. Their estimates stay."""
+    _set_active(name, False)
+
+
+@user.command()
+@click.argument("name")
+def reactivate(name: str) -> None:
+    """Let NAME sign in again."""
+    _set_active(name, True)
+
+
+@user.command("list")
+@_as_json
+def list_people(as_json: bool) -> None:
+    """List everyone."""
+    from pipserver.accounts.users import list_users
+
+    with database().read() as conn:
+        _print(list_users(conn, OPERATOR)[0], ["name", "role", "status"], as_json)
+
+
+@user.command()
+@click.argument("name", required=False)
+@click.option("--limit", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many to print.")
+@_as_json
+def events(name: str | None, limit: int, as_json: bool) -> None:
+    """Print the log of account events, newest first."""
+    from pipserver.accounts.events import list_events
+    from pipserver.accounts.users import get_user
+
+    with database().read() as conn:
+        entries, _ = list_events(conn, OPERATOR, name and get_user(conn, OPERATOR, name).name, limit=limit)
+    _print(entries, ["time", "subject", "event", "detail", "actor"], as_json)
+
+
+@click.group()
+def token() -> None:
+    """Make and revoke API tokens."""
+
+
+@token.command()
+@click.argument("name")
+@click.option("--label", default="", help="What it is for.")
+@click.option("--days", type=int, help="How long it lasts. The default is the setting token_days.")
+def create(name: str, label: str, days: int | None) -> None:
+    """Print a new token that acts as NAME."""
+    from pipserver.accounts.tokens import create_token
+
+    with database().write() as conn:
+        days = settings().token_days if days is None else days
+        _, secret = create_token(conn, OPERATOR, owner=name, label=label, days=days)
+    click.echo(secret)
+
+
+@token.command("list")
+@click.argument("name", required=False)
+@_as_json
+def list_in_force(name: str | None, as_json: bool) -> None:
+    """List the tokens in force: NAME's, or everyone's."""
+    from pipserver.accounts.tokens import Token, list_tokens
+    from pipserver.accounts.users import get_user
+
+    with database().read() as conn:
+        _print(list_tokens(conn, OPERATOR, name and get_user(conn, OPERATOR, name).name)[0], Token._fields, as_json)
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=click.IntRange(1, 2**31 - 1))
+def revoke(token_id: int) -> None:
+    """Revoke the token that `token list` shows with this ID."""
+    from pipserver.accounts.tokens import revoke_token
+
+    with database().write() as conn:
+        revoke_token(conn, OPERATOR, token_id)
+    click.echo("The token is revoked.", err=True)
+
+
+def _set_active(name: str, active: bool) -> None:
+    from pipserver.accounts.users import set_active
+
+    with database().write() as conn:
+        set_active(conn, OPERATOR, name, active)
+    click.echo(f"{name} is {'active' if active else 'deactivated'}.", err=True)
+
+
+def _print_link(link: "Link") -> None:
+    click.echo(f"Send this to {link.name} privately. It works once, within {link.hours} hours:", err=True)
+    click.echo(settings().address + link.path)
+
+
+def _print(records: Sequence[Any], columns: Sequence[str], as_json: bool) -> None:
+    rows = [[getattr(record, column) for column in columns] for record in records]
+    if as_json:
+        click.echo(json.dumps([dict(zip(columns, row, strict=True)) for row in rows], indent=2))
+        return
+    cells = [list(columns), *([str(value or "-") for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
