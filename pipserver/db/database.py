@@ -1,5 +1,6 @@
 """Transactions and locks that behave the same on SQLite and PostgreSQL."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -12,12 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, exc, func, make_url, select
 
 from pipserver.errors import Refusal, Unavailable
 
 PATIENCE = 10.0  # seconds to wait for another writer before saying "try again"
 _TRY_AGAIN = "The database cannot be used just now. Try again in a moment."
+# The limit gives back the disk space that the log takes during an import.
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", f"journal_size_limit={64 * 2**20}")
+log = logging.getLogger(__name__)
 
 
 class Database(ABC):
@@ -33,10 +37,14 @@ class Database(ABC):
             yield conn
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, patience: float = PATIENCE) -> Iterator[Connection]:
         """One durable transaction: committed if the block ends well, and rolled back otherwise."""
-        with self._faults(), self._writing() as conn:
+        with self._faults(), self._writing(patience) as conn:
             yield conn
+
+    def peek(self) -> AbstractContextManager[Connection]:
+        """Like `read`, for a database that may not be ours: it leaves every byte as it was."""
+        return self.read()
 
     def close(self) -> None:
         self.reader.dispose()
@@ -50,7 +58,7 @@ class Database(ABC):
     def _begin_reading(self, conn: Connection) -> None: ...
 
     @abstractmethod
-    def _writing(self) -> AbstractContextManager[Connection]: ...
+    def _writing(self, patience: float) -> AbstractContextManager[Connection]: ...
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -59,6 +67,8 @@ class Database(ABC):
         try:
             yield
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, unwrapped) as fault:
+            # Users need only try again, but the operator needs the cause. Later lines may quote a row.
+            log.warning("The database failed: %s", str(getattr(fault, "orig", fault)).partition("\n")[0])
             raise Unavailable(_TRY_AGAIN) from fault
 
 
@@ -66,7 +76,7 @@ class SQLite(Database):
     def __init__(self, url: URL) -> None:
         if not url.database or url.database == ":memory:":
             raise Refusal("database_url: name a file, as in sqlite:///pipserver.db. A database in memory is not kept.")
-        self.path = Path(url.database).resolve()
+        self.path = Path(url.database).expanduser().resolve()
         self.url = url.set(database=str(self.path))
         if not self.path.exists():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -75,6 +85,20 @@ class SQLite(Database):
         self.writer = self._engine("busy_timeout=1", pool_size=1, max_overflow=0)
         self._turn = threading.Lock()
 
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def peek(self) -> Iterator[Connection]:
+        # On closing, a connection that may write folds a log into the file. One that may not leaves a new log behind.
+        address = f"{self.path.as_uri()}?mode={'ro' if Path(f'{self.path}-wal').exists() else 'rw'}"
+        engine = create_engine(
+            "sqlite://", creator=lambda: sqlite3.connect(address, PATIENCE, uri=True), poolclass=NullPool
+        )
+        with self._faults(), engine.connect() as conn:
+            self._begin_reading(conn)
+            yield conn
+
     def _engine(self, pragma: str, **pool: int) -> Engine:
         engine = create_engine(
             self.url, connect_args={"isolation_level": None, "timeout": PATIENCE}, hide_parameters=True, **pool
@@ -82,7 +106,7 @@ class SQLite(Database):
 
         @event.listens_for(engine, "connect")
         def configure(driver: sqlite3.Connection, _: Any) -> None:
-            for setting in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", pragma):
+            for setting in (*_PRAGMAS, pragma):
                 driver.execute(f"PRAGMA {setting}")
 
         return engine
@@ -91,9 +115,9 @@ class SQLite(Database):
         driver(conn).execute("BEGIN")
 
     @contextmanager
-    def _writing(self) -> Iterator[Connection]:
-        deadline = time.monotonic() + PATIENCE
-        if not self._turn.acquire(timeout=PATIENCE):
+    def _writing(self, patience: float) -> Iterator[Connection]:
+        deadline = time.monotonic() + patience
+        if not self._turn.acquire(timeout=patience):
             raise Unavailable(_TRY_AGAIN)
         try:
             with self.writer.begin() as conn:
@@ -135,23 +159,37 @@ class PostgreSQL(Database):
         self.reader = self._engine(isolation_level="REPEATABLE READ")
         self._locks: ContextVar[tuple[Any, ...]] = ContextVar("locks", default=())
 
+    def __str__(self) -> str:
+        return self.url.set(drivername="postgresql").difference_update_query(["password"]).render_as_string()
+
     def _engine(self, **options: Any) -> Engine:
-        return create_engine(
+        engine = create_engine(
             self.url,
-            connect_args={"connect_timeout": int(PATIENCE)},
+            # A host that has vanished sends no refusal, and would be waited for a quarter of an hour.
+            connect_args={"connect_timeout": int(PATIENCE), "keepalives_idle": 10, "tcp_user_timeout": 30_000},
             pool_pre_ping=True,
+            pool_size=8,
+            max_overflow=8,
             pool_timeout=PATIENCE,
             hide_parameters=True,
             **options,
         )
 
+        @event.listens_for(engine, "connect")
+        def configure(driver: Any, _: Any) -> None:
+            driver.execute(f"SET lock_timeout = '{PATIENCE}s'")
+            driver.commit()
+
+        return engine
+
     def _begin_reading(self, conn: Connection) -> None:
         """The driver begins the transaction with the first query."""
 
     @contextmanager
-    def _writing(self) -> Iterator[Connection]:
+    def _writing(self, patience: float) -> Iterator[Connection]:
         with self.writer.begin() as conn:
-            conn.exec_driver_sql(f"SET LOCAL lock_timeout = {int(PATIENCE * 1000)}")
+            if patience != PATIENCE:
+                conn.exec_driver_sql(f"SET LOCAL lock_timeout = '{patience}s'")
             yield conn
             # A restart drops an exclusive lock without a word. Its holder must not go on committing.
             for lock in self._locks.get():
@@ -162,6 +200,7 @@ class PostgreSQL(Database):
         key = zlib.crc32(f"pipserver {job}".encode())
         with self._faults(), self.writer.connect() as conn:
             if wait:
+                conn.exec_driver_sql("SET LOCAL lock_timeout = 0")
                 conn.execute(select(func.pg_advisory_xact_lock(key)))
             elif not conn.scalar(select(func.pg_try_advisory_xact_lock(key))):
                 raise _busy(job)
