@@ -12,6 +12,7 @@ from pipserver.errors import Refusal
 from pipserver.gate import blindness, limits, transport
 from pipserver.gate.allow import rule_of
 from pipserver.gate.faults import fault_of
+from pipserver.serving import requests
 from pipserver.web import shell as web
 
 
@@ -22,6 +23,7 @@ def create_app(settings: Settings) -> Flask:
     app.secret_key = settings.secret_key or generated_key(db)
     app.url_map.converters["int"] = limits.StorableInteger
     app.wsgi_app = transport.behind_proxies(app.wsgi_app, settings)  # type: ignore[method-assign, assignment]
+    requests.install(app, settings)
     web.install(app)
     api.install(app)
     check_host = transport.host_check(settings)

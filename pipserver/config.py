@@ -27,6 +27,7 @@ class Settings(msgspec.Struct, kw_only=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 8000
     workers: Annotated[int, Meta(ge=1, le=256)] = 1
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    metrics_token: Annotated[str, Meta(min_length=16)] | None = None
     public_url: Annotated[str, Meta(pattern=r"^https?://[^/?#@\s]+/?$")] | None = None
     allowed_hosts: tuple[str, ...] = ()
     trusted_proxies: tuple[str, ...] = ()

@@ -1,0 +1,81 @@
+"""What runs in the server's child processes: the workers, and the refitter."""
+
+import logging.config
+import multiprocessing
+import os
+import pkgutil
+import shutil
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from wsgiref.types import WSGIApplication
+
+from pipserver.config import Settings
+from pipserver.serving import logs
+
+log = logging.getLogger(__name__)
+_NICENESS = 5  # mild, because saves wait while the refitter holds the write lock
+
+
+def load_application(settings: Settings, scratch: Path, factory: str) -> WSGIApplication:
+    _end_with_parent(scratch)
+    application = pkgutil.resolve_name(factory)(settings)
+    log.info("A worker has started.")
+    return application
+
+
+@contextmanager
+def refitter(settings: Settings, scratch: Path) -> Iterator[None]:
+    """Keeps one refitting process alive. It may be ended at any moment, since it stores only by transactions."""
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        while not stopping.is_set():
+            process = multiprocessing.get_context("spawn").Process(target=_refit, args=(settings, scratch))
+            process.start()
+            while process.is_alive() and not stopping.wait(0.5):
+                pass
+            process.kill()
+            process.join()
+            if not stopping.wait(1):
+                log.error("The refitter ended with code %s. Starting another.", process.exitcode)
+
+    thread = threading.Thread(target=supervise)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def _refit(settings: Settings, scratch: Path) -> None:
+    _end_with_parent(scratch)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    refit_forever(settings)
+
+
+def refit_forever(settings: Settings) -> None:
+    from pipserver.calibration.refitting import keep_fitted
+    from pipserver.db.migrating import open_database
+
+    logging.config.dictConfig(logs.configuration(settings.log_level))
+    with closing(open_database(settings.database_url)) as db:
+        log.info("A refitter has started.")
+        keep_fitted(db, settings.assumed_sigma_l2, threading.Event())
+
+
+def _end_with_parent(scratch: Path) -> None:
+    """A killed parent can tell nobody and tidy nothing. Its children would go on holding the port."""
+
+    def watch(parent: BaseProcess) -> None:
+        parent.join()
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
