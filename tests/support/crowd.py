@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import math
 import random
 import threading
 import time
@@ -34,8 +35,8 @@ class Crowd:
     def saving(self, *ports):
         self.stopping.clear()
         work = zip(self.tokens, itertools.cycle(ports))
-        threads = [threading.Thread(target=self._work, args=share) for share in work]
-        for thread in threads:
+        self.threads = [threading.Thread(target=self._work, args=share) for share in work]
+        for thread in self.threads:
             thread.start()
         try:
             yield self
@@ -43,16 +44,19 @@ class Crowd:
             self.leaving.set()
             raise
         finally:
-            self.stopping.set()
-            for thread in threads:
-                thread.join()
+            self.finish()
+
+    def finish(self):
+        self.stopping.set()
+        for thread in self.threads:
+            thread.join()
 
     def _work(self, name, port):
         while not self.stopping.wait(self.pause):
             n = next(self.numbers[name])
             note, datum = f"{name}-{n}", n % self.data
             ln = random.Random(f"{self.seed} {datum}").gauss(0, 1) + random.Random(f"{self.seed} {note}").gauss(0, 0.4)
-            ratios = [{"hypothesis": "war", "versus": "peace", "lr": round(2.718**ln, 6)}]
+            ratios = [{"hypothesis": "war", "versus": "peace", "lr": round(math.exp(ln), 6)}]
             body = {"datum": f"d{datum}", "ratios": ratios, "note": note}
             self._send(name, port, body | ({"kind": "repeat"} if n >= self.data else {}))
 
@@ -90,3 +94,15 @@ class Crowd:
         with self.db.read() as conn:
             stored = Counter(conn.scalars(select(estimates.c.note).where(estimates.c.scenario_id == self.case.id)))
         return [note for note in acknowledged if not stored[note]], [note for note in stored if stored[note] > 1]
+
+
+def write_table(path, scenarios, data, *, analysts, hypotheses, seed):
+    """A CSV of simulated estimates. Each seed gives other data."""
+    draw = random.Random(seed).gauss
+    with path.open("w") as file:
+        file.write("scenario,datum,analyst,hypothesis,versus,lr\n")
+        for scenario, datum, hypothesis in itertools.product(scenarios, range(data), range(1, hypotheses)):
+            true = draw(0, 1)
+            for analyst in range(analysts):
+                lr = math.exp(true + draw(0, 0.4))
+                file.write(f"{scenario},{seed}-{datum},simulated-{analyst},h{hypothesis},h0,{lr:.4g}\n")
