@@ -55,7 +55,8 @@ def holder(db: Database, kind: Kind, secret: str, idle_minutes: float | None = N
     if row.last_used is None or row.last_used < now(minutes=-NOTE_USE_EVERY):
         if idle_minutes and (row.last_used or row.created) < now(minutes=-idle_minutes):
             return None
-        with suppress(Unavailable), db.write() as conn:  # a full disk must not stop people from reading
+        # A full disk or a busy writer must not stop people from reading.
+        with suppress(Unavailable), db.write(patience=0.05) as conn:
             conn.execute(update(credentials).where(credentials.c.id == row.id).values(last_used=now()))
     return Actor(row.name, Role(row.role))
 

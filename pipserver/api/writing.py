@@ -1,7 +1,6 @@
 """One transaction for each writing call, which also stores the reply under the call's `Idempotency-Key`."""
 
 import hashlib
-import io
 import json
 import re
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from pipserver.db.tables.accounts import replies
 from pipserver.errors import Invalid, Refusal
 from pipserver.gate import actor, db
 from pipserver.gate.allow import View
+from pipserver.gate.limits import whole_body
 
 KEPT_HOURS = 24
 KEY_PATTERN = "^[!-~]{1,200}$"
@@ -105,6 +105,5 @@ def _request_digest() -> str:
             parts += [name, file.filename, hashlib.file_digest(file.stream, "sha256").digest()]  # type: ignore[call-overload]
             file.stream.seek(0)
     else:
-        parts.append(hashlib.sha256(request.get_data()).digest())
-        request.stream = io.BytesIO(request.get_data())
+        parts.append(hashlib.sha256(whole_body(request)).digest())
     return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -153,11 +153,10 @@ def _print_link(link: "Link") -> None:
 
 
 def _print(records: Sequence[Any], columns: Sequence[str], as_json: bool) -> None:
+    from pipserver.notation import display
+
     rows = [[getattr(record, column) for column in columns] for record in records]
     if as_json:
         click.echo(json.dumps([dict(zip(columns, row, strict=True)) for row in rows], indent=2))
-        return
-    cells = [list(columns), *([str(value or "-") for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for line in cells:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+    else:
+        click.echo(display.columns([columns, *([str(value or "-") for value in row] for row in rows)], len(columns)))

@@ -1,5 +1,6 @@
 """What no request may hold, whoever sends it."""
 
+import io
 from collections.abc import Callable
 from typing import Any
 
@@ -36,9 +37,19 @@ def check_address(request: Request) -> None:
         raise Refusal("The address holds the character U+0000. Remove it.")
 
 
+def whole_body(request: Request) -> bytes:
+    """The view can still read it in any way."""
+    body = request.get_data()
+    request.stream = io.BytesIO(body)
+    return body
+
+
 def check_size(request: Request, view: Callable[..., Any], *, signed_in: bool) -> None:
     limit = settings.max_upload_mb * MB if signed_in and hasattr(view, "uploads") else LARGEST_BODY
-    request.max_content_length = request.max_form_memory_size = limit
+    request.max_content_length = request.max_form_memory_size = limit + 1
     request.max_form_parts = MOST_FIELDS
-    if (request.content_length or 0) > limit:
+    size = request.content_length
+    if size is None and request.method != "GET":
+        size = len(whole_body(request))  # Werkzeug would cut a chunked body short at the limit, and say nothing
+    if (size or 0) > limit:
         raise TooLarge(f"This is too large to send: the limit here is {limit // MB:,} MB.")

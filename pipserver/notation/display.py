@@ -55,7 +55,8 @@ def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def columns(rows: Sequence[Sequence[str]]) -> str:
-    """A table for a terminal: names on the left, figures to the right."""
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows)
+def columns(rows: Sequence[Sequence[str]], words: int = 1) -> str:
+    """A table for a terminal: the first `words` columns to the left, and figures to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    padded = ([*map(str.ljust, row[:words], widths), *map(str.rjust, row[words:], widths[words:])] for row in rows)
+    return "\n".join("  ".join(cells).rstrip() for cells in padded)
