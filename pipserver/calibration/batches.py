@@ -114,7 +114,9 @@ def prepare(conn: Connection, actor: Actor, source: str, additions: Sequence[Add
 
     prepared = []
     for addition, part, proposal in zip(additions, parts, proposals, strict=False):
-        act = Act(actor, Event.IMPORTED, addition.summary, details={"source": source, "batch": addition.setup.imports})
+        analysts = sorted(set(map(itemgetter(EstimateRow._fields.index("analyst")), addition.estimates)) - {None})
+        details = {"source": source, "batch": addition.setup.imports, "analysts": analysts}
+        act = Act(actor, Event.IMPORTED, addition.summary, details=details)
         one = _Prepared(addition, act, seal_rows([*addition.data, *addition.estimates]), proposal)
         if addition.before is not BLANK:
             [new] = work_out(gather([part]), team_of(conn, addition.setup))

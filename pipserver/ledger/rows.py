@@ -12,7 +12,7 @@ from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import data, estimates
 from pipserver.errors import NotFound
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import ranges
+from pipserver.ledger.setup import Setup, ranges
 from pipserver.notation.names import name_key
 
 RATIO = np.dtype([("hypothesis", "<u2"), ("versus", "<u2"), ("ln", "<f8")])
@@ -130,11 +130,14 @@ def read_wordings(conn: Connection, scenario: Scenario, numbers: Iterable[int] |
 
 
 def read_data(conn: Connection, scenario: Scenario, numbers: Iterable[int] | None = None) -> dict[int, DatumRow]:
-    """The wording in force. A withdrawn import's wording stands only where there is no other."""
-    withdrawn = scenario.setup.withdrawn_imports
+    return in_force(scenario.setup, read_wordings(conn, scenario, numbers))
+
+
+def in_force(setup: Setup, wordings: Iterable[DatumRow]) -> dict[int, DatumRow]:
+    """Each datum's latest wording. A withdrawn import's wording stands only where there is no other."""
     found: dict[int, DatumRow] = {}
-    for row in read_wordings(conn, scenario, numbers):
-        if row.batch not in withdrawn or row.datum not in found:
+    for row in wordings:
+        if row.batch not in setup.withdrawn_imports or row.datum not in found:
             found[row.datum] = row
     return found
 

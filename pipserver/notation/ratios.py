@@ -10,7 +10,7 @@ DecimalMark = Literal[".", ","]
 LARGEST_LOG = math.log(1e30) * (1 + 1e-14)  # the slack lets `300 dB` and `1e-30` in, whichever way they round
 LONGEST_RATIO = 80
 
-_LOG_UNITS = {"ln": 1.0, "log10": math.log(10), "db": math.log(10) / 10}
+LOG_UNITS = {"ln": 1.0, "log10": math.log(10), "db": math.log(10) / 10}
 _EXAMPLES = "Write a ratio such as 4, 4:1, 1/4 or 6 dB."
 
 _DASHES = str.maketrans({"−": "-", "–": "-", "‐": "-", "⁄": "/", "∶": ":", "’": "'"})
@@ -74,7 +74,7 @@ def decimal_marks(text: str) -> set[DecimalMark]:
 def _log_of(plain: str, text: str, decimal: DecimalMark | None) -> float:
     if log := _LOG.fullmatch(plain):
         value = _number(log["value"] or log["decibels"], text, decimal, "A log is a number such as -1.47.")
-        ln = value * _LOG_UNITS[log["unit"] or "db"]
+        ln = value * LOG_UNITS[log["unit"] or "db"]
         if abs(ln) > LARGEST_LOG:
             raise ValueError(
                 f"“{text}” is out of range: ratios run from 1e-30 to 1e30. "

@@ -1,0 +1,91 @@
+"""The one import path, behind the command, the upload page and the API."""
+
+import gc
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import cache, partial
+
+from pipserver.accounts.actors import Actor, Role
+from pipserver.calibration.batches import Addition, importing, prepare, publish
+from pipserver.db.database import Database
+from pipserver.exchange.findings import listed
+from pipserver.exchange.planning import plan
+from pipserver.exchange.planning.targets import may_see
+from pipserver.exchange.reading import read
+from pipserver.exchange.submission import Options, Progress, Upload, no_progress
+from pipserver.exchange.summary import Summary, for_the_trail, outcome
+from pipserver.ledger.scenario import Scenario, find
+
+_LARGE = 2**21  # bytes
+_one_large_import = threading.Lock()  # so that a server's memory is bounded by one of them
+
+
+def import_files(
+    db: Database,
+    actor: Actor,
+    uploads: Sequence[Upload],
+    options: Options = Options(),  # noqa: B008 (it is frozen)
+    *,
+    dry_run: bool = False,
+    assumed: float | None = None,
+    progress: Progress = no_progress,
+) -> Summary:
+    """Stores all or nothing, and ends with a fit. `assumed` is the setting `assumed_sigma_l2`."""
+    if actor.role is Role.ANALYST and not options.analyst:
+        options = replace(options, analyst=actor.name)
+    large = sum(len(upload.content) for upload in uploads) > _LARGE
+    with _bulk_work() if large else nullcontext():
+        return _import(db, actor, list(uploads), options, dry_run, assumed, progress)
+
+
+def _import(
+    db: Database,
+    actor: Actor,
+    uploads: list[Upload],
+    options: Options,
+    dry_run: bool,
+    assumed: float | None,
+    progress: Progress,
+) -> Summary:
+    source = listed((upload.name for upload in uploads), 3)
+    submission = read(uploads, options, cache(partial(_hypotheses, db, actor)), progress)
+    with nullcontext() if dry_run else importing(db):
+        with db.read() as conn:
+            progress("Checking", 0, 0)
+            targets, people, notices = plan(conn, actor, submission, options.amend, source)
+            del submission
+            changed = [t for t in targets if t.data or t.estimates or t.setup != t.before.setup]
+            additions = [
+                Addition(t.before, t.setup.but(imports=t.batch), t.data, t.estimates, for_the_trail(t, source))
+                for t in changed
+            ]
+            progress("Fitting", 0, 0)
+            batch = prepare(conn, actor, source, additions, assumed) if additions else None
+        batch_id, afters = None, batch.outcomes if batch else list[Scenario]()
+        if batch and not dry_run:
+            batch_id, afters = publish(db, batch, people, partial(progress, "Storing"))
+    after = dict(zip(map(id, changed), afters, strict=True))
+    return Summary(batch_id, source, dry_run, [outcome(t, after.get(id(t))) for t in targets], people, notices)
+
+
+def _hypotheses(db: Database, actor: Actor, name: str) -> list[str] | None:
+    with db.read() as conn:
+        scenario = find(conn, name)
+    if not scenario or not may_see(actor, scenario):
+        return None
+    return [hypothesis.name for hypothesis in scenario.setup.hypotheses if hypothesis.status != "retired"]
+
+
+@contextmanager
+def _bulk_work() -> Iterator[None]:
+    """The rows are millions of tuples and no cycles, which the garbage collector would search again and again."""
+    with _one_large_import:
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_on:
+                gc.enable()

@@ -1,0 +1,21 @@
+"""How much one import may hold. Each limit is checked before the memory that it protects is spent."""
+
+from pipserver.errors import TooLarge
+
+BYTES = 200 * 2**20
+DOCUMENT_BYTES = 128 * 2**20  # JSON is parsed whole, and takes several times its size
+TOML_BYTES = 4 * 2**20  # its parser is slow
+FILES = 1_000
+ROWS = 2_000_000
+COLUMNS = 200
+CELLS = 30_000_000
+NESTING = 16
+UNPACKED_BYTES = 400 * 2**20
+UNPACKED_TIMES = 100  # real workbooks unpack to 5 to 20 times their size
+LINES_ABOVE_HEADINGS = 100
+
+
+def check(amount: int, limit: int, what: str, fix: str = "Split it and import the parts one by one.") -> None:
+    if amount > limit:
+        size = f"{limit // 2**20} MB" if what == "bytes" else f"{limit:,} {what}"
+        raise TooLarge(f"This import is over the limit of {size}. {fix}")
