@@ -1,15 +1,16 @@
 """Reading the trail, and going back along it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import NotFound
-from pipserver.ledger.scenario import Posterior, Scenario
+from pipserver.ledger.scenario import BLANK, Posterior, Scenario
 from pipserver.ledger.setup import Setup, apply_patch
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import Totals
@@ -35,23 +36,36 @@ def posterior_after(entry: Entry) -> Posterior:
     return msgspec.json.decode(entry.posterior, type=Posterior)
 
 
-def entry_at(conn: Connection, scenario: Scenario, time: str) -> int:
-    """The last entry made by that time."""
-    seq = conn.scalar(select(func.max(entries.c.seq)).where(*_up_to(scenario, scenario.head), entries.c.time <= time))
-    if seq is None:
-        raise NotFound("The scenario did not exist yet at that time.")
-    return seq
+def entries_by(conn: Connection, scenario: Scenario, time: str) -> int:
+    """How many entries had been made by that time, which is also the number of the last of them."""
+    when = select(entries.c.time).where(entries.c.scenario_id == scenario.id, entries.c.seq == bindparam("seq"))
+    return bisect_right(range(1, scenario.head + 1), time, key=lambda seq: fetch(conn, when, {"seq": seq})[0][0])
 
 
 def as_of(conn: Connection, scenario: Scenario, seq: int) -> Scenario:
     """The scenario just after an entry, from the terms stored then. Nothing is worked out anew."""
     if seq == scenario.head:
         return scenario
-    entry = read_entry(conn, scenario, seq)
-    changes = select(entries.c.change).where(*_up_to(scenario, seq), entries.c.change.is_not(None))
-    setup = replay_setup(conn.scalars(changes.order_by(entries.c.seq)))
-    past = scenario._replace(setup=setup, head=seq, head_hash=entry.hash, base=entry.base, changed=entry.time)
+    past = _rewound(conn, scenario, read_entry(conn, scenario, seq))
     return past._replace(totals=Totals.of(read_terms(conn, past)))
+
+
+def outline_at(conn: Connection, scenario: Scenario, seq: int) -> Scenario:
+    """Like `as_of`, but without totals, so that no datum is read. Entry 0 is the bare priors that it began with."""
+    if seq:
+        return _rewound(conn, scenario, read_entry(conn, scenario, seq))
+    first = outline_at(conn, scenario, 1)
+    return BLANK._replace(
+        id=scenario.id, setup=Setup(first.name, hypotheses=first.setup.hypotheses), changed=first.changed
+    )
+
+
+def _rewound(conn: Connection, scenario: Scenario, entry: Entry) -> Scenario:
+    setup = scenario.setup
+    if entry.seq != scenario.head:
+        changes = select(entries.c.change).where(*_up_to(scenario, entry.seq), entries.c.change.is_not(None))
+        setup = replay_setup(conn.scalars(changes.order_by(entries.c.seq)))
+    return Scenario(scenario.id, setup, BLANK.totals, entry.seq, entry.hash, entry.base, scenario.edits, entry.time)
 
 
 def replay_setup(changes: Iterable[Any], document: dict[str, Any] | None = None) -> Setup:

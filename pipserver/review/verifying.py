@@ -1,5 +1,6 @@
 """Checks the hash chains, the stored rows against them, and the posteriors against the rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -14,6 +15,7 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import fetch
 from pipserver.db.tables import ledger as tables
+from pipserver.errors import Invalid
 from pipserver.inference.fit import METHOD
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import team_of
@@ -21,63 +23,126 @@ from pipserver.ledger.rows import DatumRow, EstimateRow, by_scenario
 from pipserver.ledger.scenario import supervised
 from pipserver.ledger.terms import work_out
 from pipserver.ledger.totals import TermArray
-from pipserver.review.audit import Audit, Discrepancy, close
+from pipserver.notation.display import count
+from pipserver.review.audit import Audit
+from pipserver.review.replaying import Discrepancy, close
 from pipserver.trail.chain import Entry
 
 _AT_ONCE = 500  # scenarios
+# A stored value may have been changed to one of any type.
+_UNREADABLE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, msgspec.MsgspecError)
 
 
 class Finding(NamedTuple):
     """The first thing that differs in one scenario."""
 
-    scenario: str
+    scenario: str | None
     problem: str
     entry: int | None = None
     datum: str | None = None
 
     def __str__(self) -> str:
         place = [
-            f"scenario “{self.scenario}”",
+            self.scenario and f"Scenario “{self.scenario}”",
             self.entry and f"entry {self.entry}",
             self.datum and f"datum “{self.datum}”",
         ]
-        return f"{', '.join(part for part in place if part)}: {self.problem}"
+        return ": ".join(filter(None, [", ".join(part for part in place if part), self.problem]))
+
+
+class Anchor(NamedTuple):
+    """Where a hash that was kept outside stands in a sound trail. It vouches for nothing later."""
+
+    hash: str
+    scenario: str
+    entry: int
+    later: int
+
+    def __str__(self) -> str:
+        rest = (
+            f"It says nothing of the {count(self.later, 'entry', 'entries')} since."
+            if self.later
+            else "It is the latest."
+        )
+        return f"The hash {self.hash[:12]}… is entry {self.entry} of “{self.scenario}”. {rest}"
 
 
 class Verdict(NamedTuple):
     scenarios: int
     entries: int
     findings: list[Finding]
+    anchors: list[Anchor]
+    not_recomputed: int  # scenarios whose fit is of another version of the method
+
+    @property
+    def sound(self) -> bool:
+        return not self.findings
+
+    @property
+    def summary(self) -> str:
+        checked = f"{count(self.scenarios, 'scenario')} and {count(self.entries, 'entry', 'entries')}"
+        outcome = f"found {count(len(self.findings), 'problem')}" if self.findings else "nothing differs"
+        older = (
+            f" The terms of {count(self.not_recomputed, 'scenario')} come from another version of the method, "
+            "so they were checked against the trail but not worked out again."
+        )
+        return f"Checked {checked}: {outcome}." + (older if self.not_recomputed else "")
 
 
-def verify_scenario(conn: Connection, actor: Actor, scenario_id: int, hashes: Sequence[str] = ()) -> Verdict:
-    supervised(conn, actor, scenario_id)
+def verify_for(conn: Connection, actor: Actor, scenario_id: int | None, hashes: Sequence[str] = ()) -> Verdict:
+    """A supervisor may check their own scenario, and an admin all of them."""
+    if scenario_id is None:
+        actor.must_be_admin()
+    else:
+        supervised(conn, actor, scenario_id)
     return verify(conn, scenario_id, hashes)
 
 
 def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()) -> Verdict:
     """`hashes` were kept outside, as on a signed report. Each must still be a link in one of the chains."""
+    sought = set(map(_clean_hash, hashes))
     stored = tables.scenarios.c
     query = select(tables.scenarios).where(stored.visible | ~stored.staging).order_by(stored.id)
     rows = conn.execute(query if only is None else query.where(stored.id == only)).all()
-    fits = {digest for digest, text in fetch(conn, select(tables.fits)) if sha256(text.encode()).hexdigest() == digest}
+    fits = {digest for digest, text in fetch(conn, select(tables.fits)) if _is_digest_of(digest, text)}
     findings = _orphans(conn) if only is None else []
-    sought, entries = {text.strip().lower() for text in hashes}, 0
+    anchors, entries, older = [], 0, 0
     for start in range(0, len(rows), _AT_ONCE):
-        sound = []
+        current = []
         for audit in _audits(conn, rows[start : start + _AT_ONCE]):
-            entries += len(audit.entries)
-            sought.difference_update(entry.hash for entry in audit.entries)
+            name, head = audit.row.name, len(audit.entries)
+            entries += head
             try:
-                sound.append((audit, audit.run(fits)))
+                part, terms = audit.run(fits)
             except Discrepancy as found:
                 findings.append(_finding(audit, found))
-            except (ValueError, TypeError, LookupError, msgspec.MsgspecError) as fault:
-                findings.append(Finding(audit.row.name, f"Part of its record cannot be read ({fault})."))
-        findings += _recompute(conn, sound)
-    name = rows[0].name if only is not None and rows else "any"
-    lost = "No entry has the hash {}. If it was copied rightly, a trail was cut short, rewritten or removed."
-    return Verdict(len(rows), entries, findings + [Finding(name, lost.format(text)) for text in sorted(sought)])
+            except _UNREADABLE as fault:
+                findings.append(Finding(name, f"Part of its record cannot be read ({fault})."))
+            else:
+                anchors += [Anchor(e.hash, name, e.seq, head - e.seq) for e in audit.entries if e.hash in sought]
+                if part.setup.fit and part.setup.fit.method != METHOD:
+                    older += 1
+                else:
+                    current.append((audit, part, terms))
+        findings += _recompute(conn, current)
+    for text in sorted(sought - {anchor.hash for anchor in anchors}):
+        problem = (
+            f"No sound trail has the hash {text}. "
+            "If it was copied rightly and belongs here, its trail was changed, cut short, rewritten or removed."
+        )
+        findings.append(Finding(rows[0].name if only is not None and rows else None, problem))
+    return Verdict(len(rows), entries, findings, anchors, older)
+
+
+def _clean_hash(text: str) -> str:
+    """A hash copied from paper or a PDF may have been broken over lines."""
+    if not re.fullmatch("[0-9a-f]{64}", digits := "".join(text.lower().split())):
+        raise Invalid({"head": "A hash has 64 characters, each 0 to 9 or a to f. Copy the whole of it."})
+    return digits
+
+
+def _is_digest_of(digest: str, text: object) -> bool:
+    return isinstance(text, str) and sha256(text.encode()).hexdigest() == digest
 
 
 def _audits(conn: Connection, rows: Sequence[Any]) -> Iterator[Audit]:
@@ -104,20 +169,20 @@ def _audits(conn: Connection, rows: Sequence[Any]) -> Iterator[Audit]:
             )
 
 
-def _recompute(conn: Connection, sound: list[tuple[Audit, tuple[Part, TermArray]]]) -> Iterator[Finding]:
-    """Terms from an earlier method can be checked against the chain only."""
+def _recompute(conn: Connection, sound: list[tuple[Audit, Part, TermArray]]) -> Iterator[Finding]:
+    """Works every datum's terms out again from its estimates, under the fit in force."""
     by_fit = defaultdict(list)
-    for audit, (part, stored) in sound:
-        if not part.setup.fit or part.setup.fit.method == METHOD:
-            by_fit[part.setup.fit and part.setup.fit.team].append((audit, part, stored))
+    for audit, part, stored in sound:
+        by_fit[part.setup.fit and part.setup.fit.team].append((audit, part, stored))
     for alike in by_fit.values():
         team = team_of(conn, alike[0][1].setup)
         for places, evidence in gather_all([part for _, part, _ in alike]):
             for place, terms in zip(places, work_out(evidence, team), strict=True):
                 audit, _, stored = alike[place]
-                same = close(terms["share"], stored["share"])
-                for name in ("naive", "adjusted"):
-                    same &= close(terms[name], stored[name]).all(axis=1)
+                compared = ("naive", "adjusted", "share", "variance", "dilution")
+                same = close(*(np.column_stack([one[name] for name in compared]) for one in (terms, stored))).all(
+                    axis=1
+                )
                 if not same.all():
                     problem = "Its estimates do not give the values that the posterior was built from."
                     yield _finding(audit, Discrepancy(problem, datum=int(np.argmin(same))))

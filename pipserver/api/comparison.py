@@ -1,0 +1,77 @@
+"""Two points in a trail, side by side."""
+
+from typing import Any
+
+from marshmallow import Schema, fields
+
+from pipserver.api import Blueprint, actor, allow, db
+from pipserver.api.describing import told
+from pipserver.api.trail import TrailDifference, TrailEntry, TrailShift, as_entries
+from pipserver.ledger.scenario import supervised
+from pipserver.review.comparing import compare_points, movers
+
+blueprint = Blueprint("comparison", __name__, description="Why the odds moved between two points in a trail.")
+
+
+class ComparisonQuery(Schema):
+    first = fields.String(
+        data_key="from",
+        load_default="",
+        metadata={"description": "An entry's number or a time. By default, the start."},
+    )
+    last = fields.String(data_key="to", load_default="", metadata={"description": "Likewise. By default, the present."})
+
+
+class ComparisonMovement(TrailShift):
+    naive_by_cause = told(fields.Dict, "Changes in log odds, which add up.", fields.String(), fields.Float())
+    adjusted_by_cause = told(
+        fields.Dict, "Likewise: `evidence`, `refitting`, `review`.", fields.String(), fields.Float()
+    )
+
+
+class ComparisonMover(Schema):
+    number = told(fields.Integer, "From 0.")
+    datum = told(fields.String, "Its name.", attribute="name")
+    before = told(fields.Float, "What it added to the adjusted log odds of the first of `pair` against the second.")
+    after = told(fields.Float, "Likewise.")
+
+
+class Comparison(Schema):
+    first = told(fields.Integer, "The earlier entry; 0 is the start.", data_key="from")
+    last = told(fields.Integer, "The later entry.", data_key="to")
+    ln_odds = told(fields.List, "For each hypothesis.", fields.Nested(ComparisonMovement))
+    events = told(fields.Dict, "How many entries of each kind lie between.", fields.String(), fields.Integer())
+    interventions = told(fields.List, "The ten refits and judgments that moved most.", fields.Nested(TrailEntry))
+    pair = told(fields.List, "The likeliest hypothesis and its nearest rival.", fields.String())
+    data = told(fields.List, "The ten data whose weight changed most.", fields.Nested(ComparisonMover))
+    differences = told(fields.List, "What changed in the setup.", fields.Nested(TrailDifference))
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/comparison")
+@allow.scenario_supervisor
+@blueprint.arguments(ComparisonQuery, location="query")
+@blueprint.response(200, Comparison)
+def show(query: dict[str, Any], scenario_id: int) -> Any:
+    """The difference between two points, split by cause."""
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        comparison = compare_points(conn, scenario, **query)
+        pair = comparison.pair()
+        moved = movers(conn, comparison, pair)
+    return {
+        "first": comparison.old.head,
+        "last": comparison.new.head,
+        "ln_odds": [
+            {"hypothesis": one.name, **one.shift._asdict()}
+            | {
+                key: {cause.value: both[place] for cause, both in one.causes.items()}
+                for place, key in enumerate(("naive_by_cause", "adjusted_by_cause"))
+            }
+            for one in comparison.movements
+        ],
+        "events": {event.value: count for event, count in comparison.events.items()},
+        "interventions": as_entries(comparison.new, comparison.interventions),
+        "pair": [one.name for one in pair],
+        "data": moved,
+        "differences": comparison.differences,
+    }

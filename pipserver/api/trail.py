@@ -1,0 +1,162 @@
+"""A scenario's trail."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import request
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
+from pipserver.api.describing import told
+from pipserver.api.estimates import StoredEstimate, described
+from pipserver.ledger.history import outline_at
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.review.arrivals import arrivals, data_of
+from pipserver.review.differences import differences
+from pipserver.review.steps import Shift, Step, read_step, shifts
+from pipserver.review.trail import KINDS, Filter, datum_named, find_point, read_trail
+from pipserver.trail.events import Cause, Event
+
+blueprint = Blueprint("trail", __name__, description="Who did what, and what it did to both posteriors.")
+
+
+def _text(description: str, **options: Any) -> fields.String:
+    return fields.String(load_default="", metadata={"description": description}, **options)
+
+
+class TrailQuery(Schema):
+    datum = _text("A datum's name. Imports, groupings and withdrawals that reached it are included.")
+    analyst = _text("An analyst's name. Imports that hold their estimates are included.")
+    kind = _text("A cause, or one event.", validate=validate.OneOf(["", *KINDS]))
+    since = _text("A date or a time, in UTC unless it names a zone.")
+    until = _text("Likewise. A date takes in the whole of that day.")
+    before = fields.Integer(validate=validate.Range(1), metadata={"description": "Only entries below this number."})
+    limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
+
+
+class TrailShift(Schema):
+    """Natural log odds against all the other hypotheses. Null where the hypothesis did not count."""
+
+    hypothesis = told(fields.String, "Its name.")
+    naive_before = told(fields.Float, "Log odds.", allow_none=True)
+    naive_after = told(fields.Float, "Log odds.", allow_none=True, attribute="naive")
+    adjusted_before = told(fields.Float, "Log odds.", allow_none=True)
+    adjusted_after = told(fields.Float, "Log odds.", allow_none=True, attribute="adjusted")
+
+
+class TrailEntry(Schema):
+    entry = told(
+        fields.Integer, "Its number, from 1. Give it as `at` to other routes to see the past.", attribute="seq"
+    )
+    time = told(fields.String, "In UTC.")
+    actor = told(fields.String, "Who did it.")
+    event = told(fields.String, "What kind of entry it is.", validate=validate.OneOf([one.value for one in Event]))
+    cause = told(
+        fields.String, "`review` is a supervisor's judgment.", validate=validate.OneOf([c.value for c in Cause])
+    )
+    summary = told(fields.String, "In plain words.")
+    reason = told(fields.String, "Why.")
+    number = told(fields.Integer, "The datum's number, if it is about one.", allow_none=True, attribute="datum")
+    analyst = told(fields.String, "The analyst, if it is about one.", allow_none=True)
+    hash = told(fields.String, "It covers this entry and all before it.")
+    ln_odds = told(fields.List, "Both posteriors, before and after.", fields.Nested(TrailShift))
+
+
+class TrailEntries(Schema):
+    items = told(fields.List, "The latest first.", fields.Nested(TrailEntry))
+    next = told(fields.String, "The path of the page of older entries.", allow_none=True)
+
+
+class TrailDifference(Schema):
+    what = told(fields.String, "A part of the scenario's setup, in words.")
+    before = told(fields.String, "In words.")
+    after = told(fields.String, "In words.")
+
+
+class TrailEntryInFull(TrailEntry):
+    differences = told(fields.List, "What it changed in the setup.", fields.Nested(TrailDifference))
+
+
+class TrailEstimate(StoredEstimate):
+    analyst = told(fields.String, "Null for a known ratio.", allow_none=True)
+    kind = told(fields.String, "As for an estimate, or `known`.")
+
+
+class TrailDatum(Schema):
+    number = told(fields.Integer, "From 0.")
+    datum = told(fields.String, "Its name at that entry.")
+    estimates = told(fields.List, "Those that the entry stored.", fields.Nested(TrailEstimate))
+    ln_odds = told(fields.List, "For an import, as if its data came one at a time.", fields.Nested(TrailShift))
+
+
+class TrailTime(Schema):
+    time = fields.String(required=True, metadata={"description": "A date alone means the end of that day, in UTC."})
+
+
+def by_name(scenario: Scenario, each: list[Shift]) -> list[dict[str, Any]]:
+    pairs = zip(scenario.setup.hypotheses, each, strict=True)
+    return [{"hypothesis": hypothesis.name} | shift._asdict() for hypothesis, shift in pairs if shift.counted]
+
+
+def as_entries(scenario: Scenario, steps: list[Step]) -> list[dict[str, Any]]:
+    moved = shifts(scenario, [(step.before, step.after) for step in steps])
+    return [
+        step.entry._asdict() | {"cause": step.event.cause.value, "ln_odds": by_name(scenario, each)}
+        for step, each in zip(steps, moved, strict=True)
+    ]
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/trail")
+@allow.scenario_supervisor
+@blueprint.arguments(TrailQuery, location="query")
+@blueprint.response(200, TrailEntries)
+def index(query: dict[str, Any], scenario_id: int) -> Any:
+    """The trail, from the latest entry back. It is paged by entry number, so new entries do not shift the pages."""
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        datum = datum_named(conn, scenario, query["datum"], "datum").datum if query["datum"] else None
+        wanted = Filter(datum, *(query[name] for name in Filter._fields[1:]))
+        page = read_trail(conn, scenario, wanted, query["limit"], query.get("before"))
+    older = page.has_older and urlencode(request.args.to_dict() | {"before": page.steps[-1].entry.seq})
+    return {"items": as_entries(scenario, page.steps), "next": f"{request.path}?{older}" if older else None}
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/trail/<int:seq>")
+@allow.scenario_supervisor
+@blueprint.response(200, TrailEntryInFull)
+def entry(scenario_id: int, seq: int) -> Any:
+    """One entry, with what it changed."""
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        [found] = as_entries(scenario, [read_step(conn, scenario, seq)])
+        return found | {"differences": differences(conn, *(outline_at(conn, scenario, n) for n in (seq - 1, seq)))}
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/trail/<int:seq>/data")
+@allow.scenario_supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(TrailDatum))
+def data(paging: dict[str, Any], scenario_id: int, seq: int) -> Any:
+    """What an entry, such as an import, stored for each datum."""
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        step, numbers = read_step(conn, scenario, seq), data_of(conn, scenario, seq)
+        old, new = outline_at(conn, scenario, seq - 1), outline_at(conn, scenario, seq)
+        arrived = arrivals(conn, old, new, step, numbers[paging["offset"] :][: paging["limit"]].tolist())
+    items = (
+        {"number": one.datum.datum, "datum": one.datum.name, "ln_odds": by_name(new, each)}
+        | {"estimates": [described(new.setup, row) for row in one.estimates]}
+        for one, each in zip(arrived, shifts(new, [(one.before, one.after) for one in arrived]), strict=True)
+    )
+    return paged(items, len(numbers), paging)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/trail/at")
+@allow.scenario_supervisor
+@blueprint.arguments(TrailTime, location="query")
+@blueprint.response(200, TrailEntry)
+def at(query: dict[str, Any], scenario_id: int) -> Any:
+    """The last entry made by a given time."""
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        return as_entries(scenario, [read_step(conn, scenario, find_point(conn, scenario, query["time"], "time"))])[0]

@@ -1,0 +1,63 @@
+"""Checking the record."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, actor, allow, db
+from pipserver.api.describing import told
+from pipserver.review.verifying import verify_for
+
+blueprint = Blueprint("verify", __name__, description="Whether trails, stored rows and posteriors agree.")
+
+
+class KeptHashes(Schema):
+    head = fields.List(
+        fields.String(),
+        load_default=list,
+        validate=validate.Length(max=100),
+        metadata={"description": "Hashes kept outside, as on a signed report. Each must still be in a trail."},
+    )
+
+
+class VerificationFinding(Schema):
+    scenario = told(fields.String, "Its name.", allow_none=True)
+    entry = told(fields.Integer, "The first entry that differs.", allow_none=True)
+    datum = told(fields.String, "The datum's name.", allow_none=True)
+    problem = told(fields.String, "What differs.")
+
+
+class VerificationAnchor(Schema):
+    hash = told(fields.String, "One of the hashes that were given.")
+    scenario = told(fields.String, "The scenario whose trail has it.")
+    entry = told(fields.Integer, "It vouches for the trail up to this entry.")
+    later = told(fields.Integer, "Entries since then, of which it says nothing.")
+
+
+class Verification(Schema):
+    sound = told(fields.Boolean, "True if nothing differs.")
+    scenarios = told(fields.Integer, "How many were checked.")
+    entries = told(fields.Integer, "How many were checked.")
+    not_recomputed = told(fields.Integer, "Scenarios fitted by another version of the method: hashes and sums only.")
+    findings = fields.List(fields.Nested(VerificationFinding), required=True)
+    anchors = fields.List(fields.Nested(VerificationAnchor), required=True)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/verification")
+@allow.scenario_supervisor
+@blueprint.arguments(KeptHashes, location="query")
+@blueprint.response(200, Verification)
+def one(query: dict[str, Any], scenario_id: int) -> Any:
+    """Check one scenario's record. The status is 200 either way, so read `sound`."""
+    with db.read() as conn:
+        return verify_for(conn, actor, scenario_id, query["head"])
+
+
+@blueprint.get("/verification")
+@allow.admin
+@blueprint.arguments(KeptHashes, location="query")
+@blueprint.response(200, Verification)
+def everything(query: dict[str, Any]) -> Any:
+    """Check every scenario's record. The status is 200 either way, so read `sound`."""
+    with db.read() as conn:
+        return verify_for(conn, actor, None, query["head"])

@@ -1,0 +1,35 @@
+"""Checking the record: one scenario's for its supervisors, and everyone's for admins."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
+
+from pipserver.ledger.scenario import supervised
+from pipserver.review.verifying import Verdict, verify_for
+from pipserver.web import actor, allow, attempt, db
+
+blueprint = Blueprint("verify", __name__)
+
+
+@blueprint.route("/scenarios/<int:scenario_id>/verify", methods=["GET", "POST"])
+@allow.scenario_supervisor
+def one(scenario_id: int) -> ResponseReturnValue:
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        return render_template("trail/verify.html", scenario=scenario, verdict=_if_asked(conn, scenario_id))
+
+
+@blueprint.route("/verify", methods=["GET", "POST"])
+@allow.admin
+def everything() -> ResponseReturnValue:
+    with db.read() as conn:
+        return render_template("trail/verify_everything.html", verdict=_if_asked(conn, None))
+
+
+def _if_asked(conn: Connection, scenario_id: int | None) -> Verdict | None:
+    """It changes nothing, but it reads every row, so following a link does not start it."""
+    if request.method == "POST":
+        with attempt():
+            head = request.form.get("head", "").strip()
+            return verify_for(conn, actor, scenario_id, [head] if head else [])
+    return None
