@@ -49,7 +49,7 @@ def check_size(request: Request, view: Callable[..., Any], *, signed_in: bool) -
     request.max_content_length = request.max_form_memory_size = limit + 1
     request.max_form_parts = MOST_FIELDS
     size = request.content_length
-    if size is None and request.method != "GET":
+    if not size and request.method != "GET":
         size = len(whole_body(request))  # Werkzeug would cut a chunked body short at the limit, and say nothing
     if (size or 0) > limit:
         raise TooLarge(f"This is too large to send: the limit here is {limit // MB:,} MB.")
