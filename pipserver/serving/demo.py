@@ -89,7 +89,8 @@ def _river(db: Database) -> None:
 
     random = np.random.default_rng(1973)
     *others, last = (cause.name for cause in CAUSES.values())
-    firsts, repeats = [], []
+    firsts: list[tuple[str, Answer]] = []
+    repeats: list[tuple[str, Answer]] = []
     for number, row in enumerate(rows[:-2]):  # the last two are still waiting
         truth = np.log([float(row[cause]) for cause in CAUSES])
         for place, analyst in enumerate(ANALYSTS):
