@@ -5,13 +5,16 @@ import time
 from collections.abc import Iterable
 from threading import Event
 
+from sqlalchemy import Connection
+
 from pipserver.accounts.actors import SERVER
 from pipserver.calibration.adopting import adoption, caught_up, why_adopt
 from pipserver.calibration.fitting import Proposal, fit_all
-from pipserver.calibration.latest import inputs, is_stale, set_latest
+from pipserver.calibration.latest import inputs, is_stale, latest, set_latest
 from pipserver.calibration.staging import discard_staged
 from pipserver.db.database import Database
 from pipserver.errors import Unavailable
+from pipserver.inference.parameters import Team
 from pipserver.ledger.evidence import Part
 from pipserver.ledger.fits import Fit, keep
 from pipserver.ledger.posting import store
@@ -31,10 +34,19 @@ def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> b
             if not is_stale(conn, assumed):
                 return False
             scenarios, fitted = load_all(conn), inputs(conn, assumed)
-            parts = [Part(s.setup, rows) for s, rows in zip(scenarios, read_all_numbers(conn, scenarios), strict=True)]
+            parts = _parts(conn, scenarios)
         fit, proposals = fit_all(parts, assumed)
         offer(db, fit, zip(scenarios, proposals, strict=True), fitted)
         return True
+
+
+def fresh_team(conn: Connection, assumed: float | None) -> Team:
+    """Up to date even when no server is running to refit. It stores nothing."""
+    return (fit_all(_parts(conn, load_all(conn)), assumed)[0] if is_stale(conn, assumed) else latest(conn)).team
+
+
+def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
+    return [Part(s.setup, rows) for s, rows in zip(scenarios, read_all_numbers(conn, scenarios), strict=True)]
 
 
 def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]], fitted_inputs: str) -> None:

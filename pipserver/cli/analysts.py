@@ -1,0 +1,41 @@
+"""The analysts' error on the command line."""
+
+import json
+
+import click
+
+from pipserver.cli import database, settings
+from pipserver.notation.display import columns, count, figure
+
+
+@click.command("analysts")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+def analysts(as_json: bool) -> None:
+    """Show each analyst's error."""
+    from pipserver.calibration.refitting import fresh_team
+    from pipserver.inference.repeats import team_repeat_variance
+    from pipserver.review.analysts import describe_analyst, measured
+
+    with database().read() as conn:
+        team = fresh_team(conn, settings().assumed_sigma_l2)
+    described = [describe_analyst(team, name) for name in measured(team)]
+    if as_json:
+        click.echo(json.dumps(described, indent=2))
+        return
+    heading = ("Analyst", "Estimates", "Repeats", "Noise σ_L²", "95% interval", "Basis", "Stable error ψ²", "Scale β")
+    rows = [
+        (
+            one["name"],
+            f"{one['estimates']:,}",
+            f"{one['repeats']:,}",
+            figure(one["sigma_l2"]),
+            f"{figure(one['sigma_l2_low'])} to {figure(one['sigma_l2_high'])}",
+            one["basis"],
+            figure(one["stable_error"]),
+            figure(one["scale"]),
+        )
+        for one in described
+    ]
+    click.echo(columns([heading, *rows]) if rows else "Nobody has made an estimate yet.")
+    if (pooled := team_repeat_variance(team)) is not None:
+        click.echo(f"\nPooled repeat variance: {figure(pooled)}, over {count(len(rows), 'analyst')}.")

@@ -1,0 +1,64 @@
+"""Each analyst's error, for supervisors."""
+
+from flask import Blueprint, Response, render_template, request
+from sqlalchemy import Connection
+
+from pipserver.accounts.people import find_person
+from pipserver.calibration.latest import is_stale, latest
+from pipserver.errors import NotFound
+from pipserver.inference.repeats import analyst_error, team_repeat_variance
+from pipserver.ledger.scenario import supervised_by
+from pipserver.notation.names import clean_name
+from pipserver.reports.analyst_charts import repeats_chart
+from pipserver.review.analysts import measured, repeat_pairs, temperament, typical_miss
+from pipserver.web import actor, allow, db, settings, whole_number
+from pipserver.web.viewing import svg_response
+
+blueprint = Blueprint("analysts", __name__)
+blueprint.add_app_template_filter(temperament)
+blueprint.add_app_template_filter(typical_miss)
+
+PER_PAGE = 100
+
+
+@blueprint.get("/analysts")
+@allow.supervisor
+def index() -> str:
+    page = whole_number("page")
+    with db.read() as conn:
+        team, stale = latest(conn).team, is_stale(conn, settings.assumed_sigma_l2)
+    names = measured(team)
+    return render_template(
+        "analysts/index.html",
+        analysts=[(name, analyst_error(team, name)) for name in names[(page - 1) * PER_PAGE : page * PER_PAGE]],
+        pooled=team_repeat_variance(team),
+        stale=stale,
+        total=len(names),
+        page=page,
+        per_page=PER_PAGE,
+    )
+
+
+@blueprint.get("/analyst")
+@allow.supervisor
+def show() -> str:
+    with db.read() as conn:
+        name, team = _asked_for(conn), latest(conn).team
+        pairs = repeat_pairs(conn, name, supervised_by(actor))
+    error, pooled = analyst_error(team, name), team_repeat_variance(team)
+    return render_template("analysts/show.html", name=name, error=error, pooled=pooled, pairs=pairs)
+
+
+@blueprint.get("/analyst/repeats.svg")
+@allow.supervisor
+def chart() -> Response:
+    with db.read() as conn:
+        pairs = repeat_pairs(conn, _asked_for(conn), supervised_by(actor))
+    return svg_response(repeats_chart(pairs))
+
+
+def _asked_for(conn: Connection) -> str:
+    """The name is in the query, because a path cannot hold every name."""
+    if person := find_person(conn, clean_name(request.args.get("name") or actor.name)):
+        return person.name
+    raise NotFound("There is no such analyst.")
