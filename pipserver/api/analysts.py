@@ -15,7 +15,9 @@ class AnalystReliability(Schema):
     name = fields.String(required=True)
     estimates = fields.Integer(required=True, metadata={"description": "Repeats included."})
     repeats = fields.Integer(required=True, metadata={"description": "Blind repeats."})
-    repeat_variance = fields.Float(required=True, allow_none=True, metadata={"description": "From their repeats alone."})
+    repeat_variance = fields.Float(
+        required=True, allow_none=True, metadata={"description": "From their repeats alone."}
+    )
     sigma_l2 = fields.Float(required=True, metadata={"description": "Their noise, pooled towards the team's."})
     sigma_l2_low = fields.Float(required=True, metadata={"description": "Its 95% interval."})
     sigma_l2_high = fields.Float(required=True)
