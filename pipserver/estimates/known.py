@@ -13,6 +13,7 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import EstimateRow, Kind, Ratio, pack, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import Setup
 from pipserver.notation.names import clean_text
 from pipserver.trail.events import Event
 
@@ -21,6 +22,16 @@ def known_ratios(conn: Connection, scenario: Scenario, datum: int) -> list[Ratio
     withdrawn = scenario.setup.withdrawn_imports
     rows = [row for row in read_estimates(conn, scenario, [datum]) if not row.analyst and row.batch not in withdrawn]
     return rows[-1].unpacked() if rows else []
+
+
+def known_pairs(setup: Setup, known: Sequence[Ratio]) -> list[Given]:
+    """What to ask for: the ratios already given, and each hypothesis that they lack against one that they have."""
+    live, names = setup.numbers("active", "proposed"), [hypothesis.name for hypothesis in setup.hypotheses]
+    kept = [ratio for ratio in known if ratio.hypothesis in live and ratio.versus in live]
+    reference = kept[0].versus if kept else setup.active[-1]
+    covered = {reference, *(number for ratio in kept for number in ratio[:2])}
+    given = [Given(names[ratio.hypothesis], names[ratio.versus], ratio.typed) for ratio in kept]
+    return given + [Given(names[number], names[reference], "") for number in live if number not in covered]
 
 
 def set_known(

@@ -1,20 +1,23 @@
-"""Adding data, and rewording them."""
+"""Listing data, adding them, and rewording them."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.stamps import stamp
+from pipserver.db.tables.ledger import data
 from pipserver.errors import Invalid
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, find_datum, read_datum
+from pipserver.ledger.rows import DatumRow, bounds, find_datum, read_data, read_datum, visible
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.notation.display import count
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.notation.times import parse_time
+from pipserver.scenarios.faults import Faults
 from pipserver.trail.events import Event
 
 MOST_AT_ONCE = 1000
@@ -27,19 +30,42 @@ class Wording(NamedTuple):
     time: datetime | None = None
 
 
+def typed_wording(name: str, description: str = "", source: str = "", time: str = "") -> Wording:
+    try:
+        return Wording(name, description, source, parse_time(time) if time.strip() else None)
+    except ValueError as fault:
+        raise Invalid({"time": str(fault)}) from None
+
+
+def list_data(
+    conn: Connection, scenario: Scenario, offset: int, limit: int, search: str = "", among: Sequence[int] | None = None
+) -> tuple[list[DatumRow], int]:
+    """One page of the data whose name holds `search`, or once did, and how many there are in all."""
+    numbers: Sequence[int] = range(scenario.setup.size) if among is None else among
+    if key := name_key(search):
+        holding = select(data.c.datum).distinct().where(visible(data), data.c.key.contains(key, autoescape=True))
+        numbers = sorted(set(conn.scalars(holding, bounds(scenario))).intersection(numbers))
+    return list(read_data(conn, scenario, numbers[offset : offset + limit]).values()), len(numbers)
+
+
 def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[Wording]) -> list[DatumRow]:
     scenario = supervised(tx, actor, scenario_id, lock=True)
     if not 1 <= len(wordings) <= MOST_AT_ONCE:
-        raise Invalid({"name": f"Give from 1 to {MOST_AT_ONCE:,} data. Import a file for more."})
+        raise Invalid({"data": f"Give from 1 to {MOST_AT_ONCE:,} data. Import a file for more."})
     setup, size = scenario.setup, scenario.setup.size
     rows: dict[str, DatumRow] = {}
-    for wording in wordings:
-        row = _row(scenario, size, wording)
-        namesake = find_datum(tx, scenario, row.name)
-        if row.key in rows or (namesake and not setup.is_withdrawn(namesake.datum)):
-            raise _taken(row)
-        rows[row.key] = row._replace(datum=namesake.datum) if namesake else row
-        size += namesake is None
+    faults = Faults()
+    for place, wording in enumerate(wordings):
+        with faults.under(f"data.{place}."):
+            row = _row(scenario, size, wording)
+            namesake = find_datum(tx, scenario, row.name)
+            if row.key in rows:
+                raise Invalid({"name": f"“{row.name}” is in the list twice."})
+            if namesake and not setup.is_withdrawn(namesake.datum):
+                raise _taken(row)
+            rows[row.key] = row._replace(datum=namesake.datum) if namesake else row
+            size += namesake is None
+    faults.refuse()
     added = sorted(rows.values())
     revived = [row.datum for row in added if row.datum < setup.size]
     only = added[0] if len(added) == 1 else None

@@ -1,15 +1,16 @@
-"""Creating a scenario, and saying what it is about."""
+"""Listing scenarios, creating one, and saying what it is about."""
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
-from pipserver.accounts.actors import OPERATOR, Actor
+from pipserver.accounts.actors import OPERATOR, Actor, Role
+from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import begin, name_must_be_free, record
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, joined_by, load_all, supervised
 from pipserver.ledger.setup import Hypothesis, MemberRole, Setup
-from pipserver.notation.names import clean_name, clean_text
+from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.scenarios.hypotheses import clean_hypotheses, describe_priors
 from pipserver.trail.events import Event
 
@@ -17,6 +18,19 @@ from pipserver.trail.events import Event
 def founders(actor: Actor) -> dict[str, MemberRole]:
     """Whoever creates a scenario supervises it."""
     return {} if actor == OPERATOR else {actor.name: "supervisor"}
+
+
+def list_scenarios(
+    conn: Connection, actor: Actor, offset: int, limit: int, name: str | None = None, **equal: str | bool
+) -> tuple[list[Scenario], int]:
+    """One page of those that the actor may open, and how many there are. `equal` takes `status` and `archived`."""
+    conditions = [scenarios.c[column] == value for column, value in equal.items()]
+    if name is not None:
+        conditions.append(scenarios.c.key == name_key(name))
+    if actor.role is not Role.ADMIN:
+        conditions.append(joined_by(actor))
+    total = conn.scalars(select(func.count()).where(scenarios.c.visible, *conditions)).one()
+    return load_all(conn, *conditions, limit=limit, offset=offset), total
 
 
 def create_scenario(

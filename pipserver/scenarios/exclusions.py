@@ -1,27 +1,109 @@
 """Leaving out a datum, an estimate or an analyst, and taking them back. Nothing is deleted."""
 
-from typing import Any
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.accounts.people import find_person
 from pipserver.db.tables.ledger import estimates
 from pipserver.errors import NotFound
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import bounds, read_datum, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.ledger.setup import estimate_key
+from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.notation.names import clean_name, clean_reason
 from pipserver.trail.events import Event
+
+
+class Subject(NamedTuple):
+    """A datum; all of an analyst's estimates, later ones too; or one sitting, with any corrections to it."""
+
+    datum: int | None = None
+    analyst: str | None = None
+    repeat: int | None = None
+
+    @property
+    def touches(self) -> list[int] | Literal["all"]:
+        return "all" if self.datum is None else [self.datum]
+
+    def why_excluded(self, setup: Setup) -> str | None:
+        field, key = self._place()
+        return getattr(setup, field).get(key)
+
+    def marked(self, setup: Setup, reason: str | None) -> Setup:
+        """The setup with this excluded for that reason, or without a reason, restored."""
+        field, key = self._place()
+        others = {other: why for other, why in getattr(setup, field).items() if other != key}
+        return setup.but(**{field: others if reason is None else others | {key: reason}})
+
+    def in_words(self, datum_name: str) -> str:
+        if self.datum is None:
+            return f"every estimate by {self.analyst}"
+        if self.analyst is None:
+            return f"the datum “{datum_name}”"
+        return f"{self.analyst}'s estimate {self.repeat} of “{datum_name}”"
+
+    def _place(self) -> tuple[str, int | str | None]:
+        if self.datum is None:
+            return "excluded_analysts", self.analyst
+        if self.analyst is None:
+            return "excluded_data", self.datum
+        return "excluded_estimates", estimate_key(self.datum, self.analyst, self.repeat or 1)
+
+
+def excluded(setup: Setup) -> list[Subject]:
+    """Analysts, then data, then single estimates."""
+    sittings = (key.split("/", 2) for key in setup.excluded_estimates)
+    return [
+        *(Subject(analyst=name) for name in sorted(setup.excluded_analysts)),
+        *map(Subject, sorted(setup.excluded_data)),
+        *sorted(Subject(int(datum), analyst, int(repeat)) for datum, repeat, analyst in sittings),
+    ]
+
+
+def analysts_of(conn: Connection, scenario: Scenario) -> list[str]:
+    """Everyone who has made an estimate here, whether or not they are still a member."""
+    names = select(estimates.c.analyst).distinct().where(visible(estimates), estimates.c.analyst.is_not(None))
+    return sorted(conn.scalars(names, bounds(scenario)), key=str.casefold)
+
+
+def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Subject, str]:
+    """The subject as this scenario spells it, and in words."""
+    datum, analyst, repeat = subject
+    name = "" if datum is None else read_datum(conn, scenario, datum).name
+    if datum is None or analyst is not None:
+        analyst = clean_name(analyst or "", "analyst")
+        person = find_person(conn, analyst)
+        analyst = person.name if person else analyst
+        if datum is None:
+            theirs = select(estimates.c.id).where(visible(estimates), estimates.c.analyst == analyst).limit(1)
+            if not conn.scalar(theirs, bounds(scenario)):
+                raise NotFound(f"Nobody called “{analyst}” has made an estimate in this scenario.")
+        elif not any((row.analyst, row.repeat) == (analyst, repeat) for row in read_estimates(conn, scenario, [datum])):
+            raise NotFound("This datum has no such estimate.")
+    subject = Subject(datum, analyst, repeat)
+    return subject, subject.in_words(name)
+
+
+def exclude(
+    tx: Connection, actor: Actor, scenario_id: int, subject: Subject, reason: str, *, restore: bool = False
+) -> Scenario:
+    scenario = supervised(tx, actor, scenario_id, lock=True)
+    (subject, words), reason = identify(tx, scenario, subject), clean_reason(reason)
+    if (subject.why_excluded(scenario.setup) is None) == restore:
+        return scenario
+    event, verb = (Event.RESTORED, "Restored") if restore else (Event.EXCLUDED, "Excluded")
+    act = Act(actor, event, f"{verb} {words}.", reason, subject.datum, subject.analyst)
+    setup = subject.marked(scenario.setup, None if restore else reason)
+    return record(tx, scenario, act, setup, touches=subject.touches)
 
 
 def exclude_datum(
     tx: Connection, actor: Actor, scenario_id: int, datum: int, reason: str, *, restore: bool = False
 ) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
-    act = _act(actor, f"the datum “{read_datum(tx, scenario, datum).name}”", reason, restore, datum=datum)
-    return _apply(tx, scenario, act, "excluded_data", datum)
+    return exclude(tx, actor, scenario_id, Subject(datum), reason, restore=restore)
 
 
 def exclude_estimate(
@@ -35,38 +117,10 @@ def exclude_estimate(
     *,
     restore: bool = False,
 ) -> Scenario:
-    """One sitting, together with any corrections to it."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
-    name = read_datum(tx, scenario, datum).name
-    if not any((row.analyst, row.repeat) == (analyst, repeat) for row in read_estimates(tx, scenario, [datum])):
-        raise NotFound("This datum has no such estimate.")
-    act = _act(actor, f"{analyst}'s estimate {repeat} of “{name}”", reason, restore, datum=datum, analyst=analyst)
-    return _apply(tx, scenario, act, "excluded_estimates", estimate_key(datum, analyst, repeat))
+    return exclude(tx, actor, scenario_id, Subject(datum, analyst, repeat), reason, restore=restore)
 
 
 def exclude_analyst(
     tx: Connection, actor: Actor, scenario_id: int, analyst: str, reason: str, *, restore: bool = False
 ) -> Scenario:
-    """All their estimates in this scenario, later ones too."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
-    analyst = clean_name(analyst, "analyst")
-    theirs = select(estimates.c.id).where(visible(estimates), estimates.c.analyst == analyst).limit(1)
-    if not tx.scalar(theirs, bounds(scenario)):
-        raise NotFound(f"Nobody called “{analyst}” has made an estimate in this scenario.")
-    act = _act(actor, f"every estimate by {analyst}", reason, restore, analyst=analyst)
-    return _apply(tx, scenario, act, "excluded_analysts", analyst)
-
-
-def _act(actor: Actor, what: str, reason: str, restore: bool, **about: Any) -> Act:
-    event, verb = (Event.RESTORED, "Restored") if restore else (Event.EXCLUDED, "Excluded")
-    return Act(actor, event, f"{verb} {what}.", clean_reason(reason), **about)
-
-
-def _apply(tx: Connection, scenario: Scenario, act: Act, field: str, key: int | str) -> Scenario:
-    excluded = dict(getattr(scenario.setup, field))
-    if (key in excluded) == (act.event is Event.EXCLUDED):
-        return scenario
-    if excluded.pop(key, None) is None:
-        excluded[key] = act.reason
-    setup = scenario.setup.but(**{field: excluded})
-    return record(tx, scenario, act, setup, touches="all" if act.datum is None else [act.datum])
+    return exclude(tx, actor, scenario_id, Subject(analyst=analyst), reason, restore=restore)

@@ -10,10 +10,33 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import Setup
 from pipserver.notation.names import clean_name, clean_reason, name_key
 from pipserver.trail.events import Event
 
 LARGEST_GROUP = 1000
+
+
+def groups_of(setup: Setup) -> dict[str, list[int]]:
+    """Each group's data, by its label."""
+    found: dict[str, list[int]] = {}
+    for number, label in sorted(setup.groups.items()):
+        found.setdefault(label, []).append(number)
+    return found
+
+
+def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> tuple[Setup, dict[int, str]]:
+    """The setup with these data in the group, and the names of all that it would then hold."""
+    groups, label = scenario.setup.groups, clean_name(label, "label")
+    label = next((taken for taken in groups.values() if name_key(taken) == name_key(label)), label)
+    numbers = sorted({number for number in groups if groups[number] == label}.union(data))
+    if not 2 <= len(numbers) <= LARGEST_GROUP:
+        raise Invalid({"data": f"A group takes from 2 to {LARGEST_GROUP:,} data."})
+    members = {number: read_datum(conn, scenario, number).name for number in numbers}
+    for number, name in members.items():
+        if groups.get(number, label) != label:
+            raise Invalid({"data": f"“{name}” is already in the group “{groups[number]}”."})
+    return scenario.setup.but(groups=groups | dict.fromkeys(numbers, label)), members
 
 
 def group_data(
@@ -21,27 +44,24 @@ def group_data(
 ) -> Scenario:
     """Adds the data to the group with this label, or starts it."""
     scenario = supervised(tx, actor, scenario_id, lock=True)
-    groups, label = scenario.setup.groups, clean_name(label, "label")
-    label = next((taken for taken in groups.values() if name_key(taken) == name_key(label)), label)
-    members = {number for number in groups if groups[number] == label}.union(data)
-    if not 2 <= len(members) <= LARGEST_GROUP:
-        raise Invalid({"data": f"A group takes from 2 to {LARGEST_GROUP:,} data."})
-    names = {number: read_datum(tx, scenario, number).name for number in sorted(members)}
-    for number in members:
-        if groups.get(number, label) != label:
-            raise Invalid({"data": f"“{names[number]}” is already in the group “{groups[number]}”."})
-    if members <= groups.keys():
+    setup, members = grouping(tx, scenario, label, data)
+    if setup == scenario.setup:
         return scenario
-    listed = ", ".join(f"“{name}”" for name in names.values())
-    act = Act(actor, Event.GROUPED, f"Grouped {listed} to count once, as “{label}”.", clean_reason(reason))
-    return record(tx, scenario, act, scenario.setup.but(groups=groups | dict.fromkeys(names, label)), touches=members)
+    listed = ", ".join(f"“{name}”" for name in members.values())
+    summary = f"Grouped {listed} to count once, as “{setup.groups[min(members)]}”."
+    act = Act(actor, Event.GROUPED, summary, clean_reason(reason))
+    return record(tx, scenario, act, setup, touches=members)
+
+
+def dissolving(setup: Setup, label: str) -> tuple[Setup, list[int]]:
+    """The setup without the group, and the data that it held."""
+    if not (members := groups_of(setup).get(label)):
+        raise NotFound("This scenario has no such group.")
+    return setup.but(groups={number: other for number, other in setup.groups.items() if other != label}), members
 
 
 def dissolve_group(tx: Connection, actor: Actor, scenario_id: int, label: str, reason: str) -> Scenario:
     scenario = supervised(tx, actor, scenario_id, lock=True)
-    groups = scenario.setup.groups
-    rest = {number: other for number, other in groups.items() if other != label}
-    if rest == groups:
-        raise NotFound("This scenario has no such group.")
+    setup, members = dissolving(scenario.setup, label)
     act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
-    return record(tx, scenario, act, scenario.setup.but(groups=rest), touches=groups.keys() - rest.keys())
+    return record(tx, scenario, act, setup, touches=members)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
@@ -13,8 +14,10 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis, Setup
+from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import percent
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.scenarios.faults import Faults
 from pipserver.trail.events import Event
 
 
@@ -38,14 +41,11 @@ def clean_hypotheses(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
     if not 2 <= len(hypotheses) <= MOST_HYPOTHESES:
         raise Invalid({"hypotheses": f"Give from 2 to {MOST_HYPOTHESES} hypotheses."})
     cleaned: list[Hypothesis] = []
-    faults: dict[str, str] = {}
+    faults = Faults()
     for place, hypothesis in enumerate(hypotheses):
-        try:
+        with faults.under():
             cleaned.append(clean_hypothesis(hypothesis, cleaned, f"hypotheses.{place}."))
-        except Invalid as invalid:
-            faults |= invalid.fields
-    if faults:
-        raise Invalid(faults)
+    faults.refuse()
     return cleaned
 
 
@@ -54,12 +54,16 @@ def describe_priors(setup: Setup) -> str:
     return ", ".join(f"{percent(prior)} for “{name}”" for name, prior in priors)
 
 
+def with_priors(setup: Setup, priors: Mapping[int, float]) -> Setup:
+    for number, prior in priors.items():
+        setup = _changed(setup, number, prior=clean_prior(prior, f"priors.{number}"))
+    return setup
+
+
 def set_priors(tx: Connection, actor: Actor, scenario_id: int, priors: Mapping[int, float], reason: str) -> Scenario:
     """`priors` are weights by hypothesis number. Those left out keep theirs."""
     scenario = supervised(tx, actor, scenario_id, lock=True)
-    setup = scenario.setup
-    for number, prior in priors.items():
-        setup = _changed(setup, number, prior=clean_prior(prior, f"priors.{number}"))
+    setup = with_priors(scenario.setup, priors)
     if setup == scenario.setup:
         return scenario
     act = Act(actor, Event.PRIORS, f"Set the priors to {describe_priors(setup)}.", clean_reason(reason))
@@ -70,7 +74,7 @@ def reword_hypothesis(
     tx: Connection, actor: Actor, scenario_id: int, number: int, name: str, description: str, reason: str
 ) -> Scenario:
     scenario = supervised(tx, actor, scenario_id, lock=True)
-    old = _numbered(scenario.setup, number)
+    old = numbered(scenario.setup, number)
     others = [other for other in scenario.setup.hypotheses if other is not old]
     new = clean_hypothesis(replace(old, name=name, description=description), others)
     if new == old:
@@ -91,23 +95,42 @@ def propose_hypothesis(tx: Connection, actor: Actor, scenario_id: int, hypothesi
         hypotheses.append(new)
     else:
         raise Conflict(f"A scenario can have {MOST_HYPOTHESES} hypotheses, counting retired ones.")
-    act = Act(actor, Event.HYPOTHESIS_PROPOSED, f"Proposed the hypothesis “{new.name}”.", clean_reason(reason))
-    return record(tx, scenario, act, scenario.setup.but(hypotheses=hypotheses), touches="all")
+    setup = scenario.setup.but(hypotheses=hypotheses)
+    prior = priors_once_admitted(setup)[hypotheses.index(new)]
+    summary = f"Proposed the hypothesis “{new.name}”, with a prior of {percent(prior)}."
+    act = Act(actor, Event.HYPOTHESIS_PROPOSED, summary, clean_reason(reason))
+    return record(tx, scenario, act, setup, touches="all")
+
+
+def priors_once_admitted(setup: Setup) -> dict[int, float]:
+    """Prior log odds by hypothesis number, with the proposed ones counted."""
+    numbers = setup.numbers("active", "proposed")
+    return dict(zip(numbers, log_odds(np.log([setup.hypotheses[n].prior for n in numbers])).tolist(), strict=True))
+
+
+def uncovered_data(conn: Connection, scenario: Scenario) -> list[int]:
+    """The counted data that the proposed hypotheses are waiting for."""
+    return np.flatnonzero(read_terms(conn, scenario)["uncovered"]).tolist() if scenario.totals.uncovered else []
+
+
+def retiring(setup: Setup, number: int) -> Setup:
+    setup = _changed(setup, number, status="retired")
+    if len(setup.active) < 2:
+        raise Conflict("A scenario needs two hypotheses. If only one is left, resolve the scenario instead.")
+    return setup
 
 
 def retire_hypothesis(tx: Connection, actor: Actor, scenario_id: int, number: int, reason: str) -> Scenario:
     scenario = supervised(tx, actor, scenario_id, lock=True)
-    hypothesis = _numbered(scenario.setup, number)
+    hypothesis = numbered(scenario.setup, number)
     if hypothesis.status == "retired":
         return scenario
-    setup = _changed(scenario.setup, number, status="retired")
-    if len(setup.active) < 2:
-        raise Conflict("A scenario needs two hypotheses. If only one is left, resolve the scenario instead.")
+    setup = retiring(scenario.setup, number)
     act = Act(actor, Event.HYPOTHESIS_RETIRED, f"Retired the hypothesis “{hypothesis.name}”.", clean_reason(reason))
     return record(tx, scenario, act, setup, touches="all")
 
 
-def _numbered(setup: Setup, number: int) -> Hypothesis:
+def numbered(setup: Setup, number: int) -> Hypothesis:
     if not 0 <= number < len(setup.hypotheses):
         raise NotFound("This scenario has no such hypothesis.")
     return setup.hypotheses[number]
@@ -115,5 +138,5 @@ def _numbered(setup: Setup, number: int) -> Hypothesis:
 
 def _changed(setup: Setup, number: int, **changes: Any) -> Setup:
     hypotheses = list(setup.hypotheses)
-    hypotheses[number] = replace(_numbered(setup, number), **changes)
+    hypotheses[number] = replace(numbered(setup, number), **changes)
     return setup.but(hypotheses=hypotheses)

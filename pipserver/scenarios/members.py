@@ -1,9 +1,12 @@
 """Who works on a scenario."""
 
-from sqlalchemy import Connection
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.people import find_person
+from pipserver.db.tables.accounts import users
 from pipserver.errors import Conflict, Invalid
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
@@ -11,6 +14,25 @@ from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import MemberRole
 from pipserver.notation.names import clean_name
 from pipserver.trail.events import Event
+
+
+class Person(NamedTuple):
+    name: str
+    role: MemberRole | None  # in this scenario
+    may_supervise: bool
+    active: bool
+    has_login: bool
+
+
+def people_for(conn: Connection, scenario: Scenario) -> list[Person]:
+    """The members, and everyone who could become one."""
+    members = scenario.setup.members
+    everyone = select(users.c.name, users.c.role, users.c.active, users.c.password_hash.is_not(None))
+    return [
+        Person(name, members.get(name), role != Role.ANALYST, active, has_login)
+        for name, role, active, has_login in conn.execute(everyone.order_by(users.c.key))
+        if active or name in members
+    ]
 
 
 def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: MemberRole | None) -> Scenario:

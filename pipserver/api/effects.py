@@ -1,0 +1,51 @@
+"""The reply to a change that can move the posteriors, and the option to see it without making the change."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from marshmallow import Schema, fields
+from sqlalchemy import Connection
+
+from pipserver.api import actor, db, transaction
+from pipserver.api.describing import told
+from pipserver.api.scenarios import optional
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.review.result import probability, standing
+
+
+class Trial(Schema):
+    dry_run = optional(fields.Boolean, "Only show the effect. Nothing is stored.", load_default=False)
+
+
+class EffectOnHypothesis(Schema):
+    name = fields.String(required=True)
+    naive = fields.Float(required=True)
+    adjusted = fields.Float(required=True)
+
+
+class Effect(Schema):
+    entry = told(fields.Integer, "The new trail entry; null if nothing was stored.", allow_none=True)
+    before = told(fields.List, "Each hypothesis's probabilities before the change.", fields.Nested(EffectOnHypothesis))
+    after = told(
+        fields.List, "And after it. The refit that follows may move them further.", fields.Nested(EffectOnHypothesis)
+    )
+
+
+Step = Callable[[Connection, Scenario], Scenario]
+
+
+def change(scenario_id: int, query: dict[str, Any], preview: Step, make: Step) -> dict[str, Any]:
+    """Makes the change, or on a dry run previews it without taking the write lock."""
+    with db.read() if query["dry_run"] else nullcontext(transaction()) as conn:
+        before = supervised(conn, actor, scenario_id, lock=not query["dry_run"])
+        after = (preview if query["dry_run"] else make)(conn, before)
+    entry = before.head + 1 if after.head > before.head else None
+    return {"entry": entry, "before": _standing(before), "after": _standing(after)}
+
+
+def _standing(scenario: Scenario) -> list[dict[str, Any]]:
+    return [
+        {"name": one.name, "naive": probability(one.naive), "adjusted": probability(one.adjusted)}
+        for one in standing(scenario)
+    ]

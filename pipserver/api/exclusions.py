@@ -1,0 +1,84 @@
+"""Excluding a datum, an estimate or an analyst, and restoring them."""
+
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from sqlalchemy import Connection
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
+from pipserver.api.describing import told
+from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.scenarios import Reasoned, optional
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.review.previews import with_setup
+from pipserver.scenarios.exclusions import Subject, exclude, excluded, identify
+
+blueprint = Blueprint(
+    "exclusions", __name__, url_prefix="/scenarios/<int:scenario_id>", description="What is left out, and why."
+)
+
+
+class ExclusionChange(Reasoned):
+    number = optional(fields.Integer, "A datum's number.", validate=validate.Range(0))
+    analyst = optional(fields.String, "Alone, all their estimates in this scenario.")
+    repeat = optional(fields.Integer, "With both the others, that one estimate.", validate=validate.Range(1))
+
+    @validates_schema
+    def _names_one_thing(self, body: dict[str, Any], **_: Any) -> None:
+        if body.keys() - {"reason"} not in ({"number"}, {"analyst"}, {"number", "analyst", "repeat"}):
+            raise ValidationError(
+                "Give number for a datum, analyst for an analyst, or both and repeat for an estimate."
+            )
+
+
+class ExclusionItem(Schema):
+    number = told(fields.Integer, "The datum's number; null for all of an analyst's estimates.", allow_none=True)
+    analyst = told(fields.String, "Null for a whole datum.", allow_none=True)
+    repeat = fields.Integer(required=True, allow_none=True)
+    reason = fields.String(required=True)
+
+
+@blueprint.get("/exclusions")
+@allow.scenario_supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(ExclusionItem))
+def index(query: dict[str, Any], scenario_id: int) -> Any:
+    """What is excluded now."""
+    with db.read() as conn:
+        setup = supervised(conn, actor, scenario_id).setup
+    subjects = excluded(setup)
+    shown = subjects[query["offset"] :][: query["limit"]]
+    items = (one._asdict() | {"number": one.datum, "reason": one.why_excluded(setup)} for one in shown)
+    return paged(items, len(subjects), query)
+
+
+@blueprint.post("/exclusions")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(ExclusionChange)
+@blueprint.response(200, Effect)
+def add(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
+    """Exclude a datum, an estimate or an analyst."""
+    return _set(query, body, scenario_id, restore=False)
+
+
+@blueprint.post("/restorations")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(ExclusionChange)
+@blueprint.response(200, Effect)
+def restore(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
+    """Restore what was excluded."""
+    return _set(query, body, scenario_id, restore=True)
+
+
+def _set(query: dict[str, Any], body: dict[str, Any], scenario_id: int, *, restore: bool) -> Any:
+    subject, reason = Subject(*map(body.get, ("number", "analyst", "repeat"))), body["reason"]
+
+    def preview(conn: Connection, scenario: Scenario) -> Scenario:
+        found, _ = identify(conn, scenario, subject)
+        return with_setup(conn, scenario, found.marked(scenario.setup, None if restore else reason), found.touches)
+
+    return change(
+        scenario_id, query, preview, lambda tx, _: exclude(tx, actor, scenario_id, subject, reason, restore=restore)
+    )

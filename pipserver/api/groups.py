@@ -1,0 +1,89 @@
+"""Groups of data that count once, and suggestions for them."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
+from pipserver.api.describing import told
+from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.scenarios import Reasoned
+from pipserver.ledger.scenario import supervised
+from pipserver.review.previews import with_group, without_group
+from pipserver.scenarios.duplicates import suggest
+from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of
+
+blueprint = Blueprint(
+    "groups", __name__, url_prefix="/scenarios/<int:scenario_id>", description="Reports of one fact, counted once."
+)
+
+
+class GroupItem(Schema):
+    label = told(fields.String, "The fact that they report.")
+    data = told(fields.List, "The data's numbers.", fields.Integer(), validate=validate.Length(max=LARGEST_GROUP))
+
+
+class GroupChange(GroupItem, Reasoned):
+    pass
+
+
+class GroupDissolution(Reasoned):
+    label = fields.String(required=True)
+
+
+class GroupSuggestion(Schema):
+    data = told(fields.List, "The data's numbers.", fields.Integer())
+    likeness = told(fields.Integer, "Of their names or descriptions, in percent.")
+
+
+@blueprint.get("/groups")
+@allow.scenario_supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(GroupItem))
+def index(query: dict[str, Any], scenario_id: int) -> Any:
+    """The groups."""
+    with db.read() as conn:
+        groups = list(groups_of(supervised(conn, actor, scenario_id).setup).items())
+    shown = groups[query["offset"] :][: query["limit"]]
+    return paged(({"label": label, "data": data} for label, data in shown), len(groups), query)
+
+
+@blueprint.post("/groups")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(GroupChange)
+@blueprint.response(200, Effect)
+def group(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
+    """Start a group, or add data to the one with this label."""
+    return change(
+        scenario_id,
+        query,
+        lambda conn, scenario: with_group(conn, scenario, body["label"], body["data"]),
+        lambda tx, _: group_data(tx, actor, scenario_id, **body),
+    )
+
+
+@blueprint.post("/groups/dissolutions")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(GroupDissolution)
+@blueprint.response(200, Effect)
+def dissolve(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
+    """Dissolve a group, so that its data count separately."""
+    return change(
+        scenario_id,
+        query,
+        lambda conn, scenario: without_group(conn, scenario, body["label"]),
+        lambda tx, _: dissolve_group(tx, actor, scenario_id, **body),
+    )
+
+
+@blueprint.get("/duplicates")
+@allow.scenario_supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(GroupSuggestion))
+def duplicates(query: dict[str, Any], scenario_id: int) -> Any:
+    """Data that are worded alike and not yet grouped, the most alike first."""
+    with db.read() as conn:
+        found = suggest(conn, supervised(conn, actor, scenario_id))
+    return paged((one._asdict() for one in found[query["offset"] :][: query["limit"]]), len(found), query)

@@ -1,0 +1,93 @@
+"""Changing priors, and rewording, proposing and retiring hypotheses."""
+
+from typing import Any
+
+from marshmallow import fields
+
+from pipserver.api import Blueprint, NumberText, actor, allow, transaction
+from pipserver.api.describing import told
+from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.scenarios import Reasoned, ScenarioItem, scenario_item
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.setup import Hypothesis
+from pipserver.review.previews import with_setup
+from pipserver.scenarios import hypotheses
+from pipserver.scenarios.priors import parse_prior, parse_priors
+
+blueprint = Blueprint("hypotheses", __name__, url_prefix="/scenarios/<int:scenario_id>", description="And priors.")
+
+
+class PriorsChange(Reasoned):
+    priors = told(fields.Dict, "Weights by hypothesis name. Those left out keep theirs.", fields.String(), NumberText())
+
+
+class HypothesisProposal(Reasoned):
+    name = told(fields.String, "A retired hypothesis's name brings it back.")
+    prior = told(NumberText, "A weight, on the scale of the others' `weight`.")
+    description = fields.String(load_default="")
+
+
+class HypothesisChange(Reasoned):
+    name = fields.String()
+    description = fields.String()
+
+
+@blueprint.patch("/priors")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(PriorsChange)
+@blueprint.response(200, Effect)
+def priors(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
+    """Change the priors."""
+
+    def weights(scenario: Scenario) -> dict[int, float]:
+        numbers = [scenario.setup.hypothesis_named(name, f"priors.{name}") for name in body["priors"]]
+        typed = {f"priors.{name}": text for name, text in body["priors"].items()}
+        return dict(zip(numbers, parse_priors(typed), strict=True))
+
+    return change(
+        scenario_id,
+        query,
+        lambda conn, scenario: with_setup(conn, scenario, hypotheses.with_priors(scenario.setup, weights(scenario))),
+        lambda tx, scenario: hypotheses.set_priors(tx, actor, scenario_id, weights(scenario), body["reason"]),
+    )
+
+
+@blueprint.post("/hypotheses")
+@allow.scenario_supervisor
+@blueprint.arguments(HypothesisProposal)
+@blueprint.response(201, ScenarioItem)
+def propose(body: dict[str, Any], scenario_id: int) -> Any:
+    """Propose a hypothesis.
+
+    It counts once every counted datum has ratios for it. `data?uncovered=true` lists those that lack them.
+    """
+    supervised(transaction(), actor, scenario_id)
+    new = Hypothesis(body["name"], parse_prior(body["prior"], "prior"), body["description"])
+    return scenario_item(hypotheses.propose_hypothesis(transaction(), actor, scenario_id, new, body["reason"]))
+
+
+@blueprint.patch("/hypotheses/<int:hypothesis>")
+@allow.scenario_supervisor
+@blueprint.arguments(HypothesisChange)
+@blueprint.response(200, ScenarioItem)
+def reword(body: dict[str, Any], scenario_id: int, hypothesis: int) -> Any:
+    """Reword the hypothesis with this number. Its estimates stay with it."""
+    old = hypotheses.numbered(supervised(transaction(), actor, scenario_id, lock=True).setup, hypothesis)
+    wording = {"name": old.name, "description": old.description} | body
+    return scenario_item(hypotheses.reword_hypothesis(transaction(), actor, scenario_id, hypothesis, **wording))
+
+
+@blueprint.post("/hypotheses/<int:hypothesis>/retirement")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(Reasoned)
+@blueprint.response(200, Effect)
+def retire(query: dict[str, Any], body: dict[str, Any], scenario_id: int, hypothesis: int) -> Any:
+    """Retire the hypothesis with this number."""
+    return change(
+        scenario_id,
+        query,
+        lambda conn, scenario: with_setup(conn, scenario, hypotheses.retiring(scenario.setup, hypothesis), "all"),
+        lambda tx, _: hypotheses.retire_hypothesis(tx, actor, scenario_id, hypothesis, body["reason"]),
+    )

@@ -1,0 +1,151 @@
+"""Listing, creating and rewording scenarios, and choosing their members."""
+
+from typing import Any
+
+import numpy as np
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_of, paged, transaction
+from pipserver.api.describing import told
+from pipserver.ledger.scenario import Scenario, joined, supervised
+from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
+from pipserver.scenarios.defining import create_scenario, describe_scenario, list_scenarios
+from pipserver.scenarios.members import set_member
+from pipserver.scenarios.priors import parse_priors
+
+blueprint = Blueprint("scenarios", __name__, description="Scenarios and their members.")
+
+_STATUS = validate.OneOf(["open", "signed", "resolved"])
+_ROLES = ["analyst", "supervisor"]
+
+
+def optional(kind: Any, description: str, *inner: Any, **options: Any) -> Any:
+    return kind(*inner, metadata={"description": description}, **options)
+
+
+class Reasoned(Schema):
+    reason = told(fields.String, "It goes into the trail.")
+
+
+class HypothesisItem(Schema):
+    number = told(fields.Integer, "From 0. It never changes.")
+    name = fields.String(required=True)
+    description = fields.String(required=True)
+    status = fields.String(required=True, validate=validate.OneOf(["active", "proposed", "retired"]))
+    weight = optional(fields.Float, "Its prior as it was given. For supervisors.")
+    prior = optional(fields.Float, "Its prior probability, if it is active. For supervisors.")
+
+
+class MemberItem(Schema):
+    name = fields.String(required=True)
+    role = fields.String(required=True, validate=validate.OneOf(_ROLES))
+
+
+class ScenarioItem(Schema):
+    id = fields.Integer(required=True)
+    name = fields.String(required=True)
+    description = fields.String(required=True)
+    status = fields.String(required=True, validate=_STATUS)
+    archived = fields.Boolean(required=True)
+    role = told(fields.String, "What the caller may do here.", validate=validate.OneOf(_ROLES))
+    hypotheses = fields.List(fields.Nested(HypothesisItem), required=True)
+    data = told(fields.Integer, "How many data it has.")
+    members = optional(fields.List, "For supervisors.", fields.Nested(MemberItem))
+
+
+class ScenarioSearch(Paging):
+    name = optional(fields.String, "The whole name, in any case.")
+    status = fields.String(validate=_STATUS)
+    archived = fields.Boolean()
+
+
+class HypothesisDraft(Schema):
+    name = fields.String(required=True)
+    prior = optional(NumberText, "A weight, such as 5, “20%” or “1/6”. Give one for every hypothesis, or for none.")
+    description = fields.String(load_default="")
+
+
+class ScenarioDraft(Schema):
+    name = fields.String(required=True)
+    description = fields.String(load_default="")
+    hypotheses = fields.List(
+        fields.Nested(HypothesisDraft), required=True, validate=validate.Length(2, MOST_HYPOTHESES)
+    )
+
+
+class ScenarioChange(Schema):
+    name = fields.String()
+    description = fields.String()
+
+
+class MemberChange(Schema):
+    name = fields.String(required=True)
+    role = told(fields.String, "Null removes them.", allow_none=True, validate=validate.OneOf(_ROLES))
+
+
+def scenario_item(scenario: Scenario) -> dict[str, Any]:
+    setup, supervises = scenario.setup, scenario.is_supervised_by(actor)
+    hypotheses: list[dict[str, Any]] = [
+        {"number": number, "name": one.name, "description": one.description, "status": one.status}
+        | ({"weight": one.prior} if supervises else {})
+        for number, one in enumerate(setup.hypotheses)
+    ]
+    item = {name: getattr(setup, name) for name in ("name", "description", "status", "archived")}
+    item |= {"id": scenario.id, "role": _ROLES[supervises], "hypotheses": hypotheses, "data": setup.size}
+    if supervises:
+        item["members"] = [{"name": name, "role": role} for name, role in setup.members.items()]
+        for number, prior in zip(setup.active, np.exp(setup.log_prior).tolist(), strict=True):
+            hypotheses[number]["prior"] = prior
+    return item
+
+
+@blueprint.get("/scenarios")
+@allow.signed_in
+@blueprint.arguments(ScenarioSearch, location="query")
+@blueprint.response(200, page_of(ScenarioItem))
+def index(query: dict[str, Any]) -> Any:
+    """The scenarios that the caller is a member of. An admin gets them all."""
+    with db.read() as conn:
+        found, total = list_scenarios(conn, actor, **query)
+    return paged(map(scenario_item, found), total, query)
+
+
+@blueprint.post("/scenarios")
+@allow.supervisor
+@blueprint.arguments(ScenarioDraft)
+@blueprint.response(201, ScenarioItem)
+def create(body: dict[str, Any]) -> Any:
+    """Create a scenario, which the caller then supervises."""
+    given = body["hypotheses"]
+    priors = parse_priors({f"hypotheses.{place}.prior": one.get("prior", "") for place, one in enumerate(given)})
+    hypotheses = [Hypothesis(one["name"], prior, one["description"]) for one, prior in zip(given, priors, strict=True)]
+    return scenario_item(create_scenario(transaction(), actor, body["name"], hypotheses, body["description"]))
+
+
+@blueprint.get("/scenarios/<int:scenario_id>")
+@allow.member
+@blueprint.response(200, ScenarioItem)
+def show(scenario_id: int) -> Any:
+    """One scenario and its hypotheses."""
+    with db.read() as conn:
+        return scenario_item(joined(conn, actor, scenario_id))
+
+
+@blueprint.patch("/scenarios/<int:scenario_id>")
+@allow.scenario_supervisor
+@blueprint.arguments(ScenarioChange)
+@blueprint.response(200, ScenarioItem)
+def reword(body: dict[str, Any], scenario_id: int) -> Any:
+    """Change its name or description."""
+    setup = supervised(transaction(), actor, scenario_id, lock=True).setup
+    wording = {"name": setup.name, "description": setup.description} | body
+    return scenario_item(describe_scenario(transaction(), actor, scenario_id, **wording))
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/members")
+@allow.scenario_supervisor
+@blueprint.arguments(MemberChange)
+@blueprint.response(200, ScenarioItem)
+def member(body: dict[str, Any], scenario_id: int) -> Any:
+    """Add someone who has an account, change their role, or remove them."""
+    return scenario_item(set_member(transaction(), actor, scenario_id, **body))

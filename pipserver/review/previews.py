@@ -1,0 +1,50 @@
+"""What a supervisor's change would do to the posteriors. Nothing is stored."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from pipserver.calibration.fitting import propose
+from pipserver.calibration.latest import latest
+from pipserver.calibration.pins import check_pins
+from pipserver.inference.panel import Pins
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Setup
+from pipserver.ledger.terms import read_evidence, read_some_terms, recompute, with_their_groups
+from pipserver.ledger.totals import Totals
+from pipserver.scenarios.exclusions import Subject
+from pipserver.scenarios.groups import dissolving, grouping
+
+
+def with_setup(
+    conn: Connection, scenario: Scenario, setup: Setup, touches: Collection[int] | Literal["all"] = ()
+) -> Scenario:
+    """As `record` would leave it, under the fit in force."""
+    changed = scenario._replace(setup=setup)
+    if touches == "all":
+        return changed._replace(totals=Totals.of(recompute(conn, changed)))
+    if numbers := with_their_groups(setup, touches):
+        old, new = read_some_terms(conn, scenario, numbers), recompute(conn, changed, numbers)
+        return changed._replace(totals=scenario.totals.replacing(old, new))
+    return changed
+
+
+def with_exclusion_reversed(conn: Connection, scenario: Scenario, subject: Subject) -> Scenario:
+    """With the subject excluded, or if it already is, restored."""
+    reason = "What if?" if subject.why_excluded(scenario.setup) is None else None
+    return with_setup(conn, scenario, subject.marked(scenario.setup, reason), subject.touches)
+
+
+def with_group(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> Scenario:
+    return with_setup(conn, scenario, *grouping(conn, scenario, label, data))
+
+
+def without_group(conn: Connection, scenario: Scenario, label: str) -> Scenario:
+    return with_setup(conn, scenario, *dissolving(scenario.setup, label))
+
+
+def with_latest_fit(conn: Connection, scenario: Scenario, pins: Pins) -> Scenario:
+    check_pins(pins, len(scenario.setup.active))
+    [proposal] = propose(read_evidence(conn, scenario._replace(setup=scenario.setup.but(pins=pins))), latest(conn))
+    return scenario._replace(setup=proposal.setup, totals=Totals.of(proposal.terms))
