@@ -37,6 +37,9 @@ class Settings(msgspec.Struct, kw_only=True):
     idle_minutes: Annotated[float, Meta(ge=5, le=525_600)] = 60
     token_days: Annotated[int, Meta(ge=1, le=3650)] = 90
 
+    repeat_gap_items: Annotated[int, Meta(ge=1, le=1000)] = 10
+    repeat_gap_hours: Annotated[float, Meta(gt=0, le=8760)] = 20
+
     assumed_sigma_l2: Annotated[float, Meta(gt=0, le=100)] | None = None
 
     def __post_init__(self) -> None:

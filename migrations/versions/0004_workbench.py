@@ -27,7 +27,7 @@ def upgrade() -> None:
         sa.Column("datum", sa.Integer(), nullable=False),
         sa.Column("repeatable", sa.Boolean(), nullable=False),
         sa.Column("time", sa.Text(), nullable=False),
-        sa.Column("spare", sa.Integer(), nullable=False),
+        sa.Column("streak", sa.Integer(), nullable=False),
         sa.Column("owed", sa.Integer(), nullable=False),
         sa.Column("extra", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["scenario_id"], ["scenarios.id"], name=op.f("fk_turns_scenario_id")),

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.estimates.sightings import saw_own_answer
 from pipserver.inference.vectors import connected_parts
-from pipserver.ledger.rows import RATIO, EstimateRow, read_datum, read_estimates
+from pipserver.ledger.rows import RATIO, EstimateRow, Kind, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, joined
 from pipserver.ledger.setup import MOST_HYPOTHESES
 
@@ -32,6 +32,12 @@ def look_at_own(tx: Connection, actor: Actor, scenario_id: int, datum: int) -> l
 def sittings(rows: Iterable[EstimateRow]) -> dict[int, EstimateRow]:
     """One analyst's estimates of one datum by their repeat number, each as last corrected."""
     return {row.repeat: row for row in rows}
+
+
+def in_force(rows: Sequence[EstimateRow]) -> list[EstimateRow]:
+    """Those that no correction or revision has replaced."""
+    revised = max((row.repeat for row in rows if row.kind == Kind.REVISION), default=0)
+    return [row for repeat, row in sorted(sittings(rows).items()) if repeat >= revised]
 
 
 def unlinked(ratios: bytes, hypotheses: Sequence[int]) -> list[list[int]]:

@@ -66,8 +66,8 @@ def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) 
     if not (ratios := clean_ratios(setup, answer.ratios)):
         raise Invalid({"ratios": "Give at least one ratio."})
     note = clean_text(answer.note, "note")
-    if answer.submission and (twin := _twin(own, answer.submission, ratios, note, datum)):
-        return twin
+    if answer.submission and (since := answered_since(own, answer.submission)):
+        return _twin(since, ratios, note, datum)
     scenario.must_be_open()
 
     sights = seen(tx, actor.name, scenario, datum.datum)
@@ -110,23 +110,22 @@ def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) ->
     return datum
 
 
-def _twin(
-    own: list[EstimateRow], submission: str, ratios: list[Ratio], note: str, datum: DatumRow
-) -> EstimateRow | None:
-    """The same answer, if a double click, the back button or another tab has stored it already."""
+def answered_since(own: list[EstimateRow], submission: str) -> list[EstimateRow]:
     if not (opened := _TICKET.fullmatch(submission)):
         raise Invalid({"ticket": "This is not a ticket that the server gave out. Open the item again."})
     head, imports = map(int, opened.groups())
-    since = [row for row in own if row.entry > head or row.batch > imports or row.submission == submission]
+    return [row for row in own if row.entry > head or row.batch > imports or row.submission == submission]
+
+
+def _twin(since: list[EstimateRow], ratios: list[Ratio], note: str, datum: DatumRow) -> EstimateRow:
+    """The same answer, which a double click, the back button or another tab has stored already."""
     for row in since:
         if row.ratios.endswith(pack(ratios)[0]) and note in ("", row.note):
             return row
-    if since:
-        raise AlreadyAnswered(
-            f"You answered “{datum.name}” after this form was opened, perhaps in another tab. "
-            "That answer stands, and this one was not saved."
-        )
-    return None
+    raise AlreadyAnswered(
+        f"You answered “{datum.name}” after this form was opened, perhaps in another tab. "
+        "That answer stands, and this one was not saved."
+    )
 
 
 def _kind(answer: Answer, datum: DatumRow, sights: set[Sight], *, rated: bool) -> Kind:
