@@ -66,7 +66,7 @@ def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) 
     if not (ratios := clean_ratios(setup, answer.ratios)):
         raise Invalid({"ratios": "Give at least one ratio."})
     note = clean_text(answer.note, "note")
-    if answer.submission and (since := answered_since(own, answer.submission)):
+    if answer.submission is not None and (since := answered_since(own, answer.submission)):
         return _twin(since, ratios, note, datum)
     scenario.must_be_open()
 
@@ -131,7 +131,7 @@ def _twin(since: list[EstimateRow], ratios: list[Ratio], note: str, datum: Datum
 def _kind(answer: Answer, datum: DatumRow, sights: set[Sight], *, rated: bool) -> Kind:
     kind = answer.kind
     if kind is Kind.FIRST and rated:
-        if not answer.submission:
+        if answer.submission is None:
             raise Conflict(
                 f"You have already estimated “{datum.name}”. Say which kind this one is: "
                 "repeat, correction or revision."

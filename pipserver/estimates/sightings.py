@@ -61,7 +61,7 @@ def saw_as_supervisor(db: Database, actor: Actor, scenario_id: int | None) -> No
         unseen = fetch(conn, _unseen(actor, scenario_id is not None), {"id": scenario_id, "now": now()})
     if unseen:
         row = {"name": actor.name, "what": Sight.SUPERVISING.value, "size": None, "time": now(days=1)}
-        with db.write() as tx:
+        with db.write(patience=0.5) as tx:
             upsert(tx, sightings, [row | {"scenario_id": number} for (number,) in unseen])
 
 

@@ -14,7 +14,19 @@ from pipserver.gate.allow import Rule, rule_of
 
 # Blueprints that show a supervisor no more than they show an analyst.
 WITHOUT_NUMBERS = frozenset(
-    {"queue", "answers", "practice", "feedback", "account", "admin", "invitations", "api_estimates", "api_queue"}
+    {
+        "queue",
+        "answers",
+        "practice",
+        "feedback",
+        "account",
+        "admin",
+        "invitations",
+        "api_accounts",
+        "api_estimates",
+        "api_queue",
+        "api_feedback",
+    }
 )
 log = logging.getLogger(__name__)
 

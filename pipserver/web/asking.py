@@ -59,7 +59,7 @@ def _save(scenario_id: int, datum: int, kind: Kind) -> bool:
             return False
         repeat = whole_number("repeat", 0) if kind is Kind.CORRECTION else None
         texts = sent.get("note", ""), sent.get("reason", "")
-        answer = Answer(datum, ratios, kind, repeat, *texts, "remembered" not in sent, sent.get("_ticket") or "none")
+        answer = Answer(datum, ratios, kind, repeat, *texts, "remembered" not in sent, sent.get("_ticket", ""))
         (save_into if kind in (Kind.CORRECTION, Kind.REVISION) else answer_item)(tx, actor, scenario, answer)
     return True
 

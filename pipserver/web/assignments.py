@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from pipserver.errors import Invalid, Refusal
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import supervised
+from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
 from pipserver.notation.ratios import parse_number
 from pipserver.web import actor, allow, attempt, db, settings, whole_number
@@ -38,13 +39,18 @@ def index(scenario_id: int) -> ResponseReturnValue:
             "work/assignments.html",
             scenario=scenario,
             loads=planning.workloads(conn, scenario),
-            members=[(name, name) for name in scenario.setup.members if name not in scenario.setup.excluded_analysts],
+            members=[(name, name) for name in _assignable(scenario.setup)],
             by_hand=shown,
             data=read_data(conn, scenario, [one.datum for one in shown]),
             paging={"page": page, "total": len(by_hand), "per_page": PER_PAGE},
             gap=turns.Gap.of(settings),
             usual={"first": tasks.ALL_SHARED, "then": tasks.THEN_SHARED, "share": turns.USUAL_SHARE},
         )
+
+
+def _assignable(setup: Setup) -> list[str]:
+    """Analysts first."""
+    return sorted(setup.members.keys() - setup.excluded_analysts.keys(), key=lambda name: (setup.members[name], name))
 
 
 def _act(tx: Connection, scenario_id: int) -> str:

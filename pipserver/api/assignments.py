@@ -1,0 +1,145 @@
+"""Sharing out a scenario's work."""
+
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from sqlalchemy import Connection
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, transaction
+from pipserver.api.describing import told
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.workbench import planning
+from pipserver.workbench.assignments import standing
+from pipserver.workbench.discussion import set_discussion
+
+blueprint = Blueprint("assignments", __name__, description="Who rates what, for a scenario's supervisors.")
+
+
+class WorkPlan(Schema):
+    raters = told(fields.Integer, "Analysts wanted for each datum. Null leaves it to the queue.", allow_none=True)
+    repeat_share = told(fields.Float, "Repeats for each first estimate, up to 0.5. Null is 0.15.", allow_none=True)
+
+
+class Workload(Schema):
+    name = told(fields.String, "A member.")
+    answered = told(fields.Integer, "Data that they have estimated.")
+    waiting = told(fields.Integer, "Data in their queue, without repeats.")
+    assigned = told(fields.Integer, "Those among them that were assigned by hand.")
+    to_complete = told(fields.Integer, "Those among them that lack ratios.")
+    repeats = told(fields.Integer, "Repeats that a supervisor has asked for.")
+    declined = told(fields.Integer, "Data that they could not judge.")
+
+
+class WorkState(WorkPlan):
+    discussion = told(fields.Boolean, "Whether a discussion round is open.")
+    members = told(fields.List, "Each member's work.", fields.Nested(Workload))
+
+
+class WhichData(Schema):
+    data = fields.List(fields.String(), metadata={"description": "The names of data."})
+    count = fields.Integer(metadata={"description": "Instead, how many the server should choose."})
+
+    @validates_schema
+    def one_or_the_other(self, body: dict[str, Any], **_: Any) -> None:
+        if ("data" in body) == ("count" in body):
+            raise ValidationError("Give either data or count.", "data")
+
+
+class NewAssignment(WhichData):
+    analyst = told(fields.String, "A member of the scenario.")
+
+
+class StandingAssignment(Schema):
+    number = told(fields.Integer, "The datum's number, from 0.", attribute="datum")
+    analyst = told(fields.String, "The member.", attribute="name")
+    kind = told(fields.String, "estimate or repeat if it was asked of them; declined if they could not judge it.")
+    reason = told(fields.String, "Why they could not.")
+    time = told(fields.String, "When this was settled.")
+
+
+class WhoseAssignments(Schema):
+    analyst = told(fields.String, "The member.")
+    datum = fields.Integer(validate=validate.Range(0), metadata={"description": "A datum's number. By default, all."})
+
+
+class RequestCount(Schema):
+    count = told(fields.Integer, "How many requests this made or took back.")
+
+
+class DiscussionRound(Schema):
+    open = told(fields.Boolean, "True lets members see each other's estimates, and makes later ones revisions.")
+    reason = fields.String(load_default="")
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/work")
+@allow.scenario_supervisor
+@blueprint.response(200, WorkState)
+def show(scenario_id: int) -> Any:
+    """The plan, and each member's work."""
+    with db.read() as conn:
+        return _state(conn, supervised(conn, actor, scenario_id))
+
+
+@blueprint.put("/scenarios/<int:scenario_id>/work")
+@allow.scenario_supervisor
+@blueprint.arguments(WorkPlan)
+@blueprint.response(200, WorkPlan)
+def plan(body: dict[str, Any], scenario_id: int) -> Any:
+    """Set how many analysts rate each datum, and the share of repeats."""
+    return planning.plan_work(transaction(), actor, scenario_id, body["raters"], body["repeat_share"]).setup
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/assignments")
+@allow.scenario_supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(StandingAssignment))
+def index(paging: dict[str, Any], scenario_id: int) -> Any:
+    """Requests made by hand that are still unanswered, and data that someone could not judge."""
+    with db.read() as conn:
+        by_hand = standing(conn, supervised(conn, actor, scenario_id))
+    return paged([one._asdict() for one in by_hand[paging["offset"] :][: paging["limit"]]], len(by_hand), paging)
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/assignments")
+@allow.scenario_supervisor
+@blueprint.arguments(NewAssignment)
+@blueprint.response(201, RequestCount)
+def assign(body: dict[str, Any], scenario_id: int) -> Any:
+    """Assign data to a member. With `count`, the server takes data that nobody has rated or been given."""
+    return {"count": planning.assign(transaction(), actor, scenario_id, body["analyst"], _which(body))}
+
+
+@blueprint.delete("/scenarios/<int:scenario_id>/assignments")
+@allow.scenario_supervisor
+@blueprint.arguments(WhoseAssignments, location="query")
+@blueprint.response(200, RequestCount)
+def take_back(query: dict[str, Any], scenario_id: int) -> Any:
+    """Take back what a member was asked by hand to estimate or repeat."""
+    return {"count": planning.take_back(transaction(), actor, scenario_id, query["analyst"], query.get("datum"))}
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/repeat-requests")
+@allow.scenario_supervisor
+@blueprint.arguments(WhichData)
+@blueprint.response(201, RequestCount)
+def ask_for_repeats(body: dict[str, Any], scenario_id: int) -> Any:
+    """Ask for blind repeats. With `count`, the server takes the data where error matters most."""
+    return {"count": planning.ask_for_repeats(transaction(), actor, scenario_id, _which(body))}
+
+
+@blueprint.put("/scenarios/<int:scenario_id>/discussion")
+@allow.scenario_supervisor
+@blueprint.arguments(DiscussionRound)
+@blueprint.response(204)
+def discuss(body: dict[str, Any], scenario_id: int) -> None:
+    """Open or end a discussion round."""
+    set_discussion(transaction(), actor, scenario_id, body["open"], body["reason"])
+
+
+def _which(body: dict[str, Any]) -> planning.Which:
+    return body["data"] if "data" in body else body["count"]
+
+
+def _state(conn: Connection, scenario: Scenario) -> dict[str, Any]:
+    state = {name: getattr(scenario.setup, name) for name in ("raters", "repeat_share", "discussion")}
+    return state | {"members": [load._asdict() for load in planning.workloads(conn, scenario)]}

@@ -1,0 +1,199 @@
+"""The analyst's queue, for a client that puts the questions in its own way."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, settings, transaction
+from pipserver.api.describing import told
+from pipserver.api.estimates import Judgment, StoredEstimate, described, given
+from pipserver.estimates.saving import Answer, ticket
+from pipserver.ledger.rows import DatumRow, Kind
+from pipserver.ledger.scenario import joined
+from pipserver.workbench.answering import answer_item, decline
+from pipserver.workbench.discussion import on_the_table
+from pipserver.workbench.listing import SHOWN, own_list
+from pipserver.workbench.practice import problems
+from pipserver.workbench.queue import Item, next_item, waiting
+from pipserver.workbench.skips import skip
+from pipserver.workbench.turns import Gap
+
+blueprint = Blueprint("queue", __name__, description="The token's owner's work. Blind repeats are mixed into it.")
+
+
+class WaitingScenario(Schema):
+    id = told(fields.Integer, "The scenario's id.")
+    scenario = told(fields.String, "Its name.")
+    waiting = told(fields.Integer, "Items, with the repeats that are expected.")
+
+
+class ShownDatum(Schema):
+    number = told(fields.Integer, "From 0. Paths name a datum by this.")
+    name = told(fields.String, "Unique in the scenario.")
+    description = told(fields.String, "What was observed.")
+    source = told(fields.String, "Where it comes from.")
+    time = told(fields.String, "When it was observed.", allow_none=True)
+
+
+class AskedHypothesis(Schema):
+    name = told(fields.String, "As ratios name it.")
+    description = told(fields.String, "What it claims.")
+
+
+class AskedPair(Schema):
+    hypothesis = told(fields.String, "Show this one first.")
+    versus = told(fields.String, "And this one second.")
+
+
+class QueueItem(Schema):
+    scenario_id = told(fields.Integer, "The scenario's id.")
+    scenario = told(fields.String, "Its name.")
+    datum = told(fields.Nested, "The datum to judge.", ShownDatum)
+    hypotheses = told(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
+    pairs = told(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
+    completing = told(fields.Boolean, "It asks only for ratios that your earlier estimate lacks.")
+    ticket = told(fields.String, "Send it back with the answer.")
+    done = told(fields.Integer, "Items answered since your last long pause.")
+    left = told(fields.Integer, "About how many remain, with this one.")
+
+
+class NextInQueue(Schema):
+    item = told(fields.Nested, "Null when nothing is waiting.", QueueItem, allow_none=True)
+
+
+class QueueFilter(Schema):
+    scenario = fields.Integer(validate=validate.Range(1), metadata={"description": "Only from the one with this id."})
+
+
+class QueueAnswer(Judgment):
+    ticket = told(fields.String, "From the item. With it, an answer that is sent twice is stored once.")
+    completing = fields.Boolean(load_default=False, metadata={"description": "From the item."})
+
+
+class QueueDecline(Schema):
+    ticket = told(fields.String, "From the item.")
+    reason = told(fields.String, "Why you cannot judge it.")
+
+
+class OwnDatum(ShownDatum):
+    state = told(fields.String, "unanswered, assigned, answered, incomplete or declined.")
+
+
+class OwnDataFilter(Paging):
+    show = fields.String(load_default="all", validate=validate.OneOf(list(SHOWN)))
+    q = fields.String(load_default="", metadata={"description": "Part of a datum's name."})
+
+
+class PracticeSet(Schema):
+    set = fields.Integer(load_default=1, validate=validate.Range(1), metadata={"description": "Any number."})
+
+
+class PracticeProblem(Schema):
+    red = told(fields.List, "Red balls among the 100 in each of two urns. The rest are blue.", fields.Integer)
+    drawn = told(fields.List, "The colours drawn from one of them, each ball put back.", fields.String)
+    aside = told(fields.String, "Anything else that the problem tells you.")
+    ln_lr = told(fields.Float, "The right answer, for the first urn against the second.", attribute="ln")
+    lesson = told(fields.String, "What it teaches.")
+
+
+@blueprint.get("/queue")
+@allow.signed_in
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(WaitingScenario))
+def index(paging: dict[str, Any]) -> Any:
+    """The scenarios in which work waits for you."""
+    with db.read() as conn:
+        with_work, _ = waiting(conn, actor, Gap.of(settings))
+    shown = with_work[paging["offset"] :][: paging["limit"]]
+    listed = [{"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items} for one in shown]
+    return paged(listed, len(with_work), paging)
+
+
+@blueprint.get("/queue/next")
+@allow.signed_in
+@blueprint.arguments(QueueFilter, location="query")
+@blueprint.response(200, NextInQueue)
+def next_one(query: dict[str, Any]) -> Any:
+    """Your next item. Asking changes nothing."""
+    with db.read() as conn:
+        item = next_item(conn, actor, Gap.of(settings), query.get("scenario"))
+    return {"item": item and _item(item)}
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/work/<int:datum>/answer")
+@allow.member
+@blueprint.arguments(QueueAnswer)
+@blueprint.response(204)
+def answer(body: dict[str, Any], scenario_id: int, datum: int) -> None:
+    """Answer an item. The reply does not say whether it was a repeat."""
+    kind = Kind.COMPLETION if body["completing"] else Kind.FIRST
+    said = Answer(datum, given(body), kind, note=body["note"], submission=body["ticket"])
+    answer_item(transaction(), actor, joined(transaction(), actor, scenario_id, lock=True), said)
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/work/<int:datum>/skip")
+@allow.member
+@blueprint.response(204)
+def skip_item(scenario_id: int, datum: int) -> None:
+    """Send an item to the back of your queue."""
+    skip(transaction(), actor, scenario_id, datum)
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/work/<int:datum>/decline")
+@allow.member
+@blueprint.arguments(QueueDecline)
+@blueprint.response(204)
+def decline_item(body: dict[str, Any], scenario_id: int, datum: int) -> None:
+    """Say that you cannot judge an item."""
+    decline(transaction(), actor, scenario_id, datum, body["ticket"], body["reason"])
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/answers")
+@allow.member
+@blueprint.arguments(OwnDataFilter, location="query")
+@blueprint.response(200, page_of(OwnDatum))
+def own_data(query: dict[str, Any], scenario_id: int) -> Any:
+    """The scenario's data, and which of them you have answered. It holds no numbers, so looking costs no blindness."""
+    with db.read() as conn:
+        scenario = joined(conn, actor, scenario_id)
+        data, total = own_list(conn, scenario, actor.name, query["show"], query["q"], query["offset"], query["limit"])
+    return paged([_datum(datum) | {"state": state} for datum, state in data], total, query)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/discussion/<int:datum>")
+@allow.member
+@blueprint.response(200, StoredEstimate(many=True))
+def discussed(scenario_id: int, datum: int) -> Any:
+    """Everyone's estimates of a datum. Only during a discussion round."""
+    with db.read() as conn:
+        scenario = joined(conn, actor, scenario_id)
+        return [described(scenario.setup, row) for row in on_the_table(conn, scenario, datum)]
+
+
+@blueprint.get("/practice")
+@allow.signed_in
+@blueprint.arguments(PracticeSet, location="query")
+@blueprint.response(200, PracticeProblem(many=True))
+def practice(query: dict[str, Any]) -> Any:
+    """A set of urn problems, with their answers."""
+    return [problem._asdict() | {"ln": problem.ln} for problem in problems(query["set"])]
+
+
+def _datum(datum: DatumRow) -> dict[str, Any]:
+    return datum._asdict() | {"number": datum.datum}
+
+
+def _item(item: Item) -> dict[str, Any]:
+    scenario, datum, pairs, completing = item.question
+    hypotheses = scenario.setup.hypotheses
+    return {
+        "scenario_id": scenario.id,
+        "scenario": scenario.name,
+        "datum": _datum(datum),
+        "hypotheses": [hypothesis for hypothesis in hypotheses if hypothesis.status != "retired"],
+        "pairs": [{"hypothesis": hypotheses[left].name, "versus": hypotheses[right].name} for left, right in pairs],
+        "completing": completing,
+        "ticket": ticket(scenario),
+        "done": item.done,
+        "left": item.left,
+    }
