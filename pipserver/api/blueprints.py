@@ -18,6 +18,10 @@ class Blueprint(flask_smorest.Blueprint):
         super().__init__(f"api_{name}", import_name, url_prefix=PREFIX + url_prefix, description=description)
         self.tag = name
 
+    def arguments(self, schema: Any, **options: Any) -> Any:
+        # Given a class, webargs would build the schema anew for every call, which costs more than using it.
+        return super().arguments(schema() if isinstance(schema, type) else schema, **options)
+
     def add_url_rule(self, rule: str, endpoint: Any = None, view_func: Any = None, *args: Any, **options: Any) -> None:
         if set(options.get("methods", ())) - {"GET"}:
             view_func = committing(view_func)

@@ -1,6 +1,7 @@
 """What every page passes through: the login, the form token, and the error pages."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
@@ -10,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.accounts.credentials import Kind, holder
 from pipserver.discovery import modules_in
-from pipserver.errors import Forbidden, Refusal
+from pipserver.errors import Forbidden, Refusal, Unavailable
 from pipserver.gate import db, limits, settings
 from pipserver.gate.allow import Rule
 from pipserver.gate.faults import Fault
@@ -43,8 +44,7 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
     if request.endpoint == "static":
         return None
     request.max_content_length = request.max_form_memory_size = limits.LARGEST_BODY
-    secret = cookies.browser_secret()
-    g.actor = holder(db, Kind.LOGIN, secret, settings.idle_minutes) if secret else None
+    _recognise()
     must_sign_in = rule is not Rule.PUBLIC and g.actor is None
     if request.method in _READING:
         if must_sign_in:
@@ -66,9 +66,17 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
 
 def explain(fault: Fault) -> ResponseReturnValue:
     heading = _HEADINGS.get(fault.status) or HTTPStatus(fault.status).phrase
+    if fault.status in (404, 405) and "actor" not in g:  # no route matched, but the page should lead somewhere
+        with suppress(Unavailable):
+            _recognise()
     if fault.status in (500, 503) and request.method == "POST" and _can_keep() and not cookies.from_another_site():
         return _resend(heading, fault.message), fault.status, fault.headers
     return render_template("error.html", heading=heading, fault=fault), fault.status, fault.headers
+
+
+def _recognise() -> None:
+    secret = cookies.browser_secret()
+    g.actor = holder(db, Kind.LOGIN, secret, settings.idle_minutes) if secret else None
 
 
 def _can_keep() -> bool:

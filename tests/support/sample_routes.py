@@ -12,7 +12,7 @@ from pipserver.web import allow, attempt, db, uploads
 PAGE = """{% extends "base.html" %}{% block title %}Sample{% endblock %}{% block content %}
 {{ ui.heading("Sample", "Every part of a page.") }}
 {% call ui.form(name="add") %}
-{{ ui.field("name", "Name", hint="Any name.") }}{{ ui.textarea("note", "Note") }}
+{{ ui.field("name", "Name", hint="Any name.", autocomplete="off") }}{{ ui.textarea("note", "Note", data_x="<") }}
 {{ ui.select("size", "Size", [(1, "Small"), (2, "Large")], 1) }}{{ ui.checkbox("urgent", "Urgent", true) }}
 {{ ui.choices("tags", "Tags", [("a", "A", "The first."), ("b", "B")], ["a"], many=true) }}{{ ui.button("Add") }}
 {% endcall %}

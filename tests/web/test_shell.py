@@ -38,6 +38,17 @@ def test_a_refused_form_keeps_what_was_typed_and_leaves_other_forms_alone(login,
     assert answer.text.count(" checked") == 1
 
 
+def test_extra_keywords_of_a_field_become_its_attributes(login):
+    page = login("ann").get("/sample").text
+    assert ' autocomplete="off">' in page
+    assert ' data-x="&lt;">' in page
+
+
+def test_the_page_for_an_unknown_address_keeps_the_navigation(login):
+    answer = login("ann").get("/nothing")
+    assert (answer.status_code, "Sign out" in answer.text) == (404, True)
+
+
 def test_a_locked_database_says_try_again_and_keeps_the_form(login, db, monkeypatch):
     ann = login("ann")
     monkeypatch.setattr(database, "PATIENCE", 0.05)
