@@ -67,6 +67,4 @@ def move(url: str, no_verify: bool) -> None:
 
 
 def _checked(verdict: "Verdict | None") -> str:
-    if verdict is None:
-        return "The trails were not verified."
-    return f"Every trail verifies (scenarios: {verdict.scenarios:,}, entries: {verdict.entries:,})."
+    return verdict.summary if verdict else "The trails were not verified."

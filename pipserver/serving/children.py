@@ -7,6 +7,7 @@ import pkgutil
 import shutil
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from multiprocessing.process import BaseProcess
@@ -22,6 +23,8 @@ _NICENESS = 5  # mild, because saves wait while the refitter holds the write loc
 
 def load_application(settings: Settings, scratch: Path, factory: str) -> WSGIApplication:
     _end_with_parent(scratch)
+    if os.name == "posix":
+        _keep_listening_for_signals()
     application = pkgutil.resolve_name(factory)(settings)
     log.info("A worker has started.")
     return application
@@ -79,3 +82,18 @@ def _end_with_parent(scratch: Path) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _keep_listening_for_signals() -> None:
+    """Only the main thread handles signals, and it sleeps through any that the system hands to another thread.
+
+    That happens when two come together, as on Ctrl-C: one from the terminal, and one from the parent.
+    """
+
+    def nudge(main: int) -> None:
+        while True:
+            time.sleep(0.5)
+            signal.pthread_kill(main, signal.SIGURG)
+
+    signal.signal(signal.SIGURG, lambda *_: None)
+    threading.Thread(target=nudge, args=[threading.get_ident()], daemon=True).start()
