@@ -70,7 +70,8 @@ class AnyHistory(RuleBasedStateMachine):
             self.save(Sitting(datum, "ann", 1, ratios), Kind.FIRST)
 
     def save(self, sitting, kind, typed=None):
-        answer = Answer(sitting.datum, self.given(typed or sitting.ratios), kind, sitting.repeat, reason=WHY)
+        amended = sitting.repeat if kind in (Kind.CORRECTION, Kind.COMPLETION) else None
+        answer = Answer(sitting.datum, self.given(typed or sitting.ratios), kind, amended, reason=WHY)
         self.case.do(save_estimate, answer, actor=Actor(sitting.analyst, Role.ANALYST))
         self.model.sittings.append(sitting)
         self.model.admit()
