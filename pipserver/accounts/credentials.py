@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, upd
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.database import Database
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import credentials, users
 from pipserver.errors import Unavailable
@@ -26,7 +27,7 @@ class Kind(StrEnum):
     SETUP = "setup"
 
 
-_HOLDER = (
+_HOLDER = Prepared(
     select(users.c.name, users.c.role, credentials.c.id, credentials.c.created, credentials.c.last_used)
     .join_from(credentials, users)
     .where(credentials.c.digest == bindparam("digest"), credentials.c.kind == bindparam("kind"))
@@ -49,16 +50,17 @@ def issue(conn: Connection, kind: Kind, owner: str | None, *, issuer: str, hours
 def holder(db: Database, kind: Kind, secret: str, idle_minutes: float | None = None) -> Actor | None:
     """Whom the secret stands for, if it is still good. Every request pays for this."""
     with db.read() as conn:
-        row = conn.execute(_HOLDER, {"digest": digest(secret), "kind": kind.value, "now": now()}).first()
-    if row is None:
+        found = _HOLDER.rows(conn, {"digest": digest(secret), "kind": kind.value, "now": now()})
+    if not found:
         return None
-    if row.last_used is None or row.last_used < now(minutes=-NOTE_USE_EVERY):
-        if idle_minutes and (row.last_used or row.created) < now(minutes=-idle_minutes):
+    [(name, role, number, created, last_used)] = found
+    if last_used is None or last_used < now(minutes=-NOTE_USE_EVERY):
+        if idle_minutes and (last_used or created) < now(minutes=-idle_minutes):
             return None
         # A full disk or a busy writer must not stop people from reading.
         with suppress(Unavailable), db.write(patience=0.05) as conn:
-            conn.execute(update(credentials).where(credentials.c.id == row.id).values(last_used=now()))
-    return Actor(row.name, Role(row.role))
+            conn.execute(update(credentials).where(credentials.c.id == number).values(last_used=now()))
+    return Actor(name, Role(role))
 
 
 def in_force() -> ColumnElement[bool]:

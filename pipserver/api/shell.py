@@ -32,7 +32,7 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
         g.actor = holder(db, Kind.TOKEN, token.strip())
         if g.actor is None:
             return _unknown_caller("This token is unknown, expired or revoked.")
-        rule.check_role(g.actor)
+        rule.check(g.actor)
     limits.check_size(request, view, signed_in=rule is not Rule.PUBLIC)
     return None
 

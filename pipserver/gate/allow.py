@@ -1,14 +1,19 @@
 """Permission rules. Every view carries one, as `view.rule`; a view without one is never run.
 
 Roles are checked before the view. Membership of a scenario is checked by the use case, inside its transaction.
+A change by a supervisor is checked here as well, before its input is read, so that anyone else learns nothing from it.
 """
 
 from collections.abc import Callable
 from enum import Enum
 from typing import Any, TypeVar
 
+from flask import request
+
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Forbidden
+from pipserver.gate.context import db
+from pipserver.ledger.scenario import supervised
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -25,11 +30,14 @@ class Rule(Enum):
         vars(view)["rule"] = self
         return view
 
-    def check_role(self, actor: Actor) -> None:
+    def check(self, actor: Actor) -> None:
         if self is Rule.SUPERVISOR:
             actor.must_be_supervisor()
         elif self is Rule.ADMIN:
             actor.must_be_admin()
+        elif self is Rule.SCENARIO_SUPERVISOR and request.method != "GET":
+            with db.read() as conn:
+                supervised(conn, actor, (request.view_args or {})["scenario_id"])
 
 
 public = Rule.PUBLIC

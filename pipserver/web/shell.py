@@ -60,7 +60,7 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
         if any("\0" in value for values in request.form.listvalues() for value in values):
             raise Refusal("The form holds the character U+0000. Go back and remove it.")
     if g.actor:
-        rule.check_role(g.actor)
+        rule.check(g.actor)
     return None
 
 

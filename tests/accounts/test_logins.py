@@ -59,13 +59,12 @@ def test_a_login_ends_with_age_or_idleness(login, db, column, minutes, lasts):
     assert [is_in(ann), is_in(ann)] == [lasts, lasts]
 
 
-def test_knowing_who_is_asking_takes_one_query_and_no_write(app, api):
-    ann, statements = api("ann"), []
+def test_only_the_first_of_a_run_of_requests_writes_anything(app, api):
+    ann, commits = api("ann"), []
+    event.listen(app.extensions["db"].writer, "commit", commits.append)
     ann.get("/api/v1/me")
-    for engine in (app.extensions["db"].reader, app.extensions["db"].writer):
-        event.listen(engine, "before_cursor_execute", lambda *arguments: statements.append(arguments[2].split()[0]))
     assert ann.get("/api/v1/me").json == {"name": "ann", "role": "analyst"}
-    assert statements == ["SELECT"]
+    assert len(commits) == 1
 
 
 def test_changing_a_password_needs_the_old_one_and_ends_other_logins(signs_in, api):

@@ -15,10 +15,10 @@ def fault_in(client, method, url, **request):
     return f"status {status}" if status >= 500 else None
 
 
-def forms_and_queries(client, app, case):
+def forms_and_queries(client, app):
     """Each field of each address once, among the other fields as the page had them."""
     found = {}
-    for page in crawl(client, app, case):
+    for page in crawl(client, app):
         for form in [*page.forms, Form("GET", page.url, dict(parse_qsl(urlsplit(page.url).query)))]:
             url = form.url if form.method == "POST" else urlsplit(form.url).path
             for name in form.fields:
@@ -31,7 +31,7 @@ def test_no_field_of_any_page_causes_a_fault(app, marked_case, login):
     faults = {}
     for who in (ANALYST, "sam"):
         browser = login(who)
-        for form, url, name in forms_and_queries(browser, app, marked_case):
+        for form, url, name in forms_and_queries(browser, app):
             usual = {other: value or ("2" if form.method == "POST" else "") for other, value in form.fields.items()}
             for value in AWKWARD:
                 request = {"data" if form.method == "POST" else "query_string": {**usual, name: value}}
@@ -43,7 +43,7 @@ def test_no_field_of_any_page_causes_a_fault(app, marked_case, login):
 def test_no_number_in_any_path_and_no_query_of_the_api_causes_a_fault(app, marked_case, login, api, client):
     document, faults = client.get("/api/v1/openapi.json").json, {}
     browser, script = login("ada"), api("ada")
-    for route in routes(app, marked_case):
+    for route in routes(app):
         request = valid_request(document, route)
         head, _, tail = route.url.rpartition("/0" if "/0" in route.url else "/1")
         tries = [(f"{head}/{number}{tail}", request) for number in (999, 2**31 - 1) if head]

@@ -30,13 +30,13 @@ def faults_of(page):
 
 @pytest.mark.parametrize("who", ["ada", "sam", ANALYST], ids=["admin", "supervisor", "analyst"])
 def test_markup_stays_text_wherever_links_lead(who, app, marked_case, login):
-    pages = list(crawl(login(who), app, marked_case, each=2 if who == "sam" else 1))
+    pages = list(crawl(login(who), app, each=2 if who == "sam" else 1))
     assert any(MARKUP in "".join(page.words) for page in pages)
     assert sorted({f"{page.url}: {fault}" for page in pages for fault in faults_of(page)}) == []
 
 
 def test_markup_stays_text_in_the_answer_to_every_form(app, marked_case, login):
-    forms = [form for page in crawl(login("sam"), app, marked_case) for form in page.forms if form.url != "/sign-out"]
+    forms = [form for page in crawl(login("sam"), app) for form in page.forms if form.url != "/sign-out"]
     sam, wrong = login("sam"), set()
     for form in forms:
         typed = {name: value or MARKUP for name, value in form.fields.items()}

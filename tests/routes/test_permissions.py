@@ -30,7 +30,7 @@ PUBLIC = {
 
 @pytest.fixture
 def guarded(app, marked_case):
-    return [route for route in routes(app, marked_case) if route.rule is not Rule.PUBLIC]
+    return [route for route in routes(app) if route.rule is not Rule.PUBLIC]
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def send(client):
 
 
 def test_every_route_has_a_rule_that_fits_its_address(app, marked_case):
-    every = list(routes(app, marked_case))
+    every = list(routes(app))
     assert [str(route) for route in every if route.rule is None] == []
     assert [str(route) for route in every if ("scenario_id>" in route.pattern) != (route.rule in SCENARIO_RULES)] == []
     assert {route.pattern for route in every if route.rule is Rule.PUBLIC} == PUBLIC
@@ -82,8 +82,9 @@ def test_a_route_admits_those_whom_its_rule_names(who, guarded, send, login, api
     for route in sorted(guarded, key=lambda route: route.method != "GET"):
         if route.rule not in REFUSED[who]:
             status = send(route, login(who), api(who)).status_code
-            # An admin can read a scenario, but only its members can estimate in it.
-            if status in (401, 500) or (status == 403 and (who, route.rule) != ("ada", Rule.MEMBER)):
+            # An admin can read a scenario, but only members estimate in it; and they meet only in a discussion round.
+            barred = route.rule is Rule.MEMBER and (who == "ada" or "/discussion/" in route.url)
+            if status in (401, 500) or (status == 403 and not barred):
                 wrong.append(f"{route}: {status}")
     assert wrong == []
 
@@ -91,7 +92,7 @@ def test_a_route_admits_those_whom_its_rule_names(who, guarded, send, login, api
 @pytest.mark.parametrize("who", ["sue", "otto"])
 def test_a_supervisors_filled_in_forms_do_nothing_for_anyone_else(who, app, marked_case, login, db):
     inside = f"/scenarios/{marked_case.id}/"
-    forms = [form for page in crawl(login("sam"), app, marked_case) for form in page.forms]
+    forms = [form for page in crawl(login("sam"), app) for form in page.forms]
     forms = [form for form in forms if form.method == "POST" and form.url.startswith(inside)]
     browser, before, addresses = login(who), everything_stored(db), app.url_map.bind("localhost")
     assert forms
@@ -106,13 +107,13 @@ def test_a_supervisors_filled_in_forms_do_nothing_for_anyone_else(who, app, mark
 def test_no_route_shows_an_outsider_a_word_of_the_scenario(app, marked_case, guarded, send, login, api):
     clients = login("otto"), api("otto")
     answers = {route.url: send(route, *clients) for route in guarded if route.method == "GET"}
-    answers |= {page.url: page.answer for page in crawl(clients[0], app, marked_case)}
+    answers |= {page.url: page.answer for page in crawl(clients[0], app)}
     assert [url for url, answer in answers.items() if CONFIDENTIAL.encode() in answer.data] == []
 
 
 def test_no_form_is_taken_without_its_token(app, marked_case, login, db):
     ada, before = login("ada"), everything_stored(db)
-    for route in routes(app, marked_case):
+    for route in routes(app):
         if route.method != "GET" and not route.is_api:
             answer = ada.open(route.url, method=route.method, csrf=False, data={"csrf_token": "wrong"})
             assert (answer.status_code, "Nothing was saved" in answer.text) == (400, True), str(route)

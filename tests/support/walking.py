@@ -28,6 +28,8 @@ from tests.support.scenarios import Case
 MARKUP = "\"'><planted planted=1>&lt;{{7*7}}%s\\/é"
 CONFIDENTIAL = "Zqxjvk"  # in every text that belongs to the scenario
 ANALYST = f"eve{MARKUP}"
+# Values for the parameters of paths. Any other integer is 1.
+KNOWN = {"scenario_id": 1, "datum": 0, "seq": 2, "name": ANALYST, "analyst": ANALYST}
 
 
 def marked(word):
@@ -73,12 +75,11 @@ class Route(NamedTuple):
         return f"{self.method} {self.pattern}"
 
 
-def routes(app, case):
+def routes(app):
     """Every method of every route, with its address filled in so that it names something that exists."""
-    known = {"scenario_id": case.id, "datum": 0, "seq": 2, "name": ANALYST, "analyst": ANALYST}
     addresses = app.url_map.bind("localhost")
     for rule in app.url_map.iter_rules():
-        values = {name: known.get(name, _any_value(converter)) for name, converter in rule._converters.items()}
+        values = {name: KNOWN.get(name, _any_value(converter)) for name, converter in rule._converters.items()}
         for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
             url = addresses.build(rule.endpoint, values, method)
             yield Route(method, url, getattr(app.view_functions[rule.endpoint], "rule", None), rule.rule)
@@ -169,9 +170,9 @@ def shape(url):
     return re.sub(r"/\d+", "/0", parts.path), *sorted(parse_qs(parts.query))
 
 
-def crawl(client, app, case, each=1):
+def crawl(client, app, each=1):
     """Every page that has a route or that a link leads to: `each` of every shape."""
-    waiting = deque(route.url for route in routes(app, case) if route.method == "GET" and not route.is_api)
+    waiting = deque(route.url for route in routes(app) if route.method == "GET" and not route.is_api)
     seen = {}
     while waiting:
         url = waiting.popleft().partition("#")[0]
