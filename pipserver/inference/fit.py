@@ -1,50 +1,95 @@
 """Fitting: first the team, from every scenario, then each scenario given the team."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from pipserver.inference.equation4 import sigma_h2_from
-from pipserver.inference.groups import divide, total
-from pipserver.inference.panel import Floats, Panel, mean_square
+from pipserver.inference import thinning
+from pipserver.inference.analysts import LEAST_SCALE, fit_analysts
+from pipserver.inference.comparisons import Sample
+from pipserver.inference.correction import correction
+from pipserver.inference.evidence import evidence
+from pipserver.inference.groups import total
+from pipserver.inference.outcomes import Outcomes, fit_easing, fit_stretch
+from pipserver.inference.panel import Floats, Panel, Pins, mean_square
 from pipserver.inference.parameters import Analyst, Strength, Team
-from pipserver.inference.repeats import repeat_sums
-from pipserver.inference.terms import terms
+from pipserver.inference.population import fit_population
+from pipserver.inference.repeats import assumed_error, repeat_sums
+from pipserver.inference.scales import SPREAD
+from pipserver.inference.sittings import typical_square
+from pipserver.inference.strength import fit_strengths, outlines
 
-METHOD = 1  # raise it whenever the same estimates and parameters would give other terms
+METHOD = 2  # raise it whenever the same estimates and parameters would give other terms
 
 
 def fit_team(panels: Sequence[Panel], assumed: float | None = None) -> Team:
-    """The parameters of every analyst. `assumed` is the configured σ_L² for want of repeats."""
-    sums: dict[str, Floats] = defaultdict(lambda: np.zeros(5))
-    for panel in panels:
-        squares, repeats = repeat_sums(panel)
-        q, n = (total(panel.analyst, x, len(panel.analysts)) for x in (mean_square(panel.y), np.ones(len(panel.y))))
-        for name, *row in zip(panel.analysts, squares, repeats * (panel.k - 1), repeats, q, n, strict=True):
-            sums[name] += row
-    analysts = {
-        name: Analyst(float(squares), int(df), int(repeats), float(q / n))
-        for name, (squares, df, repeats, q, n) in sums.items()
-        if n
-    }
-    return Team(analysts, assumed, sum(a.squares for a in analysts.values()), sum(a.df for a in analysts.values()))
+    """The parameters that scenarios share. `assumed` is the configured σ_L² for want of repeats."""
+    rated = [(panel, typical_square(panel)) for panel in panels if len(panel.y)]
+    if not rated:
+        return Team(assumed=assumed)
+    team = _fit_errors(rated, assumed)
+
+    samples = []
+    for panel, typical in rated:
+        sample, kept = thinning.for_scenarios(panel, typical)
+        samples.append((sample, outlines(sample, team, typical[kept])))
+    team, outcomes = _fit_population(samples, team)
+    if stretch := fit_stretch(outcomes, team.scale_doubt or SPREAD**2):
+        team = replace(team, scale=max(team.scale / stretch[0], LEAST_SCALE), scale_doubt=stretch[1])
+        team, outcomes = _fit_population(samples, team)
+    # Once answers have fixed the scale, agreement among a scenario's data is more likely dependence than timidity.
+    answered = 0 < team.scale_doubt < (SPREAD / 2) ** 2
+    return replace(team, easing=fit_easing(outcomes)) if team.measured and not answered else team
 
 
 def fit_scenarios(panel: Panel, team: Team) -> list[Strength]:
     """The strength of each scenario's evidence."""
-    size, where = len(panel.pins), panel.scenario[panel.datum]
-    mean_q = divide(total(where, mean_square(panel.y), size), total(where, np.ones(len(where)), size))
-    found = terms(panel, team, [Strength(1.0, float(q)) for q in mean_q])
-    rated = found.raters > 0
-    scenario, q, v = panel.scenario[rated], mean_square(found.naive)[rated], found.variance[rated]
-    n = total(scenario, np.ones(len(q)), size)
-    m = np.maximum(divide(total(scenario, q, size), n), 1e-9)
-    floor = m / 10
-    for _ in range(50):
-        kept = m[scenario] / (m[scenario] + v)
-        m = np.maximum(divide(total(scenario, kept**2 * q + kept * v, size), n), floor)
-    return [
-        Strength(float(h), float(mean)) if count else Strength()
-        for h, mean, count in zip(sigma_h2_from(m, panel.k), mean_q, n, strict=True)
-    ]
+    outline = outlines(panel, team, typical_square(panel))
+    return fit_strengths(panel, team, outline, evidence(panel, team, outline))
+
+
+def _fit_errors(rated: list[tuple[Panel, Floats]], assumed: float | None) -> Team:
+    """A team with its analysts, from panels and their scenarios' typical q(y)."""
+    names = sorted({panel.analysts[index] for panel, _ in rated for index in np.bincount(panel.analyst).nonzero()[0]})
+    number = {name: index for index, name in enumerate(names)}
+    sums, samples = np.zeros((len(names) + 1, 5)), []  # the last row, which stays empty, is for a newcomer
+    for panel, typical in rated:
+        who = np.array([number.get(name, len(names)) for name in panel.analysts])
+        squares, repeats = repeat_sums(panel)
+        count, q = np.bincount(panel.analyst, minlength=len(who)), total(panel.analyst, mean_square(panel.y), len(who))
+        np.add.at(sums, who, np.stack([squares, repeats * (panel.k - 1), repeats, count, q], axis=1))
+        samples.append(Sample.of(thinning.for_analysts(panel, typical), who, typical))
+    typed = [Analyst(ss, int(df), int(repeats), int(n), q / max(n, 1)) for ss, df, repeats, n, q in sums.tolist()]
+    plain = Team(
+        dict(zip(names, typed, strict=False)),
+        assumed=assumed,
+        squares=float(sums[:, 0].sum()),
+        df=int(sums[:, 1].sum()),
+    )
+
+    usual = np.concatenate([typical[panel.scenario[panel.datum]] for panel, typical in rated]).mean()
+    guess = float(assumed_error(plain, usual))
+    fitted, team = fit_analysts(samples, plain, len(typed), guess, start=guess + usual / 8 + 1e-9)
+    if not team.measured:
+        return plain
+    *analysts, newcomer = (
+        replace(analyst, **dict(zip(fitted._fields, row, strict=True)))
+        for analyst, row in zip(typed, np.transpose(fitted).tolist(), strict=True)
+    )
+    return replace(team, analysts=dict(zip(names, analysts, strict=True)), newcomer=newcomer)
+
+
+def _fit_population(samples: list[tuple[Panel, list[Strength]]], team: Team) -> tuple[Team, list[Outcomes]]:
+    """The team with its population, and what it makes of the samples."""
+    pooled = [(panel, evidence(panel, team, outline)) for panel, outline in samples]
+    if team.measured:
+        team = replace(team, population=fit_population(pooled, team))
+    outcomes = []
+    for (panel, found), (_, outline) in zip(pooled, samples, strict=True):
+        sigma_h2 = np.array([strength.sigma_h2 for strength in fit_strengths(panel, team, outline, found)])
+        adjusted = correction(panel, team, found, sigma_h2[panel.scenario]).adjusted
+        free = np.array([pins == Pins() for pins in panel.pins], dtype=bool)
+        data = free[panel.scenario] & (found.raters > 0) & ~found.known
+        outcomes.append(Outcomes(panel.scenario[data], found.naive[data], adjusted[data], panel.truth))
+    return team, outcomes

@@ -30,3 +30,14 @@ def total(group: Ints, values: Floats, size: int) -> Floats:
 def divide(top: Floats, bottom: Floats) -> Floats:
     """`top / bottom` for sums over groups, where an empty group has 0 / 0 and gets 0."""
     return top / np.where(bottom > 0, bottom, 1.0)
+
+
+def blocks(rows: Ints, width: int) -> list[Ints]:
+    """`rows` in pieces small enough that a table with `width` numbers a row stays in the processor's cache."""
+    step = max(1, 60_000 // width)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
+def mean(group: Ints, values: Floats, size: int) -> Floats:
+    """The mean of `values` in each of `size` groups, and 0 in an empty one."""
+    return total(group, values, size) / np.maximum(np.bincount(group, minlength=size), 1)

@@ -58,6 +58,14 @@ class Panel:
         return np.array([getattr(pins, name) for pins in self.pins], dtype=float)
 
 
+def mean_product(a: Floats, b: Floats) -> Floats:
+    """The mean, over all pairs of hypotheses, of the product of two centred vectors' log ratios."""
+    k = a.shape[-1]
+    if k == 2:  # the usual case, and several times faster than a sum along so short an axis
+        return 4 * a[..., 0] * b[..., 0]
+    return np.einsum("...k,...k->...", a, b) * (2 / (k - 1))
+
+
 def mean_square(y: Floats) -> Floats:
     """q(y): the mean squared log ratio over all pairs of hypotheses, which is L² when there are two."""
-    return np.einsum("...k,...k->...", y, y) * (2 / (y.shape[-1] - 1))
+    return mean_product(y, y)

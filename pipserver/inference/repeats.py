@@ -7,7 +7,7 @@ import numpy as np
 
 from pipserver.inference.groups import runs, total
 from pipserver.inference.panel import Floats, Panel, mean_square
-from pipserver.inference.parameters import Analyst, Team
+from pipserver.inference.parameters import Team
 
 POOLING = 4  # degrees of freedom that the team lends an analyst, and the assumption lends the team
 
@@ -21,6 +21,7 @@ class AnalystError:
     high: float
     repeat_variance: float | None  # their own repeats alone
     df: int
+    estimates: int
     repeats: int
     basis: Basis  # where most of sigma_l2 comes from
     stable_error: float  # ψ²
@@ -57,13 +58,13 @@ def team_repeat_variance(team: Team) -> float | None:
 
 def error_basis(team: Team) -> Basis:
     """Whether the error behind a scenario's adjustment is mostly measured or mostly assumed."""
-    return "measured" if team.df >= POOLING else "assumed"
+    return "measured" if team.df + team.compared >= POOLING else "assumed"
 
 
 def analyst_error(team: Team, name: str) -> AnalystError:
     from scipy.special import chdtri  # slow to import, and only reports need it
 
-    analyst = team.analysts.get(name, Analyst())
+    analyst = team.analysts.get(name, team.newcomer)
     assumed = assumed_error(team, np.array(analyst.mean_square))
     sigma_l2 = float(pooled_error(team, np.array(analyst.squares), np.array(analyst.df), assumed))
     df = analyst.df + POOLING
@@ -73,8 +74,9 @@ def analyst_error(team: Team, name: str) -> AnalystError:
         high=float(sigma_l2 * df / chdtri(df, 0.975)),
         repeat_variance=analyst.squares / analyst.df if analyst.df else None,
         df=analyst.df,
+        estimates=analyst.estimates,
         repeats=analyst.repeats,
         basis="measured" if analyst.df >= POOLING else "team" if team.df >= POOLING else "assumed",
         stable_error=analyst.stable_error,
-        scale=analyst.scale,
+        scale=analyst.scale * team.scale,
     )

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipserver.inference.groups import divide, total
-from pipserver.inference.panel import Floats, Ints, Panel, mean_square
-from pipserver.inference.parameters import Analyst, Strength, Team
-from pipserver.inference.ratings import ratings
-from pipserver.inference.repeats import assumed_error, pooled_error
+from pipserver.inference.correction import Correction, correction
+from pipserver.inference.evidence import Evidence, evidence
+from pipserver.inference.growth import level
+from pipserver.inference.panel import Bools, Floats, Ints, Panel
+from pipserver.inference.parameters import Strength, Team
+from pipserver.inference.slips import slip_chance, slip_odds_against
+from pipserver.inference.uncertainty import uncertainty
+
+SUSPECT = 0.25  # the chance of being inverted at which an estimate is flagged; two that contradict each other share 1
 
 
 @dataclass(frozen=True)
@@ -21,43 +25,50 @@ class Terms:
     swing: Floats  # (data, K): parameter uncertainty that moves all data together; sum it
     spread: Floats  # parameter uncertainty that is independent across data, a variance; sum it
     variance: Floats  # v, the error variance of the pooled estimate
-    sigma_h2: Floats  # the σ_h² in effect for this datum
+    sigma_h2: Floats  # the σ_h² at which equation 4 shrinks the pooled estimate as much as the model did
     raters: Ints
+    dilution: Floats  # Σ(1/n_a)/A²: v over σ_L², when that is pinned
     disagreement: Floats  # how far the raters differ, in standard errors
+    suspect: Bools  # one of its estimates may well be inverted
 
 
 def terms(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Terms:
     """Each datum's terms, from its own estimates and the parameters alone."""
-    size, rated = len(panel.scenario), ratings(panel)
-    analysts = [team.analysts.get(name, Analyst()) for name in panel.analysts]
-    squares, df = (np.array([getattr(a, key) for a in analysts], float)[rated.analyst] for key in ("squares", "df"))
-    assumed = assumed_error(team, np.array([s.mean_square for s in strengths]))[panel.scenario][rated.datum]
-    weight = rated.sittings / np.maximum(pooled_error(team, squares, df, assumed), 1e-12)
-    raters = np.bincount(rated.datum, minlength=size)
-    count = np.maximum(raters, 1.0)
-    naive = total(rated.datum, rated.y, size) / count[:, None]
-    variance = divide(np.minimum(raters, 1.0), total(rated.datum, weight, size))
-    z = total(rated.datum, rated.y * weight[:, None], size) * variance[:, None]
-    scatter = total(rated.datum, weight * mean_square(rated.y - z[rated.datum]), size)
-
-    mu, sigma_h2, sigma_l2 = (panel.pinned(name)[panel.scenario] for name in ("mu", "sigma_h2", "sigma_l2"))
-    sigma_h2 = np.where(np.isnan(sigma_h2), np.array([s.sigma_h2 for s in strengths])[panel.scenario], sigma_h2)
-    free = np.isnan(sigma_l2)
-    z = np.where(free[:, None], z, naive)
-    variance = np.where(free, variance, sigma_l2 * total(rated.datum, 1 / rated.sittings, size) / count**2)
-    lost = divide(variance, sigma_h2 + variance)
-    adjusted = z * (1 - lost)[:, None]
-    if panel.k == 2:
-        adjusted += np.where(np.isnan(mu), 0, (mu - sigma_h2 / 2) * lost)[:, None] * [0.5, -0.5]
-    known = ~np.isnan(panel.known[:, 0])
-    adjusted[known], variance[known], lost[known] = panel.known[known], 0, 0
+    found, made, doubt = assess(panel, team, strengths)
+    rows = found.rows
+    swing, spread = uncertainty(panel, team, found, made, doubt)
+    variance = found.errors.single * level(team.growth, (found.signal + team.signal_share * found.q) / 2)[rows.datum]
+    scatter = rows.sum(found.pool.residual / variance / np.bincount(rows.rating)[rows.rating])
     return Terms(
-        naive=naive,
-        adjusted=adjusted,
-        swing=adjusted * (lost * free / 2)[:, None],
-        spread=np.zeros(size),
-        variance=variance,
-        sigma_h2=sigma_h2 * (raters > 0),
-        raters=raters,
-        disagreement=np.sqrt(divide(scatter * (raters > 1), raters - 1.0)),
+        naive=found.naive,
+        adjusted=made.adjusted,
+        swing=swing,
+        spread=spread,
+        variance=made.variance,
+        sigma_h2=made.sigma_h2,
+        raters=found.raters,
+        dilution=found.dilution,
+        disagreement=np.sqrt(scatter * (found.raters > 1) / np.maximum(found.raters - 1, 1)),
+        suspect=np.bincount(rows.datum[suspects(team, found)], minlength=rows.size) > 0,
     )
+
+
+def assess(panel: Panel, team: Team, strengths: Sequence[Strength]) -> tuple[Evidence, Correction, Floats]:
+    """Pool and correct each datum. The last result is the variance of ln σ_h² in its scenario."""
+    chosen = [
+        (strength.sigma_h2, strength.doubt) if pins.sigma_h2 is None else (pins.sigma_h2, 0)
+        for strength, pins in zip(strengths, panel.pins, strict=True)
+    ]
+    sigma_h2, doubt = np.array(chosen, dtype=float).reshape(-1, 2)[panel.scenario].T
+    found = evidence(panel, team, strengths)
+    return found, correction(panel, team, found, sigma_h2), doubt
+
+
+def suspects(team: Team, found: Evidence) -> Bools:
+    """Which counted estimates may well be inverted, on the word of the known ratio or else of the other estimates."""
+    rows, slip = found.rows, found.pool.slip
+    if found.known.any():
+        variance = found.errors.single * level(team.growth, found.q * team.scale**2)[rows.datum]
+        odds = slip_odds_against(rows, found.errors.scale * team.scale, variance, found.z)
+        slip = np.where(found.known[rows.datum], slip_chance(odds, team.slip_rate), slip)
+    return slip >= SUSPECT

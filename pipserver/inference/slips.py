@@ -1,0 +1,36 @@
+"""Ratios typed the wrong way round, recognised only on the word of the datum's other estimates."""
+
+import math
+
+import numpy as np
+
+from pipserver.inference.error_model import TINY
+from pipserver.inference.panel import Floats, mean_product
+from pipserver.inference.sittings import Sittings
+
+
+def slip_odds(rows: Sittings, scale: Floats, variance: Floats, rate: float) -> Floats:
+    """How much the other estimates raise the log odds that each estimate is inverted. It is 0 for a lone one."""
+    d, datum = rows.dimensions, rows.datum
+    weight = scale / variance
+    pull = rows.y * weight[:, None]
+    # How much better the estimates would agree with this one turned round.
+    precision = rows.sum(weight * scale)[datum] + TINY
+    agreement = -2 * d * mean_product(pull, rows.sum(pull)[datum] - pull) / precision
+
+    # Any of the others may be the slip instead, so each has one vote, however precise: this is the most they can say.
+    rarity = math.log((1 - rate) / rate)
+    direction = rows.y * (np.tanh(4 * scale) / np.sqrt(rows.q + TINY))[:, None]
+    vote = direction * np.tanh(2 * d / rarity * rows.q / variance)[:, None]
+    votes = -rarity * mean_product(direction, rows.sum(vote)[datum] - vote)
+    return np.minimum(agreement, votes)
+
+
+def slip_odds_against(rows: Sittings, scale: Floats, variance: Floats, known: Floats) -> Floats:
+    """The same on the word of each datum's known ratio, which is 0 where there is none."""
+    return -2 * rows.dimensions * scale * mean_product(rows.y, known[rows.datum]) / variance
+
+
+def slip_chance(odds: Floats, rate: float) -> Floats:
+    """The chance that each estimate is inverted, from `slip_odds`."""
+    return 0.5 + 0.5 * np.tanh((odds + math.log(rate / (1 - rate))) / 2)

@@ -1,0 +1,1 @@
+"""Judgments whose right posteriors are known, simulated and real, for measuring accuracy."""
