@@ -116,7 +116,13 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     say = d * present * near / (usual[datum] * (variance + beta**2 / others))
     size_of, colleagues = np.minimum(mean_square(y) / typical[datum], WILD), np.bincount(datum)[datum] - 1
     theirs = (total(datum, size_of, rows.size)[datum] - size_of) / np.maximum(colleagues, 1)
-    columns = say * mean_product(y, m), say * mean_square(m), size_of * (colleagues > 0), theirs, d * (colleagues > 0)
+    columns = (
+        say * mean_product(y, m),
+        say * mean_square(m),
+        size_of * (colleagues > 0),
+        theirs,
+        1.0 * d * (colleagues > 0),
+    )
     slopes = Slopes(*(total(analyst, column, len(scale)) for column in columns))
 
     z, v = pulls / precision[:, None], usual / precision

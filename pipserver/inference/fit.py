@@ -51,7 +51,9 @@ def fit_scenarios(panel: Panel, team: Team) -> list[Strength]:
 
 def _fit_errors(rated: list[tuple[Panel, Floats]], assumed: float | None) -> Team:
     """A team with its analysts, from panels and their scenarios' typical q(y)."""
-    names = sorted({panel.analysts[index] for panel, _ in rated for index in np.bincount(panel.analyst).nonzero()[0]})
+    names = sorted(
+        {panel.analysts[index] for panel, _ in rated for index in np.bincount(panel.analyst).nonzero()[0].tolist()}
+    )
     number = {name: index for index, name in enumerate(names)}
     sums, samples = np.zeros((len(names) + 1, 5)), []  # the last row, which stays empty, is for a newcomer
     for panel, typical in rated:

@@ -40,7 +40,7 @@ class Sittings:
 
     def rating_sum(self, values: Floats) -> Floats:
         """For each estimate, the sum over its rating."""
-        return np.bincount(self.rating, values)[self.rating]
+        return total(self.rating, values, len(self.first))[self.rating]
 
 
 def counted(panel: Panel) -> Sittings:

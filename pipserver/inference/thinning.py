@@ -35,12 +35,12 @@ def for_scenarios(panel: Panel, typical: Floats) -> tuple[Panel, Ints]:
     """Enough data from enough scenarios, resolved and not, and which scenarios those are."""
     count = np.bincount(panel.scenario, minlength=len(typical))
     kind = (count > 0) * (1 + (panel.truth >= 0))
-    chosen = _evenly((kind > 0) * np.minimum(SCENARIOS / np.bincount(kind)[kind], 1), typical)
+    chosen = _evenly(np.where(kind > 0, SCENARIOS / np.bincount(kind)[kind], 0), typical)
     limit = DATA / max(chosen.sum(), 1) if count[chosen].sum() > DATA else np.inf
-    chance = (chosen * np.minimum(max(limit, 20) / np.maximum(count, 1), 1))[panel.scenario]
+    chance = np.where(chosen, max(limit, 20) / np.maximum(count, 1), 0)[panel.scenario]
     sample = _only(panel, _evenly(chance, _content(panel, typical)))
     kept = chosen.nonzero()[0]
-    pins, scenario = [panel.pins[index] for index in kept], np.searchsorted(kept, sample.scenario)
+    pins, scenario = [panel.pins[index] for index in kept.tolist()], np.searchsorted(kept, sample.scenario)
     return replace(sample, scenario=scenario, pins=pins, log_prior=panel.log_prior[kept], truth=panel.truth[kept]), kept
 
 
