@@ -11,7 +11,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pipserver.accounts.credentials import Kind
 from pipserver.calibration.latest import is_stale
-from pipserver.web.cookies import COOKIE
 from tests.support.clients import credential
 from tests.support.servers import until
 
@@ -85,13 +84,8 @@ def test_the_demo_has_logins_and_leaves_nothing_behind_even_when_killed(start_se
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     server = start_server(f"sqlite:///{tmp_path}/real/pipserver.db", "--demo", data_dir=tmp_path / "real").ready()
-    name, password = re.search(r"(\S+) +supervisor +(\S+)", server.output).groups()
-    page = server.ask("/sign-in")
-    token = re.search(r'name="csrf_token" value="(\w+)"', page.text)[1]
-    form = {"Cookie": page.headers["Set-Cookie"].partition(";")[0], "Content-Type": "application/x-www-form-urlencoded"}
-    reply = server.ask("/sign-in", f"name={name}&password={password}&csrf_token={token}", form)
-    cookie = next(text for text in reply.headers.get_all("Set-Cookie") if text.startswith(f"{COOKIE}="))
-    assert server.ask("/scenarios/1", headers={"Cookie": cookie.partition(";")[0]}).status == 200
+    signed_in = server.sign_in(*re.search(r"(\S+) +supervisor +(\S+)", server.output).groups())
+    assert server.ask("/scenarios/1", headers=signed_in).status == 200
 
     server.pids("refitter")
     server.stop(signal.SIGKILL)

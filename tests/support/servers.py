@@ -10,10 +10,12 @@ import subprocess
 import sys
 import time
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import pytest
 
 PIPSERVER = (sys.executable, "-m", "pipserver")
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 def until(condition, what, seconds=120, every=0.02):
@@ -48,6 +50,10 @@ def ask(port, path, body=None, headers=None):
         return Reply(reply.status, reply.headers, reply.read().decode(errors="replace"))
 
 
+def _cookies(reply):
+    return {"Cookie": "; ".join(text.partition(";")[0] for text in reply.headers.get_all("Set-Cookie"))}
+
+
 class Server:
     """`pipserver serve`. Started again, it takes the same port."""
 
@@ -70,6 +76,13 @@ class Server:
 
     def ask(self, path, body=None, headers=None):
         return ask(self.port, path, body, headers)
+
+    def sign_in(self, name, password):
+        """Through the form. Returns the headers of a signed-in browser."""
+        page = self.ask("/sign-in")
+        token = re.search(r'name="csrf_token" value="(\w+)"', page.text)[1]
+        form = urlencode({"name": name, "password": password, "csrf_token": token})
+        return _cookies(self.ask("/sign-in", form, _cookies(page) | FORM))
 
     @property
     def output(self):

@@ -9,6 +9,19 @@ from sqlalchemy import LargeBinary, MetaData, insert, select
 from pipserver.db.copying import all_tables, resume_numbering
 from pipserver.db.database import connect
 from pipserver.db.migrating import upgrade
+from pipserver.ledger.history import as_of
+from pipserver.ledger.scenario import load_all
+
+PASSWORD = "the stored simulated password"  # ann's, in tests/formats
+
+
+def posteriors(conn):
+    """Each scenario's last hash, and both posteriors after every entry."""
+    found = {}
+    for scenario in load_all(conn):
+        steps = [as_of(conn, scenario, seq).posterior() for seq in range(1, scenario.head + 1)]
+        found[scenario.name] = {"hash": scenario.head_hash, "logs": [step.naive + step.adjusted for step in steps]}
+    return found
 
 
 def dump(conn):

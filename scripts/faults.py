@@ -1,0 +1,282 @@
+"""Breaks a throwaway installation under load, and checks that nothing is lost, doubled or half stored.
+
+    .venv/bin/python scripts/faults.py [--database sqlite|postgresql] [--kills 200] [--seed 1]
+
+The seed fixes the estimates and the draws that time each kill. Where a kill lands still depends on the machine.
+"""
+
+import argparse
+import itertools
+import logging
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+
+from sqlalchemy import func, select
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from pipserver.accounts.credentials import Kind
+from pipserver.accounts.keys import generated_key
+from pipserver.calibration.latest import is_stale
+from pipserver.calibration.refitting import JOB, refit
+from pipserver.db.database import connect
+from pipserver.db.migrating import formats, open_database, stored_format
+from pipserver.db.tables.ledger import estimates, scenarios
+from pipserver.errors import Unavailable
+from pipserver.ledger.scenario import find
+from pipserver.review.verifying import verify
+from pipserver.web.cookies import COOKIE, form_token
+from tests.support import stored
+from tests.support.clients import credential
+from tests.support.crowd import Crowd, write_table
+from tests.support.postgres import Cluster, find_programs
+from tests.support.servers import FORM, Server, launch, until
+
+IMPORTED = 1_000  # data in each import, with three estimates each
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+# Otherwise most of a migration's time, and so most kills, would go to loading it.
+WITH_ALEMBIC_LOADED = (sys.executable, "-c", "import alembic.command, pipserver.cli; pipserver.cli.main()")
+
+
+class Installation:
+    """A database, a server on it and eight analysts at work. `seen` counts what the faults hit."""
+
+    def __init__(self, stack, folder, url, seed, seen):
+        self.folder, self.url, self.seen = folder, url, seen
+        self.db = stack.enter_context(closing(open_database(url)))
+        self.crowd = Crowd(self.db, 8, data=1_000, pause=0.15, seed=seed)
+        self.login = credential(self.db, Kind.LOGIN, "sam")
+        self.form_token = form_token(generated_key(self.db), self.login)
+        self.server = Server(folder, url).start()
+        stack.callback(self.server.kill)
+        stack.enter_context(self.crowd.saving(self.server.ready().port))
+        self.crowd.saves(20)
+
+    def ask(self, query):
+        with self.db.read() as conn:
+            return conn.scalar(query)
+
+    def add_datum(self, name):
+        """As a person would, in a form."""
+        headers = {"Cookie": f"{COOKIE}={self.login}", **FORM}
+        form = urlencode({"name": name, "csrf_token": self.form_token})
+        return self.server.ask(f"/scenarios/{self.crowd.case.id}/data/new", form, headers)
+
+    def endure(self, fault, what):
+        """People are told to try again and keep what they typed. Afterwards that works, with no restart."""
+        typed, refused = f"typed during {what}", len(self.crowd.refusals)
+        with fault:
+            until(lambda: len(self.crowd.refusals) > refused, f"{what} to be felt")
+            page = self.add_datum(typed)
+        assert page.status == 503 and "Try again" in page.text and typed in page.text, page
+        self.crowd.saves(20)
+        assert self.add_datum(typed).status in (302, 303)
+        assert len(self.server.pids("worker")) == 1
+        self.seen[f"recovered from {what}"] += 1
+
+    def check(self):
+        self.crowd.finish()
+        until(self._is_fitted, "the refitter to catch up")
+        lost, doubled = self.crowd.losses()
+        assert not lost and not doubled, f"Lost: {lost}. Doubled: {doubled}."
+        assert not self.crowd.surprises(), self.crowd.surprises()[0]
+        assert not self.ask(select(func.count()).where(scenarios.c.staging)), "An import's rows were never cleared."
+        assert launch(self.url, "verify", stdout=subprocess.DEVNULL).wait() == 0, "`verify` failed."
+        self.seen["estimates acknowledged, and stored exactly once"] += len(self.crowd.acknowledged)
+
+    def _is_fitted(self):
+        with self.db.read() as conn:
+            return not is_stale(conn, None)
+
+
+def busy(db, job):
+    try:
+        with db.exclusive(job, wait=False):
+            return False
+    except Unavailable:
+        return True
+
+
+class Killer:
+    """Waits for a job to begin, and sends SIGKILL at a random point of the time that such a job last took."""
+
+    def __init__(self, site, empty_url, seed):
+        self.site, self.empty_url, self.random = site, empty_url, random.Random(seed)
+        self.victims = itertools.cycle(["whole server", "worker", "parent"])
+        self.numbers, self.takes = itertools.count(), {}
+        with site.db.read() as conn:
+            self.rows = stored.dump(conn)
+
+    def strike(self, job, process, working):
+        """The first of each job is only timed. Says whether the process was killed."""
+        until(lambda: working() or process.poll() is not None, f"the {job} to begin", every=0.002)
+        began = time.monotonic()
+        if job in self.takes:
+            time.sleep(self.random.uniform(0, self.takes[job]))
+            process.kill()
+        else:
+            until(lambda: not working(), f"the {job} to end", every=0.002)
+            self.takes[job] = time.monotonic() - began
+        assert process.wait() in (0, -signal.SIGKILL), f"The {job} failed by itself."
+        return process.returncode != 0
+
+    def during_writes(self):
+        server, victim = self.site.server, next(self.victims)
+        time.sleep(self.random.uniform(0, 0.2))
+        if victim == "worker":
+            os.kill(server.pids("worker")[-1], signal.SIGKILL)
+        else:
+            server.kill() if victim == "whole server" else server.stop(signal.SIGKILL)
+            server.start().ready()
+        self.site.crowd.saves(20)
+        return f"the {victim}"
+
+    def during_an_import(self):
+        """Each adds to one scenario and creates another."""
+        site, number = self.site, next(self.numbers)
+        file, names = site.folder / "import.csv", ["Growing", f"New {number}"]
+        write_table(file, names, IMPORTED // 2, analysts=3, hypotheses=2, seed=number)
+        staged = select(func.count()).where(scenarios.c.staging)
+        until(lambda: not site.ask(staged), "the last import's rows to be cleared")
+        before = self._sizes(names)
+        process = launch(site.url, "import", file, **QUIET)
+        killed = self.strike("import", process, lambda: site.ask(staged))
+        whole = [(data + IMPORTED // 2, rows + 3 * IMPORTED // 2) for data, rows in before]
+        after = self._sizes(names)
+        assert after == whole or (killed and after == before), f"An import is half stored: {before} became {after}."
+        return killed and ("all stored" if after == whole else "nothing stored")
+
+    def _sizes(self, names):
+        with self.site.db.read() as conn:
+            return [_size(conn, scenario) if (scenario := find(conn, name)) else (0, 0) for name in names]
+
+    def during_a_refit(self):
+        server, db = self.site.server, self.site.db
+        running = len(server.pids("refitter"))
+        began = time.monotonic()
+        refit(db)
+        until(lambda: not busy(db, JOB), "a pause between refits")
+        takes = self.takes["refit"] = min(time.monotonic() - began, 2 * self.takes.get("refit", 1))
+        until(lambda: busy(db, JOB), "a refit", every=0.005)
+        time.sleep(self.random.uniform(0, takes))
+        caught = busy(db, JOB)
+        if caught:
+            os.kill(server.pids("refitter")[-1], signal.SIGKILL)
+            server.pids("refitter", running + 1)
+        return caught and "the refitter"
+
+    def during_a_migration(self):
+        """A server cannot run on a format that it has yet to upgrade, so this is a copy in the oldest one."""
+        stored.load(url := self.empty_url(), self.rows, formats()[0])
+        with closing(connect(url)) as db:
+            process = launch(url, "refit", program=WITH_ALEMBIC_LOADED, **QUIET)
+            killed = self.strike("migration", process, lambda: busy(db, "migrating"))
+            left = stored_format(db)
+        assert left in (formats()[0], formats()[-1]), f"A migration stopped half way, at {left}."
+        with closing(open_database(url)) as db, db.read() as conn:
+            verdict = verify(conn)
+        assert verdict.sound and verdict.entries == len(self.rows["entries"]) - 1, verdict
+        return killed and ("old format left" if left == formats()[0] else "new format left")
+
+
+def _size(conn, scenario):
+    shown = (estimates.c.scenario_id == scenario.id) & (estimates.c.batch <= scenario.setup.imports)
+    return scenario.totals.counted, conn.scalar(select(func.count()).where(shown))
+
+
+@contextmanager
+def locked(db):
+    with db.write() as tx:
+        if tx.dialect.name == "postgresql":
+            tx.exec_driver_sql("LOCK TABLE scenarios IN EXCLUSIVE MODE")
+        yield
+
+
+@contextmanager
+def stopped(cluster):
+    cluster.stop()
+    try:
+        yield
+    finally:
+        cluster.start()
+
+
+@contextmanager
+def filled(disk):
+    space = os.statvfs(disk)
+    with open(disk / "ballast", "wb", buffering=0) as ballast:  # noqa: PTH123
+        ballast.write(bytes(space.f_blocks * space.f_frsize))  # as much as fits
+    try:
+        yield
+    finally:
+        (disk / "ballast").unlink()
+
+
+@contextmanager
+def limited(pids):
+    """No file may be written, as on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for pid in pids:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, before[1]))
+    yield
+    for pid in pids:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+
+
+def fill_the_disk(folder, seed, seen):
+    with ExitStack() as stack:
+        (disk := folder / "disk").mkdir(parents=True)
+        mounted = not subprocess.call(["mount", "-t", "tmpfs", "-o", "size=32m", "x", disk], stderr=subprocess.DEVNULL)
+        if mounted:
+            stack.callback(subprocess.check_call, ["umount", "--lazy", disk])
+        site = Installation(stack, folder, f"sqlite:///{disk}/pipserver.db", seed, seen)
+        if mounted:
+            site.endure(filled(disk), "a full disk")
+        else:
+            site.endure(limited(site.server.pids("worker") + site.server.pids("refitter")), "a file size limit")
+        site.check()
+
+
+def run(database, kills, seed):
+    seen = Counter()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="faults-")))
+        if database == "postgresql":
+            cluster = Cluster(find_programs() or sys.exit("PostgreSQL is not installed."), durable=True)
+            stack.callback(cluster.remove)
+            urls = (cluster.url(cluster.create()) for _ in itertools.count())
+        else:
+            fill_the_disk(folder / "small", seed, seen)
+            urls = (f"sqlite:///{folder}/{number}.db" for number in itertools.count())
+        site = Installation(stack, folder, next(urls), seed, seen)
+        site.endure(locked(site.db), "a locked database")
+        if database == "postgresql":
+            site.endure(stopped(cluster), "a restart of PostgreSQL")
+        killer = Killer(site, urls.__next__, seed)
+        jobs = [killer.during_writes, killer.during_an_import, killer.during_a_refit, killer.during_a_migration]
+        for _, job in zip(range(kills), itertools.cycle(jobs)):
+            outcome = until(job, "a kill that lands", seconds=600)
+            seen[f"killed {job.__name__.replace('_', ' ')}: {outcome}"] += 1
+        site.check()
+    return seen
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # the faults are meant
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    for what, count in sorted(run(**vars(parser.parse_args())).items()):
+        print(f"{count:8,}  {what}")
+    print("Nothing was lost, doubled or half stored, and `verify` passes.")
