@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -68,11 +68,7 @@ def _progress_bar() -> Iterator["Progress"]:
 
 def _text(summary: "Summary") -> str:
     changed = [outcome for outcome in summary.outcomes if outcome.changed]
-    lines = [summary.headline]
-    if summary.people:
-        shown = ", ".join(summary.people[:_MOST_SHOWN]) + (", …" if summary.people[_MOST_SHOWN:] else ".")
-        lines.append(f"{count(len(summary.people), 'new analyst')}, without a login: {shown}")
-    lines += summary.notices
+    lines = [summary.headline, *summary.remarks]
     for outcome in changed[:_MOST_SHOWN]:
         lines += ["", outcome.scenario + (f": {outcome.added}" if changed[1:] and outcome.added else "")]
         lines += [*outcome.changes, _moves(outcome)]
@@ -86,3 +82,49 @@ def _text(summary: "Summary") -> str:
 def _moves(outcome: "Outcome") -> str:
     rows = [(move.name, *map(percent, move[1:])) for move in outcome.moves]
     return columns([("Hypothesis", "Naive before", "after", "Adjusted before", "after"), *rows])
+
+
+@click.command("imports")
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(1, 10_000), help="How many to list.")
+def imports(limit: int) -> None:
+    """List the latest imports."""
+    from pipserver.accounts.actors import OPERATOR
+    from pipserver.exchange.past_imports import list_imports
+
+    with database().read() as conn:
+        past, _ = list_imports(conn, OPERATOR, limit)
+    for one in past:
+        into = f"“{one.scenarios[0].scenario}”" if one.scenario_count == 1 else count(one.scenario_count, "scenario")
+        when = f"{one.time[:10]} {one.time[11:16]} UTC"
+        click.echo(f"{one.id:>4}  {when}  {one.source} into {into}, by {one.actor}{' (withdrawn)' * one.withdrawn}")
+    if not past:
+        click.echo("There are no imports yet.")
+
+
+@click.command("withdraw")
+@click.argument("batch_id", metavar="IMPORT", type=click.IntRange(1, 2**31 - 1))
+@click.option("--reason", required=True, help="It goes into the trail.")
+def withdraw(batch_id: int, reason: str) -> None:
+    """Withdraw an import, by its number in `pipserver imports`."""
+    from pipserver.accounts.actors import OPERATOR
+    from pipserver.calibration.refitting import refit
+    from pipserver.exchange import past_imports
+
+    past_imports.withdraw(database(), OPERATOR, batch_id, reason)
+    refit(database(), settings().assumed_sigma_l2)
+    click.echo(f"Withdrew import {batch_id}.")
+
+
+@click.command("template")
+@click.argument("name", metavar="SCENARIO")
+@click.option("--analyst", required=True, metavar="NAME", help="Whom it is for.")
+@click.option("--output", required=True, type=click.File("xb", lazy=True), help="A new .xlsx file.")
+def template(name: str, analyst: str, output: BinaryIO) -> None:
+    """Write a workbook for an analyst to fill in offline."""
+    from pipserver.accounts.actors import OPERATOR
+    from pipserver.exchange.template import template
+    from pipserver.ledger.scenario import named
+
+    with database().read() as conn:
+        content = template(conn, OPERATOR, named(conn, name).id, analyst)
+    output.write(content)

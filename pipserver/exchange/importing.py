@@ -15,7 +15,7 @@ from pipserver.exchange.planning import plan
 from pipserver.exchange.planning.targets import may_see
 from pipserver.exchange.reading import read
 from pipserver.exchange.submission import Options, Progress, Upload, no_progress
-from pipserver.exchange.summary import Summary, for_the_trail, outcome
+from pipserver.exchange.summary import Outcome, Summary, for_the_trail
 from pipserver.ledger.scenario import Scenario, find
 
 _LARGE = 2**21  # bytes
@@ -67,7 +67,8 @@ def _import(
         if batch and not dry_run:
             batch_id, afters = publish(db, batch, people, partial(progress, "Storing"))
     after = dict(zip(map(id, changed), afters, strict=True))
-    return Summary(batch_id, source, dry_run, [outcome(t, after.get(id(t))) for t in targets], people, notices)
+    outcomes = [Outcome(t.before, after.get(id(t), t.before), t.tally, t.changes, t.supervised) for t in targets]
+    return Summary(batch_id, source, dry_run, outcomes, people, notices)
 
 
 def _hypotheses(db: Database, actor: Actor, name: str) -> list[str] | None:

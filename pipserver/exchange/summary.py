@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from scipy.special import expit
 
+from pipserver.exchange.findings import listed
 from pipserver.exchange.planning.targets import Target
 from pipserver.inference.posterior import log_odds, log_posterior
-from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.scenario import BLANK, Scenario
+from pipserver.ledger.totals import Totals
 from pipserver.notation.display import count
 from pipserver.scenarios.hypotheses import describe_priors
 
@@ -39,28 +41,48 @@ class Move(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    id: int | None  # None for a scenario that a dry run would create
-    scenario: str
-    created: bool
-    changed: bool
+    before: Scenario  # BLANK for a new one
+    after: Scenario
     counts: Mapping[str, int]
     changes: list[str]
-    moves: list[Move]  # empty for an analyst, who sees no posteriors
+    supervised: bool
+
+    @property
+    def id(self) -> int | None:
+        """None for a scenario that a dry run would create."""
+        return self.after.id or None
+
+    @property
+    def scenario(self) -> str:
+        return self.after.name
+
+    @property
+    def created(self) -> bool:
+        return self.before is BLANK
+
+    @property
+    def changed(self) -> bool:
+        return self.after is not self.before
 
     @property
     def added(self) -> str:
         return in_words(self.counts)
 
+    @property
+    def moves(self) -> list[Move]:
+        """None for an analyst, who sees no posteriors."""
+        if not self.supervised:
+            return []
+        now = _log_odds(self.after)
+        was = _log_odds(self.after._replace(totals=Totals.zero(len(now))) if self.created else self.before)
+        pairs = ((name, was.get(name, odds), odds) for name, odds in now.items())
+        return [Move(name, old[0], new[0], old[1], new[1]) for name, old, new in pairs]
+
     def as_json(self) -> dict[str, Any]:
-        hypotheses = [
-            dict(zip(Move._fields, [move.name, *expit(move[1:]).tolist()], strict=True)) for move in self.moves
-        ]
+        about = {"id": self.id, "scenario": self.scenario, "created": self.created, "changed": self.changed}
         counts = {what: self.counts.get(what, 0) for what in COUNTS}
-        return dict(zip(self._fields[:4], self, strict=False)) | {
-            "counts": counts,
-            "changes": self.changes,
-            "hypotheses": hypotheses,
-        }
+        moves = [Move(move.name, *expit(move[1:]).tolist())._asdict() for move in self.moves]
+        return about | {"counts": counts, "changes": self.changes, "hypotheses": moves}
 
 
 class Summary(NamedTuple):
@@ -78,6 +100,11 @@ class Summary(NamedTuple):
     @property
     def counts(self) -> Counter[str]:
         return Counter({what: sum(outcome.counts.get(what, 0) for outcome in self.outcomes) for what in COUNTS})
+
+    @property
+    def remarks(self) -> list[str]:
+        people = f"{count(len(self.people), 'new analyst')}, without a login: {listed(self.people)}."
+        return [people, *self.notices] if self.people else self.notices
 
     @property
     def headline(self) -> str:
@@ -120,22 +147,7 @@ def for_the_trail(target: Target, source: str) -> str:
     return " ".join(sentences)
 
 
-def outcome(target: Target, after: Scenario | None) -> Outcome:
-    """`after` is None for a scenario that the import leaves alone."""
-    scenario = after or target.before
-    moves = []
-    if target.supervised:
-        before = (
-            scenario._replace(totals=scenario.totals.zero(len(scenario.setup.active)))
-            if target.is_new
-            else target.before
-        )
-        was = dict(zip(before.setup.names, zip(*_log_odds(before), strict=True), strict=True))
-        for name, naive, adjusted in zip(scenario.setup.names, *_log_odds(scenario), strict=True):
-            naive_before, adjusted_before = was.get(name, (naive, adjusted))
-            moves.append(Move(name, naive_before, naive, adjusted_before, adjusted))
-    return Outcome(scenario.id or None, scenario.name, target.is_new, bool(after), target.tally, target.changes, moves)
-
-
-def _log_odds(scenario: Scenario) -> list[list[float]]:
-    return log_odds(log_posterior(scenario.setup.log_prior, scenario.totals.both)).tolist()
+def _log_odds(scenario: Scenario) -> dict[str, list[float]]:
+    """Naive and adjusted, for each hypothesis."""
+    both = log_odds(log_posterior(scenario.setup.log_prior, scenario.totals.both))
+    return dict(zip(scenario.setup.names, both.T.tolist(), strict=True))

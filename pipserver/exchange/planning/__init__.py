@@ -14,7 +14,14 @@ from pipserver.exchange.planning.data import number_data
 from pipserver.exchange.planning.definitions import apply_document, number_hypotheses
 from pipserver.exchange.planning.estimates import plan_estimates
 from pipserver.exchange.planning.merging import Merger
-from pipserver.exchange.planning.people import People, admit, check_own_work, match_analysts, named_in
+from pipserver.exchange.planning.people import (
+    People,
+    admit,
+    check_own_work,
+    mark_what_was_seen,
+    match_analysts,
+    named_in,
+)
 from pipserver.exchange.planning.similar import MOST_NAMES, point_out
 from pipserver.exchange.planning.sittings import Matched
 from pipserver.exchange.planning.targets import Target, find_targets
@@ -56,6 +63,8 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
 
     for key, target in by_key.items():
         admit(target, named[key])
+        if not target.supervised:
+            mark_what_was_seen(conn, actor, target)
     _remark(findings, targets)
     _point_out_similar(conn, actor, findings, targets, had)
     point_out(findings, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])

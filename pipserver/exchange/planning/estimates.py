@@ -157,12 +157,11 @@ def _kinds(said: Column, sittings: Sittings) -> Column:
 
 
 def _blind(submission: Submission, targets: list[Target], rated: Matched, sittings: Sittings, kind: Column) -> Indices:
-    """Once a discussion is open, only a supervisor can vouch that an estimate was made before it."""
+    """Once a discussion is open, an estimate is blind only if the file says so."""
     said, place = submission.rows.blind.take(rated.row), rated.place[sittings.first]
     yes, no = (any_in(sittings.of_row, said.holds(answer))[sittings.first] for answer in (True, False))
     discussion = np.array([target.setup.discussion for target in targets])[place]
-    vouched = yes & np.array([target.supervised for target in targets])[place]
-    return (~no & (vouched | ~discussion) & ~kind.holds(Kind.REVISION.value)).astype(int)
+    return (~no & (yes | ~discussion) & ~kind.holds(Kind.REVISION.value)).astype(int)
 
 
 def _all_said(texts: Column, sittings: Sittings) -> Column:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+INSTRUCTIONS = "How to fill this in"  # the template's sheet of prose, which is never read
+
 RATIO_UNITS = {"lr": "{}", "ln_lr": "ln {}", "log10_lr": "log10 {}", "db": "{} dB"}
 ABOUT_DATUM = ("scenario", "datum", "description", "source", "datum_time")
 ABOUT_ESTIMATE = ("analyst", "repeat", "kind", "blind", "time", "note", "reason")

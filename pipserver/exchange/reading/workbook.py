@@ -14,9 +14,8 @@ import openpyxl
 from pipserver.errors import Invalid, Refusal
 from pipserver.exchange import limits
 from pipserver.exchange.findings import Findings, Origin, listed, quoted
+from pipserver.exchange.reading.headings import INSTRUCTIONS
 from pipserver.exchange.reading.sheets import CHUNK_ROWS, Budget, Cell, Chunk, Sheet, gather
-
-INSTRUCTIONS = "How to fill this in"  # the template's sheet of prose
 
 
 def read_workbook(

@@ -1,0 +1,170 @@
+"""Importing files, listing and withdrawing imports, and a scenario's workbook."""
+
+import io
+from typing import Any
+
+from flask import request, send_file
+from marshmallow import RAISE, Schema, fields, validate
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, uploads
+from pipserver.errors import Invalid
+from pipserver.exchange import past_imports, template
+from pipserver.exchange.importing import import_files
+from pipserver.exchange.submission import DATES, DECIMALS, FORMATS, Options, Upload
+from pipserver.exchange.summary import COUNTS
+
+blueprint = Blueprint("imports", __name__, description="Tables, workbooks and scenario documents, all or nothing.")
+
+_FILE = {"type": "string", "format": "binary"}
+_BODY = {
+    "required": True,
+    "description": "One file as the body, or several as the parts of a form.",
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}
+        },
+        "application/octet-stream": {"schema": _FILE},
+    },
+}
+
+
+def _about(description: str) -> dict[str, str]:
+    return {"description": description}
+
+
+class ImportOptions(Schema):
+    dry_run = fields.Boolean(load_default=False, metadata=_about("Say what would happen, and store nothing."))
+    amend = fields.Boolean(metadata=_about("Store what contradicts a stored value as a correction."))
+    scenario = fields.String(metadata=_about("The name of the scenario that everything goes into."))
+    analyst = fields.String(metadata=_about("The analyst, for rows that name none."))
+    decimal = fields.String(validate=validate.OneOf(list(DECIMALS)), metadata=_about("Settles a number like 1,000."))
+    dates = fields.String(validate=validate.OneOf(list(DATES)), metadata=_about("Settles a date like 03/04/2026."))
+    zone = fields.String(metadata=_about("The zone of times that name none, such as Europe/Berlin. By default, UTC."))
+    format = fields.String(validate=validate.OneOf(FORMATS), metadata=_about("If name and content do not tell."))
+    name = fields.String(load_default="upload", metadata=_about("What the trail calls a file sent as the body."))
+
+
+ImportCounts = Schema.from_dict({what: fields.Integer(required=True) for what in COUNTS}, name="ImportCounts")
+
+
+class ImportedHypothesis(Schema):
+    name = fields.String()
+    naive_before = fields.Float()
+    naive = fields.Float()
+    adjusted_before = fields.Float()
+    adjusted = fields.Float()
+
+
+class ImportedScenario(Schema):
+    id = fields.Integer(allow_none=True, metadata=_about("Null for one that a dry run would create."))
+    scenario = fields.String()
+    created = fields.Boolean()
+    changed = fields.Boolean()
+    counts = fields.Nested(ImportCounts)
+    changes = fields.List(fields.String(), metadata=_about("What a scenario document set, in words."))
+    hypotheses = fields.List(fields.Nested(ImportedHypothesis), metadata=_about("Probabilities. Empty for an analyst."))
+
+
+class ImportSummary(Schema):
+    id = fields.Integer(allow_none=True, metadata=_about("Null if nothing was stored."))
+    dry_run = fields.Boolean()
+    changed = fields.Boolean()
+    summary = fields.String()
+    counts = fields.Nested(ImportCounts)
+    new_analysts = fields.List(fields.String())
+    notices = fields.List(fields.String(), metadata=_about("Ignored columns, similar names and the like."))
+    scenarios = fields.List(fields.Nested(ImportedScenario))
+
+
+class ImportReach(Schema):
+    id = fields.Integer()
+    scenario = fields.String()
+    entry = fields.Integer(metadata=_about("In that scenario's trail."))
+    summary = fields.String()
+    withdrawn = fields.String(allow_none=True, metadata=_about("The reason, if it was withdrawn."))
+
+
+class PastImport(Schema):
+    id = fields.Integer()
+    time = fields.String()
+    actor = fields.String()
+    source = fields.String()
+    withdrawn = fields.Boolean()
+    scenario_count = fields.Integer(metadata=_about("Of those that the caller supervises."))
+    scenarios = fields.List(fields.Nested(ImportReach), metadata=_about("The first few, or the page asked for."))
+
+
+class ImportWithdrawal(Schema):
+    reason = fields.String(required=True)
+
+
+class TemplateOptions(Schema):
+    analyst = fields.String(load_default="", metadata=_about("Whom it is for. By default, the caller."))
+
+
+@blueprint.post("/imports")
+@allow.signed_in
+@uploads
+@blueprint.arguments(ImportOptions, location="query", unknown=RAISE)  # a misspelt dry_run must not import
+@blueprint.response(201, ImportSummary, description="Stored.")
+@blueprint.alt_response(200, schema=ImportSummary, description="A dry run, or nothing was new.", success=True)
+@blueprint.doc(requestBody=_BODY)
+def create(options: dict[str, Any]) -> Any:
+    """Import files.
+
+    A supervisor imports into new scenarios and those that they supervise. An analyst imports only their own
+    estimates of existing data. Errors are keyed by place, as in `line 3, column lr`.
+    """
+    name, dry_run = options.pop("name"), options.pop("dry_run")
+    if request.mimetype != "multipart/form-data":
+        files = [Upload.named(name, request.get_data())]
+    elif request.form or not request.files:
+        raise Invalid({"body": "Send only files as parts, as in curl -F file=@table.csv. Options go in the address."})
+    else:
+        files = [Upload.named(file.filename, file.read()) for _, file in request.files.items(multi=True)]
+    chosen = Options.from_words(**options)
+    summary = import_files(real(db), real(actor), files, chosen, dry_run=dry_run, assumed=settings.assumed_sigma_l2)
+    return summary.as_json(), 201 if summary.id else 200
+
+
+@blueprint.get("/imports")
+@allow.supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(PastImport))
+def index(paging: dict[str, Any]) -> Any:
+    """The imports that reached the caller's scenarios, newest first."""
+    with db.read() as conn:
+        past, total = past_imports.list_imports(conn, actor, **paging)
+    return paged(past, total, paging)
+
+
+@blueprint.get("/imports/<int:batch_id>")
+@allow.supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, PastImport)
+def show(paging: dict[str, Any], batch_id: int) -> Any:
+    """One import, with a page of the scenarios that it reached."""
+    with db.read() as conn:
+        return past_imports.past_import(conn, actor, batch_id, **paging)
+
+
+@blueprint.post("/imports/<int:batch_id>/withdrawal")
+@allow.supervisor
+@blueprint.arguments(ImportWithdrawal)
+@blueprint.response(200, PastImport)
+def withdraw(body: dict[str, Any], batch_id: int) -> Any:
+    """Withdraw an import from every scenario of the caller's that it reached."""
+    past_imports.withdraw(real(db), actor, batch_id, body["reason"])
+    with db.read() as conn:
+        return past_imports.past_import(conn, actor, batch_id, 100)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/template")
+@allow.member
+@blueprint.arguments(TemplateOptions, location="query")
+@blueprint.response(200, _FILE, content_type=template.MEDIA_TYPE)
+def workbook(options: dict[str, Any], scenario_id: int) -> Any:
+    """A workbook of the data that an analyst has not estimated, to fill in and import."""
+    with db.read() as conn:
+        content = template.template(conn, actor, scenario_id, options["analyst"])
+    return send_file(io.BytesIO(content), template.MEDIA_TYPE, True, template.file_name(scenario_id))
