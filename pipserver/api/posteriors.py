@@ -102,10 +102,7 @@ def terms(query: dict[str, Any], scenario_id: int) -> Any:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id, query)
         shown = stretch(conn, scenario, query["offset"], query["offset"] + query["limit"])
-
-    def named(values: Any) -> dict[str, float]:
-        return dict(zip(scenario.setup.names, values, strict=True))
-
+    named = scenario.setup.by_name
     items = (
         {"number": datum.datum, "datum": datum.name}
         | {name: term[name] for name in ("raters", "share", "variance")}

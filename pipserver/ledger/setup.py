@@ -111,6 +111,9 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     def numbers(self, *statuses: str) -> list[int]:
         return [number for number, hypothesis in enumerate(self.hypotheses) if hypothesis.status in statuses]
 
+    def by_name(self, vector: Iterable[float]) -> dict[str, float]:
+        return dict(zip(self.names, map(float, vector), strict=True))
+
     def find_hypothesis(self, name: str) -> int | None:
         return self._by_key.get(name_key(name))
 

@@ -21,6 +21,7 @@ from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.members import set_member
+from pipserver.workbench.planning import assign
 
 
 class Simulated(NamedTuple):
@@ -108,6 +109,8 @@ def _river(db: Database) -> None:
             for name, answer in sitting:
                 save_estimate(tx, Actor(name, Role.ANALYST), scenario, answer)
         refit(db)
+    with db.write() as tx:
+        assign(tx, SUPERVISOR, scenario, NEWCOMER, [row["datum"] for row in rows[:30]])
 
 
 def _as_said(ln: float) -> str:

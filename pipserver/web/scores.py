@@ -1,0 +1,33 @@
+"""The track record: naive beside adjusted, on resolved scenarios."""
+
+import math
+
+from flask import Blueprint, Response, render_template
+
+from pipserver.reports.reliability_chart import reliability_chart
+from pipserver.review.scoring import track_record
+from pipserver.web import actor, allow, db, whole_number
+from pipserver.web.viewing import svg_response
+
+blueprint = Blueprint("scores", __name__)
+
+
+@blueprint.app_template_filter()
+def log_odds(probability: float) -> float:
+    return math.log(max(probability, 1e-300)) - math.log(max(1 - probability, 1e-300))
+
+
+@blueprint.get("/track-record")
+@allow.supervisor
+def index() -> str:
+    with db.read() as conn:
+        record = track_record(conn, actor)
+    return render_template("scores.html", page=whole_number("page"), per_page=50, **record._asdict())
+
+
+@blueprint.get("/track-record/reliability.svg")
+@allow.supervisor
+def chart() -> Response:
+    with db.read() as conn:
+        record = track_record(conn, actor)
+    return svg_response(reliability_chart(record.scores))
