@@ -15,7 +15,6 @@ from sqlalchemy import Connection, bindparam, select
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import terms as stored
 from pipserver.inference.parameters import Strength, Team
-from pipserver.inference.ratings import ratings
 from pipserver.inference.terms import terms as infer
 from pipserver.ledger.evidence import Evidence, Part, gather
 from pipserver.ledger.fits import team_of
@@ -38,10 +37,8 @@ def work_out(evidence: Evidence, team: Team, strengths: Sequence[Strength] | Non
     panel = evidence.panel
     inferred = infer(panel, team, strengths or [part.setup.strength for part in evidence.parts])
     terms = np.zeros(len(panel.scenario), term_type(panel.k))
-    for name in ("naive", "adjusted", "variance", "swing", "spread", "sigma_h2", "disagreement", "raters"):
+    for name in ("naive", "adjusted", "variance", "dilution", "swing", "spread", "sigma_h2", "disagreement", "raters"):
         terms[name] = getattr(inferred, name)
-    rated = ratings(panel)
-    terms["dilution"] = np.bincount(rated.datum, 1 / rated.sittings, len(terms)) / np.maximum(inferred.raters, 1) ** 2
     counts = ((inferred.raters > 0) | ~np.isnan(panel.known[:, 0])) & ~evidence.excluded
     terms["share"], terms["excluded"], terms["uncovered"] = counts, evidence.excluded, counts & ~evidence.covered
     each = [terms[span] for span in evidence.spans]

@@ -37,7 +37,7 @@ def percent(log_odds: float) -> str:
     if abs(log_odds) > 13.82:  # just past a million to one
         return "over 99.9999%" if log_odds > 0 else "under 0.0001%"
     smaller = 100 / (1 + math.exp(abs(log_odds)))
-    digits = min(4, max(1, 1 - math.floor(math.log10(smaller))))
+    digits = min(4, max(1, 1 - math.floor(math.log10(smaller * 1.005))))
     return f"{100 - smaller if log_odds > 0 else smaller:.{digits}f}%"
 
 

@@ -9,7 +9,14 @@ from pipserver.notation.display import likelier, odds, percent
 
 @pytest.mark.parametrize(
     ("ratio", "text"),
-    [(1, "1:1"), (77.91, "77.9:1"), (0.2, "1:5"), (999.9, "1,000:1"), (999_999, "1 million to 1"), (3.1e-45, "1 to 3.23 × 10⁴⁴")],
+    [
+        (1, "1:1"),
+        (77.91, "77.9:1"),
+        (0.2, "1:5"),
+        (999.9, "1,000:1"),
+        (999_999, "1 million to 1"),
+        (3.1e-45, "1 to 3.23 × 10⁴⁴"),
+    ],
 )
 def test_odds_read_as_people_say_them(ratio, text):
     assert odds(math.log(ratio)) == text

@@ -9,10 +9,10 @@ from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision
 from pipserver.review.running import course, stretch
+from pipserver.review.scoring import own_record
 from pipserver.scenarios.closing import resolve
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude
-from pipserver.review.scoring import own_record
 from tests.support.browser import assert_accessible
 from tests.support.scenarios import Case
 
@@ -131,7 +131,13 @@ def test_result_pages_are_accessible_and_their_charts_load(db, new_page, sign_in
     case.refit()
     case.do(resolve, 0)
     page = sign_in(new_page(viewport={"width": width, "height": 800}), "sam")
-    for path in (f"/scenarios/{case.id}", f"/scenarios/{case.id}/data/0", "/analysts", "/analyst?name=ann", "/track-record"):
+    for path in (
+        f"/scenarios/{case.id}",
+        f"/scenarios/{case.id}/data/0",
+        "/analysts",
+        "/analyst?name=ann",
+        "/track-record",
+    ):
         assert page.goto(path).ok
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
         assert_accessible(page)
