@@ -32,6 +32,7 @@ def index() -> str:
         "analysts/index.html",
         analysts=[(name, analyst_error(team, name)) for name in names[(page - 1) * PER_PAGE : page * PER_PAGE]],
         pooled=team_repeat_variance(team),
+        team=team,
         stale=stale,
         total=len(names),
         page=page,
