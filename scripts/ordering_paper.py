@@ -89,7 +89,7 @@ def draw_figures(runs: Floats, directory: Path) -> None:
                     "scale": {"type": "log" if x == "risk" else "linear"},
                 },
                 "y": {"field": "missed", "type": "quantitative", "title": TITLES["missed"], "scale": {"type": "log"}},
-                "color": {"field": "test", "title": None, "sort": names, "legend": {"labelLimit": 300}},
+                "color": {"field": "test", "type": "nominal", "sort": names, "legend": {"labelLimit": 300}},
                 "order": {"field": "risk"},
             },
         }
