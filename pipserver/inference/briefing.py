@@ -31,7 +31,7 @@ class Selection:
     stopping: Ints | None
 
 
-def item_variance(sigma_h2: float, error_variance: Floats) -> Floats:
+def item_variance(sigma_h2: Floats, error_variance: Floats) -> Floats:
     """How widely a datum's L″ varies under one hypothesis: less than σ_h², for the correction shrinks it."""
     return sigma_h2**2 / (sigma_h2 + error_variance)
 

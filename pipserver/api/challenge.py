@@ -1,0 +1,188 @@
+"""Challenging a result. None of these calls stores anything."""
+
+from typing import Any, get_args
+
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, Paging, allow, db, page_of, paged
+from pipserver.api.decisions import DecisionRule, as_rules
+from pipserver.api.describing import told
+from pipserver.api.posteriors import AsOf, by_hypothesis, viewed
+from pipserver.errors import Invalid
+from pipserver.ledger.scenario import Scenario
+from pipserver.notation.names import LONGEST_NAME
+from pipserver.review.challenge import Without, hinges, in_question, without_each_datum
+from pipserver.review.challenge_analysts import without_each_analyst
+from pipserver.review.grid import Order, grid
+from pipserver.review.result import Odds, calls, probability, standing
+from pipserver.review.what_if import Supposition, suppose
+
+blueprint = Blueprint("challenge", __name__, description="What a result hangs on. Nothing here is stored.")
+
+
+class ChallengeQuery(Paging, AsOf):
+    hypothesis = fields.String(metadata={"description": "By default that of the first decision, or else the leader."})
+
+
+class GridQuery(ChallengeQuery):
+    order = fields.String(load_default="strength", validate=validate.OneOf(get_args(Order)))
+    search = fields.String(load_default="", validate=validate.Length(max=LONGEST_NAME))
+    only_disagreeing = fields.Boolean(load_default=False)
+
+
+class LeftOut(Schema):
+    name = told(fields.String, "The datum, group or analyst.")
+    data = told(fields.Integer, "How many data that concerns.")
+    adjusted = by_hypothesis("The adjusted posterior without it.")
+    ln_effect = told(fields.Float, "What it adds to the log odds of `hypothesis`.")
+    changes = told(fields.List, "Decisions that would come out the other way.", fields.Nested(DecisionRule))
+
+
+class DatumLeftOut(LeftOut):
+    numbers = fields.List(fields.Integer(), required=True)
+
+
+class HingeDatum(Schema):
+    name = fields.String(required=True)
+    numbers = told(fields.List, "Several for a group.", fields.Integer())
+
+
+class DecisionHinge(DecisionRule):
+    met = fields.Boolean(required=True)
+    fewest = told(fields.Integer, "The size of the smallest set found whose removal changes it.", allow_none=True)
+    at_least = told(fields.Integer, "No smaller set does. Null if no set does at all.", allow_none=True)
+    data = told(fields.List, "The first 100 of that set.", fields.Nested(HingeDatum))
+    tipping_prior = told(fields.Float, "The hypothesis's prior probability at which the threshold is just met.")
+    ln_tipping_prior_odds = told(fields.Float, "The same as natural log odds.")
+    explanation = fields.String(required=True)
+
+
+class GridRow(Schema):
+    number = fields.Integer(required=True)
+    datum = fields.String(required=True)
+    ln_lrs = by_hypothesis("L″ of each hypothesis to the geometric mean of the others.")
+    share = fields.Float(required=True)
+    raters = fields.Integer(required=True)
+    disagreement = told(fields.Float, "How far the analysts differ, in standard errors.")
+    disagree = fields.Boolean(required=True)
+
+
+class WhatIfRequest(AsOf):
+    priors = fields.Dict(
+        fields.String(), fields.Float(), load_default=dict, metadata={"description": "Weights, by hypothesis."}
+    )
+    sigma_l2 = fields.Float()
+    sigma_h2 = fields.Float()
+    without_data = fields.List(fields.Integer(), metadata={"description": "Their numbers."})
+    without_analysts = fields.List(fields.String())
+
+
+class WhatIfDecision(DecisionRule):
+    naive_met = fields.Boolean(required=True)
+    adjusted_met = fields.Boolean(required=True)
+
+
+class WhatIfResult(Schema):
+    naive = by_hypothesis("Probabilities.")
+    adjusted = by_hypothesis("Probabilities.")
+    ln_adjusted_odds = by_hypothesis("Natural log odds against all the others.")
+    decisions = fields.List(fields.Nested(WhatIfDecision), required=True)
+
+
+def _on(scenario: Scenario, query: dict[str, Any]) -> Odds:
+    every = standing(scenario)
+    if "hypothesis" not in query:
+        return in_question(scenario, every)
+    number = scenario.setup.hypothesis_named(query["hypothesis"], "hypothesis")
+    if number not in scenario.setup.active:
+        raise Invalid({"hypothesis": "This hypothesis is only proposed, so it has no posterior yet."})
+    return every[scenario.setup.active.index(number)]
+
+
+def _left_out(scenario: Scenario, one: Without) -> dict[str, Any]:
+    return one._asdict() | {
+        "data": len(one.numbers),
+        "adjusted": dict(zip(scenario.setup.names, map(probability, one.log_odds), strict=True)),
+        "ln_effect": one.effect,
+        "changes": as_rules(scenario.setup, one.changes),
+    }
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/challenge/decisions")
+@allow.scenario_supervisor
+@blueprint.arguments(AsOf, location="query")
+@blueprint.response(200, DecisionHinge(many=True))
+def decisions(query: dict[str, Any], scenario_id: int) -> Any:
+    """The fewest data whose removal changes each decision, and the prior at which it would change.
+
+    Where no decision is set, it answers for even odds on the leader.
+    """
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id, query)
+        found = hinges(conn, scenario)
+    return [
+        one._asdict()
+        | as_rules(scenario.setup, [one.decision])[0]
+        | {"tipping_prior": probability(one.tipping_prior), "ln_tipping_prior_odds": one.tipping_prior}
+        | {"explanation": f"{one.by_data} {one.by_prior}"}
+        for one in found
+    ]
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/challenge/data")
+@allow.scenario_supervisor
+@blueprint.arguments(ChallengeQuery, location="query")
+@blueprint.response(200, page_of(DatumLeftOut))
+def data(query: dict[str, Any], scenario_id: int) -> Any:
+    """The posterior without each datum, those that matter most coming first."""
+    with db.read() as conn:
+        scenario, start = viewed(conn, scenario_id, query), query["offset"]
+        rows, total = without_each_datum(conn, scenario, _on(scenario, query), start, start + query["limit"])
+    return paged((_left_out(scenario, row) for row in rows), total, query)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/challenge/analysts")
+@allow.scenario_supervisor
+@blueprint.arguments(ChallengeQuery, location="query")
+@blueprint.response(200, page_of(LeftOut))
+def analysts(query: dict[str, Any], scenario_id: int) -> Any:
+    """The posterior without each analyst, those who matter most coming first."""
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id, query)
+        rows = without_each_analyst(conn, scenario, _on(scenario, query))
+    return paged((_left_out(scenario, row) for row in rows[query["offset"] :][: query["limit"]]), len(rows), query)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/challenge/grid")
+@allow.scenario_supervisor
+@blueprint.arguments(GridQuery, location="query")
+@blueprint.response(200, page_of(GridRow))
+def data_grid(query: dict[str, Any], scenario_id: int) -> Any:
+    """Data by hypotheses, with the analysts' disagreement."""
+    options = {name: query[name] for name in ("order", "search", "only_disagreeing")}
+    with db.read() as conn:
+        scenario, start = viewed(conn, scenario_id, query), query["offset"]
+        place = scenario.setup.active.index(_on(scenario, query).number)
+        found = grid(conn, scenario, start, start + query["limit"], place=place, **options)
+    rows = (row._asdict() | {"ln_lrs": dict(zip(scenario.setup.names, row.ln_lrs, strict=True))} for row in found.rows)
+    return paged(rows, found.matching, query)
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/challenge/what-if")
+@allow.scenario_supervisor
+@blueprint.arguments(WhatIfRequest)
+@blueprint.response(200, WhatIfResult)
+def what_if(body: dict[str, Any], scenario_id: int) -> Any:
+    """Both posteriors under other priors, another error, or without some data or analysts."""
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id, body)
+        priors = {scenario.setup.hypothesis_named(name, "priors"): weight for name, weight in body["priors"].items()}
+        given = {name: body[name] for name in Supposition._fields[1:] if name in body}
+        supposed = suppose(conn, scenario, Supposition(priors, **given))
+    every = standing(supposed)
+    return {
+        "naive": {one.name: probability(one.naive) for one in every},
+        "adjusted": {one.name: probability(one.adjusted) for one in every},
+        "ln_adjusted_odds": {one.name: one.adjusted for one in every},
+        "decisions": [call._asdict() | as_rules(supposed.setup, [call.decision])[0] for call in calls(supposed, every)],
+    }

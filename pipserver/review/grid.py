@@ -1,0 +1,65 @@
+"""Data by hypotheses: how far each datum favours each hypothesis, and where the analysts disagree."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from pipserver.db.tables.ledger import data
+from pipserver.ledger.rows import bounds, read_data, visible
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.terms import read_terms
+from pipserver.notation.names import name_key
+
+# In standard errors. Two analysts who differ only by their usual noise pass it about once in twenty.
+DISAGREEING = 2.0
+
+Order = Literal["strength", "disagreement", "added", "for", "against"]
+
+
+class Row(NamedTuple):
+    number: int
+    datum: str
+    ln_lrs: list[float]  # L″ of each hypothesis to the geometric mean of the others
+    share: float
+    raters: int
+    disagreement: float
+    disagree: bool
+
+
+class Grid(NamedTuple):
+    rows: list[Row]
+    matching: int
+    disagreeing: int  # of all that count
+
+
+def grid(
+    conn: Connection,
+    scenario: Scenario,
+    start: int,
+    stop: int,
+    *,
+    order: Order = "strength",
+    place: int = 0,
+    search: str = "",
+    only_disagreeing: bool = False,
+) -> Grid:
+    """A stretch of the data that count. The orders "for" and "against" are about the hypothesis at `place`."""
+    terms, k = read_terms(conn, scenario), len(scenario.setup.active)
+    wanted, ratios = terms["share"] > 0, terms["adjusted"] * k / (k - 1)
+    disagree = wanted & (terms["disagreement"] > DISAGREEING)
+    if only_disagreeing:
+        wanted &= disagree
+    if search := name_key(search):
+        named = select(data.c.datum).where(visible(data), data.c.key.contains(search, autoescape=True))
+        wanted &= np.isin(np.arange(len(terms)), conn.scalars(named, bounds(scenario)).all())
+    numbers = np.flatnonzero(wanted)
+    if order != "added":
+        keys = {"disagreement": -terms["disagreement"], "for": -ratios[:, place], "against": ratios[:, place]}
+        key = -np.ptp(ratios, axis=1) if order == "strength" else keys[order]
+        numbers = numbers[np.argsort(key[numbers], kind="stable")]
+    shown = numbers[start:stop]
+    names = read_data(conn, scenario, shown.tolist())
+    columns = (ratios, terms["share"], terms["raters"], terms["disagreement"], disagree)
+    rows = map(Row, shown.tolist(), (names[n].name for n in shown), *(column[shown].tolist() for column in columns))
+    return Grid(list(rows), len(numbers), int(disagree.sum()))
