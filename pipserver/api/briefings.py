@@ -1,0 +1,203 @@
+"""Briefings: the present one, its reader, those that were issued, and whether there is evidence enough."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, transaction
+from pipserver.api.describing import told
+from pipserver.api.posteriors import AsOf, viewed
+from pipserver.ledger.scenario import supervised
+from pipserver.ledger.setup import Reader
+from pipserver.review.briefing import brief
+from pipserver.review.briefing_issues import count_issued, issue_briefing, list_issued, read_issued
+from pipserver.review.briefing_orders import compare_orders
+from pipserver.review.enough import enough_evidence
+from pipserver.review.reader import set_reader
+
+blueprint = Blueprint("briefings", __name__, description="The few data that a decision maker should read.")
+
+
+class BriefingReason(Schema):
+    analyst = told(fields.String, "Null for the note on a known ratio.", allow_none=True)
+    note = fields.String(required=True)
+
+
+class BriefingItem(Schema):
+    datum = told(fields.String, "Its name, or the label of its group.")
+    numbers = told(fields.List, "The data behind it: several for a group.", fields.Integer())
+    ln_lr = told(fields.Float, "L″, of the leader to its rival.")
+    reading = told(fields.String, "The same in words.")
+    description = told(fields.String, "Shortened to fit one page, like the source and the reasons.")
+    source = fields.String(required=True)
+    reasons = fields.List(fields.Nested(BriefingReason), required=True)
+
+
+class BriefingTotal(Schema):
+    count = fields.Integer(required=True)
+    ln_lr = told(fields.Float, "Their sum, of the leader to its rival.")
+
+
+class BriefingDocument(Schema):
+    scenario = fields.String(required=True)
+    entry = told(fields.Integer, "The point in the trail that it describes.")
+    time = told(fields.String, "That entry's time.")
+    verdict = told(fields.String, "The leader if its probability is at least 0.9, or else null.", allow_none=True)
+    leader = fields.String(required=True)
+    rival = fields.String(required=True)
+    probability = told(fields.Float, "The leader's adjusted posterior, on the whole evidence.")
+    log_odds = told(fields.Float, "The same as natural log odds.")
+    ln_prior_odds = told(fields.Float, "Of the leader to its rival.")
+    headline = fields.String(required=True)
+    summary = fields.List(fields.String(), required=True)
+    items = told(fields.List, "For the leader, in the order to read them.", fields.Nested(BriefingItem))
+    contrary = told(fields.List, "For the rival: one, or three without a verdict.", fields.Nested(BriefingItem))
+    strongest_contrary = fields.Nested(BriefingItem, required=True, allow_none=True)
+    opening = told(fields.Integer, "How many of `items` stop the reader; 0 without a profile, or if none do.")
+    shown = fields.Integer(required=True)
+    counted = told(fields.Integer, "Data that count, each group as one.")
+    total_for = fields.Nested(BriefingTotal, required=True)
+    total_against = fields.Nested(BriefingTotal, required=True)
+    rest_for = fields.Nested(BriefingTotal, required=True)
+    rest_against = fields.Nested(BriefingTotal, required=True)
+    disclosure = told(fields.List, "Pairs of a label and a sentence.", fields.List(fields.String()))
+
+
+class BriefingRequest(Schema):
+    recipient = told(fields.String, "Who is given it.")
+    seen = fields.Integer(
+        validate=validate.Range(1), metadata={"description": "The `entry` of the briefing that you read, to issue it."}
+    )
+
+
+class IssuedBriefing(Schema):
+    entry = told(fields.Integer, "The trail entry that keeps this copy.")
+    time = fields.String(required=True)
+    issuer = fields.String(required=True)
+    hash = fields.String(required=True)
+    recipient = fields.String(required=True)
+    briefing = fields.Nested(BriefingDocument, required=True)
+
+
+class ReaderProfile(Schema):
+    false_alarm = told(fields.Float, "The accepted risk of taking the leader when it is false, such as 0.05.")
+    miss = told(fields.Float, "The accepted risk of rejecting it when it is true.")
+    primacy = fields.Float(load_default=1.0, metadata={"description": "Each datum's weight beside the one before."})
+
+
+class ReaderStep(Schema):
+    position = fields.Integer(required=True)
+    datum = fields.String(required=True)
+    ln_lr = fields.Float(required=True)
+    lower = told(fields.Float, "An `ln_lr` below this stops the reader for the rival.")
+    upper = told(fields.Float, "One above this stops them for the leader.")
+    before = told(fields.Float, "The reader's log odds before this datum.")
+    after = fields.Float(required=True)
+
+
+class ReaderPath(Schema):
+    read = told(fields.Integer, "How many data the reader takes in.")
+    stops_for = told(fields.String, "Null if they never stop.", allow_none=True)
+    steps = told(fields.List, "The last 30 that were read.", fields.Nested(ReaderStep))
+
+
+class ReaderOrders(Schema):
+    reader = fields.Nested(ReaderProfile, required=True)
+    assumed = told(fields.Boolean, "No profile is set.")
+    leader = fields.String(required=True)
+    rival = fields.String(required=True)
+    briefing = fields.Nested(ReaderPath, required=True)
+    arrival = fields.Nested(ReaderPath, required=True)
+    misled = told(fields.Boolean, "The order of arrival stops the reader against the verdict.")
+    summary = fields.List(fields.String(), required=True)
+
+
+class EnoughEvidence(Schema):
+    decide = told(fields.Boolean, "False means keep collecting.")
+    hypothesis = told(fields.String, "The leader.")
+    rival = told(fields.String, "The other hypothesis that the data fit best.")
+    ln_evidence = told(fields.Float, "Their log likelihood ratio over all data, without the prior.")
+    ln_needed = fields.Float(required=True)
+    further = told(fields.Integer, "About how many more data it should take, if that can be said.", allow_none=True)
+    false_alarm = fields.Float(required=True)
+    miss = fields.Float(required=True)
+    headline = fields.String(required=True)
+    explanation = fields.String(required=True)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/briefing")
+@allow.scenario_supervisor
+@blueprint.arguments(AsOf, location="query")
+@blueprint.response(200, BriefingDocument)
+def briefing(query: dict[str, Any], scenario_id: int) -> Any:
+    """The briefing as it stands."""
+    with db.read() as conn:
+        return brief(conn, viewed(conn, scenario_id, query))
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/briefings")
+@allow.scenario_supervisor
+@blueprint.arguments(BriefingRequest)
+@blueprint.response(201, IssuedBriefing)
+def issue(body: dict[str, Any], scenario_id: int) -> Any:
+    """Issue the briefing, which keeps a copy in the trail."""
+    return issue_briefing(transaction(), actor, scenario_id, **body)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/briefings")
+@allow.scenario_supervisor
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(IssuedBriefing))
+def issued(paging: dict[str, Any], scenario_id: int) -> Any:
+    """Issued briefings, the latest first."""
+    with db.read() as conn:
+        scenario = supervised(conn, actor, scenario_id)
+        return paged(
+            list_issued(conn, scenario, paging["limit"], paging["offset"]), count_issued(conn, scenario), paging
+        )
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/briefings/<int:seq>")
+@allow.scenario_supervisor
+@blueprint.response(200, IssuedBriefing)
+def copy(scenario_id: int, seq: int) -> Any:
+    """The briefing that this trail entry issued."""
+    with db.read() as conn:
+        return read_issued(conn, supervised(conn, actor, scenario_id), seq)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/reader")
+@allow.scenario_supervisor
+@blueprint.arguments(AsOf, location="query")
+@blueprint.response(200, ReaderOrders)
+def reader(query: dict[str, Any], scenario_id: int) -> Any:
+    """The reader's profile, and where they would stop in the briefing's order and in the order of arrival."""
+    with db.read() as conn:
+        return compare_orders(conn, viewed(conn, scenario_id, query))
+
+
+@blueprint.put("/scenarios/<int:scenario_id>/reader")
+@allow.scenario_supervisor
+@blueprint.arguments(ReaderProfile)
+@blueprint.response(200, ReaderProfile)
+def put_reader(body: dict[str, Any], scenario_id: int) -> Any:
+    """Set the reader's profile."""
+    return set_reader(transaction(), actor, scenario_id, Reader(**body)).setup.reader
+
+
+@blueprint.delete("/scenarios/<int:scenario_id>/reader")
+@allow.scenario_supervisor
+@blueprint.response(204)
+def clear_reader(scenario_id: int) -> None:
+    """Clear the reader's profile."""
+    set_reader(transaction(), actor, scenario_id, None)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/enough-evidence")
+@allow.scenario_supervisor
+@blueprint.arguments(AsOf, location="query")
+@blueprint.response(200, EnoughEvidence)
+def enough(query: dict[str, Any], scenario_id: int) -> Any:
+    """Decide or keep collecting, by Wald's test at the reader's accepted risks."""
+    with db.read() as conn:
+        return enough_evidence(conn, viewed(conn, scenario_id, query))
