@@ -167,6 +167,7 @@ class PostgreSQL(Database):
             self.url,
             # A host that has vanished sends no refusal, and would be waited for a quarter of an hour.
             connect_args={"connect_timeout": int(PATIENCE), "keepalives_idle": 10, "tcp_user_timeout": 30_000},
+            client_encoding="utf8",
             pool_pre_ping=True,
             pool_size=8,
             max_overflow=8,
