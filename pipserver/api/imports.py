@@ -124,7 +124,7 @@ def create(options: dict[str, Any]) -> Any:
         files = [Upload.named(file.filename, file.read()) for _, file in request.files.items(multi=True)]
     chosen = Options.from_words(**options)
     summary = import_files(real(db), real(actor), files, chosen, dry_run=dry_run, assumed=settings.assumed_sigma_l2)
-    return summary.as_json(), 201 if summary.id else 200
+    return summary.as_json(), 201 if summary.changed and not summary.dry_run else 200
 
 
 @blueprint.get("/imports")

@@ -11,6 +11,8 @@ from pipserver.accounts.actors import Actor, Role
 from pipserver.calibration.batches import Addition, importing, prepare, publish
 from pipserver.db.database import Database
 from pipserver.exchange.findings import listed
+from pipserver.exchange.moving import WithoutRecord, move_in
+from pipserver.exchange.moving.reading import find_exported
 from pipserver.exchange.planning import plan
 from pipserver.exchange.planning.targets import may_see
 from pipserver.exchange.reading import read
@@ -50,6 +52,12 @@ def _import(
     progress: Progress,
 ) -> Summary:
     source = listed((upload.name for upload in uploads), 3)
+    remarks = []
+    try:
+        if exported := find_exported(uploads):
+            return move_in(db, actor, exported, uploads, source, options, dry_run, assumed, progress)
+    except WithoutRecord as why:
+        remarks.append(str(why))
     submission = read(uploads, options, cache(partial(_hypotheses, db, actor)), progress)
     with nullcontext() if dry_run else importing(db):
         with db.read() as conn:
@@ -68,7 +76,7 @@ def _import(
             batch_id, afters = publish(db, batch, people, partial(progress, "Storing"))
     after = dict(zip(map(id, changed), afters, strict=True))
     outcomes = [Outcome(t.before, after.get(id(t), t.before), t.tally, t.changes, t.supervised) for t in targets]
-    return Summary(batch_id, source, dry_run, outcomes, people, notices)
+    return Summary(batch_id, source, dry_run, outcomes, people, remarks + notices)
 
 
 def _hypotheses(db: Database, actor: Actor, name: str) -> list[str] | None:

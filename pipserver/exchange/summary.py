@@ -86,7 +86,7 @@ class Outcome(NamedTuple):
 
 
 class Summary(NamedTuple):
-    id: int | None  # None if nothing was stored
+    id: int | None  # None if nothing was stored, or if scenarios moved in with imports of their own
     source: str
     dry_run: bool
     outcomes: list[Outcome]

@@ -67,7 +67,7 @@ def near_duplicates(data: Sequence[DatumRow]) -> list[Suggestion]:
 def _alike(texts: list[str]) -> Iterator[tuple[int, int, int]]:
     """The likeness and places of alike texts. Sorting brings them together, so each meets only its neighbours."""
     read = [
-        (sorted(set(_WORD.findall(text.casefold()))), " ".join(sorted(_NUMBER.findall(text))), place)
+        (sorted(set(_WORD.findall(text.casefold()))), " ".join(_NUMBER.findall(text)), place)
         for place, text in enumerate(texts)
         if text
     ]

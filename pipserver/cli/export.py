@@ -1,0 +1,45 @@
+"""Exporting on the command line."""
+
+from pathlib import Path
+
+import click
+
+from pipserver.cli import database
+from pipserver.errors import Refusal
+from pipserver.exchange import limits
+
+
+@click.command("export")
+@click.argument("name", metavar="SCENARIO")
+@click.option("--output", "-o", metavar="FILE", required=True, help="Ending in .csv, .tsv, .xlsx or .json.")
+@click.option(
+    "--table",
+    type=click.Choice(["estimates", "history", "data", "trail"]),
+    help="Without it, .json gives the whole scenario and the others give the estimates.",
+)
+@click.option("--format", type=click.Choice(["csv", "tsv", "xlsx", "json"]), help="For - (standard output).")
+def export(name: str, output: str, table: str | None, format: str | None) -> None:
+    """Write a scenario's estimates, results or trail as a table, or all of it as a document that can be imported."""
+    from pipserver.db.files import whole_or_absent
+    from pipserver.exchange.exporting import MEDIA_TYPES, Export
+    from pipserver.exchange.exporting.estimates import not_in_a_table
+    from pipserver.ledger.scenario import named
+
+    path = Path(output)
+    if (format := format or path.suffix.lower().removeprefix(".")) not in MEDIA_TYPES:
+        raise Refusal(f"“{output}” does not tell the format. End it in .csv, .tsv, .xlsx or .json, or give --format.")
+    wanted = Export.of(format, table)
+    with database().read() as conn:
+        scenario = named(conn, name)
+        if output == "-":
+            wanted.write(conn, scenario, click.open_file("-", "wb"))
+        else:
+            with whole_or_absent(path) as partial, partial.open("wb") as file:
+                wanted.write(conn, scenario, file)
+            click.echo(f"Wrote {output}.", err=True)
+    if wanted.table == "estimates" and (lost := not_in_a_table(scenario.setup)):
+        click.echo(
+            f"A table cannot carry {' or '.join(lost)}. To move the whole scenario, export it as .json.", err=True
+        )
+    if wanted.table is None and output != "-" and path.stat().st_size > limits.BYTES:
+        click.echo("It is too large to import. To move so much, use pipserver backup and restore.", err=True)
