@@ -111,6 +111,7 @@ def _river(db: Database) -> None:
         refit(db)
     with db.write() as tx:
         assign(tx, SUPERVISOR, scenario, NEWCOMER, [row["datum"] for row in rows[:30]])
+    refit(db)
 
 
 def _as_said(ln: float) -> str:
