@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Table
+from sqlalchemy import Connection, Table
 from sqlalchemy.dialects import postgresql, sqlite
+
+from pipserver.db.prepared import Prepared
 
 
 def upsert(tx: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Each row replaces any with the same primary key."""
-    if rows:
-        tx.execute(_statement(tx.dialect.name, table), rows)
+    """Each row gives every column, and replaces any with the same primary key."""
+    for row in rows:
+        _statement(tx.dialect.name, table).rows(tx, row)
 
 
 @cache
-def _statement(dialect: str, table: Table) -> Insert:
+def _statement(dialect: str, table: Table) -> Prepared:
     insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(table)
     others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    return Prepared(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others))

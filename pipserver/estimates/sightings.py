@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Select, bindparam, exists, select
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.bulk import fetch
 from pipserver.db.database import Database
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates, members, scenarios
 from pipserver.db.tables.workbench import sightings
@@ -27,11 +28,13 @@ class Sight(IntEnum):
     DISCUSSION = -2
 
 
-_LATELY = select(sightings.c.what, sightings.c.size).where(
-    sightings.c.name == bindparam("name"),
-    sightings.c.scenario_id == bindparam("scenario"),
-    sightings.c.what.in_([bindparam("datum"), bindparam("supervising"), bindparam("discussion")]),
-    sightings.c.time > bindparam("since"),
+_LATELY = Prepared(
+    select(sightings.c.what, sightings.c.size).where(
+        sightings.c.name == bindparam("name"),
+        sightings.c.scenario_id == bindparam("scenario"),
+        sightings.c.what.in_([bindparam("datum"), bindparam("supervising"), bindparam("discussion")]),
+        sightings.c.time > bindparam("since"),
+    )
 )
 _KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION.value}
 
@@ -39,7 +42,7 @@ _KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION
 def seen(conn: Connection, name: str, scenario: Scenario, datum: int) -> set[Sight]:
     """What this person has seen that bears on this datum. Empty if they can judge it blind."""
     whom = {"name": name, "scenario": scenario.id, "datum": datum, "since": now(days=-REMEMBERED_DAYS)}
-    found = {Sight(min(what, 0)) for what, size in fetch(conn, _LATELY, whom | _KINDS) if size is None or datum < size}
+    found = {Sight(min(what, 0)) for what, size in _LATELY.rows(conn, whom | _KINDS) if size is None or datum < size}
     return found | {Sight.DISCUSSION} if scenario.setup.discussion else found
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from pipserver.calibration.latest import latest
 from pipserver.config import Settings
-from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.workbench import turns
 from pipserver.db.upserting import upsert
@@ -59,7 +59,7 @@ class Turn(NamedTuple):
         return self.owed >= WHOLE and chance < self.owed / (4 * WHOLE)
 
 
-_RECENT = (
+_RECENT = Prepared(
     select(*turns.c[Turn._fields])
     .where(turns.c.name == bindparam("name"))
     .order_by(turns.c.turn.desc())
@@ -74,7 +74,7 @@ def repeat_share(setup: Setup) -> int:
 
 def recent_turns(conn: Connection, name: str, most: int) -> list[Turn]:
     """The latest first."""
-    return list(map(Turn._make, fetch(conn, _RECENT, {"name": name, "most": most})))
+    return list(map(Turn._make, _RECENT.rows(conn, {"name": name, "most": most})))
 
 
 def opening_turn(conn: Connection, name: str, setup: Setup) -> Turn:
