@@ -1,11 +1,22 @@
 """Fixed statements for the hottest paths. SQLAlchemy writes the SQL once, and the driver runs it directly."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, Connection
 
 from pipserver.db.database import driver
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    constants: dict[str, Any]
+    order: list[str] | None  # for a driver that takes values by position
+
+    def bind(self, values: Mapping[str, Any]) -> Any:
+        given = {**self.constants, **values}
+        return given if self.order is None else [given[name] for name in self.order]
 
 
 class Prepared:
@@ -13,16 +24,22 @@ class Prepared:
 
     def __init__(self, statement: ClauseElement) -> None:
         self.statement = statement
-        self._compiled: dict[str, tuple[str, dict[str, Any], list[str] | None]] = {}
+        self._compiled: dict[str, _Compiled] = {}
 
     def rows(self, conn: Connection, values: Mapping[str, Any]) -> list[Any]:
         """Plain tuples; none for a statement that returns nothing."""
-        sql, constants, order = self._compiled.get(conn.dialect.name) or self._compile(conn)
-        given = {**constants, **values}
-        cursor = driver(conn).execute(sql, given if order is None else [given[name] for name in order])
+        compiled = self._for(conn)
+        cursor = driver(conn).execute(compiled.sql, compiled.bind(values))
         return cursor.fetchall() if cursor.description else []
 
-    def _compile(self, conn: Connection) -> tuple[str, dict[str, Any], list[str] | None]:
-        compiled: Any = self.statement.compile(dialect=conn.dialect)
-        constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}
-        return self._compiled.setdefault(conn.dialect.name, (compiled.string, constants, compiled.positiontup))
+    def each(self, conn: Connection, rows: Iterable[Mapping[str, Any]]) -> None:
+        compiled = self._for(conn)
+        with closing(driver(conn).cursor()) as cursor:
+            cursor.executemany(compiled.sql, map(compiled.bind, rows))
+
+    def _for(self, conn: Connection) -> _Compiled:
+        if conn.dialect.name not in self._compiled:
+            made: Any = self.statement.compile(dialect=conn.dialect)
+            constants = {name: bind.value for bind, name in made.bind_names.items() if not bind.required}
+            self._compiled[conn.dialect.name] = _Compiled(made.string, constants, made.positiontup)
+        return self._compiled[conn.dialect.name]

@@ -12,8 +12,7 @@ from pipserver.db.prepared import Prepared
 
 def upsert(tx: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Each row gives every column, and replaces any with the same primary key."""
-    for row in rows:
-        _statement(tx.dialect.name, table).rows(tx, row)
+    _statement(tx.dialect.name, table).each(tx, rows)
 
 
 @cache

@@ -1,12 +1,14 @@
 """One trail entry with all that it brings: the new terms, the running totals and the next link of the chain."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, delete, update
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import insert
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import entries, members, scenarios, terms
 from pipserver.ledger.scenario import Scenario
@@ -118,7 +120,10 @@ def setup_columns(setup: Setup) -> dict[str, Any]:
     return listed | {"setup": to_json(setup)}
 
 
-_ADVANCE = update(scenarios).where(scenarios.c.id == bindparam("scenario"))
+@cache
+def _advance(*columns: str) -> Prepared:
+    values: dict[str, Any] = {column: bindparam(column) for column in columns}
+    return Prepared(update(scenarios).where(scenarios.c.id == bindparam("scenario")).values(values))
 
 
 def store(tx: Connection, posting: Posting) -> Scenario:
@@ -131,5 +136,5 @@ def store(tx: Connection, posting: Posting) -> Scenario:
             tx.execute(delete(members).where(members.c.scenario_id == after.id, members.c.name.in_(gone)))
     for rows in rows_of(posting):
         rows.insert(tx, after.id)
-    tx.execute(_ADVANCE, columns | {"scenario": after.id})
+    _advance(*columns).rows(tx, columns | {"scenario": after.id})
     return after

@@ -6,9 +6,10 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 
 from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import data, estimates
 from pipserver.errors import NotFound
 from pipserver.ledger.scenario import Scenario
@@ -93,9 +94,9 @@ def bounds(scenario: Scenario, **others: Any) -> dict[str, Any]:
     return {"scenario": scenario.id, "head": scenario.head, "imports": scenario.setup.imports, **others}
 
 
-def _between(table: Table, fields: Sequence[str]) -> Select[Any]:
+def _between(table: Table, fields: Sequence[str]) -> Prepared:
     wanted = table.c.datum.between(bindparam("first"), bindparam("last"))
-    return (
+    return Prepared(
         select(*(table.c[field] for field in fields)).where(visible(table), wanted).order_by(table.c.datum, table.c.id)
     )
 
@@ -103,14 +104,14 @@ def _between(table: Table, fields: Sequence[str]) -> Select[Any]:
 _DATA = _between(data, DatumRow._fields)
 _ESTIMATES = _between(estimates, EstimateRow._fields)
 _NUMBERS = _between(estimates, NUMBERS)
-_NAMED = select(data.c.datum).where(visible(data), data.c.key == bindparam("key"))
+_NAMED = Prepared(select(data.c.datum).where(visible(data), data.c.key == bindparam("key")))
 
 
-def _read(conn: Connection, query: Select[Any], scenario: Scenario, numbers: Iterable[int] | None) -> list[Any]:
+def _read(conn: Connection, query: Prepared, scenario: Scenario, numbers: Iterable[int] | None) -> list[Any]:
     spans = [(0, scenario.setup.size)] if numbers is None else ranges(sorted(set(numbers)))
     found = []
     for start, stop in spans:
-        found += fetch(conn, query, bounds(scenario, first=start, last=stop - 1))
+        found += query.rows(conn, bounds(scenario, first=start, last=stop - 1))
     return found
 
 
@@ -150,7 +151,7 @@ def read_datum(conn: Connection, scenario: Scenario, number: int) -> DatumRow:
 
 def find_datum(conn: Connection, scenario: Scenario, name: str) -> DatumRow | None:
     key = name_key(name)
-    ever_so_named = [number for (number,) in fetch(conn, _NAMED, bounds(scenario, key=key))]
+    ever_so_named = [number for (number,) in _NAMED.rows(conn, bounds(scenario, key=key))]
     return next((row for row in read_data(conn, scenario, ever_so_named).values() if row.key == key), None)
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, true
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import members, scenarios
 from pipserver.errors import Conflict, Forbidden, NotFound
 from pipserver.inference.panel import Floats
@@ -64,9 +65,10 @@ class Scenario(NamedTuple):
 BLANK = Scenario(0, Setup(), Totals.zero(0))
 
 _ALL = select(*(scenarios.c[field] for field in Scenario._fields)).where(scenarios.c.visible)
-_ONE = _ALL.where(scenarios.c.id == bindparam("id"))
+_BY_ID = _ALL.where(scenarios.c.id == bindparam("id"))
+_ONE = Prepared(_BY_ID)
 # SQLite has one writer anyway. On PostgreSQL this row lock is what keeps the chain from forking.
-_LOCKED = _ONE.with_for_update(key_share=True)
+_LOCKED = Prepared(_BY_ID.with_for_update(key_share=True))
 _MISSING = "There is no such scenario, or you are not a member of it."
 
 
@@ -76,7 +78,7 @@ def _scenario(row: Any) -> Scenario:
 
 def load(conn: Connection, scenario_id: int, *, lock: bool = False) -> Scenario:
     """Without any check of who asks. Whoever means to write must `lock`."""
-    rows = fetch(conn, _LOCKED if lock else _ONE, {"id": scenario_id})
+    rows = (_LOCKED if lock else _ONE).rows(conn, {"id": scenario_id})
     if not rows:
         raise NotFound(_MISSING)
     return _scenario(rows[0])

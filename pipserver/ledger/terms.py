@@ -13,6 +13,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import terms as stored
 from pipserver.inference.parameters import Strength, Team
 from pipserver.inference.terms import terms as infer
@@ -91,7 +92,7 @@ _CURRENT = select(stored.c.start, stored.c.stop, stored.c.packed).where(
 _BLOCKS = _CURRENT.where(stored.c.block.between(bindparam("first"), bindparam("last"))).order_by(
     stored.c.block, stored.c.seq
 )
-_LATEST = (
+_LATEST = Prepared(
     _CURRENT.where(
         stored.c.block == bindparam("block"), stored.c.start <= bindparam("n"), stored.c.stop > bindparam("n")
     )
@@ -106,7 +107,7 @@ def read_terms(conn: Connection, scenario: Scenario, start: int = 0, stop: int |
     dtype, first, last = term_type(len(scenario.setup.active)), start // BLOCK, (stop - 1) // BLOCK
     at = {"scenario": scenario.id, "base": scenario.base, "head": scenario.head}
     if stop - start == 1:
-        runs = fetch(conn, _LATEST, at | {"block": first, "n": start})
+        runs = _LATEST.rows(conn, at | {"block": first, "n": start})
     else:
         runs = fetch(conn, _BLOCKS, at | {"first": first, "last": last})
     origin, width = first * BLOCK, dtype.itemsize
