@@ -14,7 +14,7 @@ from pipserver.ledger.rows import DatumRow, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.trail.events import Event
 
-ALIKE = 85  # percent
+ALIKE = 80  # percent
 FEWEST_WORDS = 3  # shorter texts must be the same words: “item a” is no report of “item b”
 MOST_TOGETHER = 8  # a wording that more data share is a template
 _PAIRS = 200_000  # compared in each ordering. Up to 630 texts, that is every pair

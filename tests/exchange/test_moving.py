@@ -370,3 +370,16 @@ def test_several_documents_arrive_together_or_not_at_all(signed, elsewhere, monk
     assert scenarios(elsewhere) == []
     import_files(elsewhere, OPERATOR, uploads)
     assert [one.name for one in scenarios(elsewhere)] == ["Border", "Second"]
+
+
+@pytest.mark.sqlite
+def test_a_document_moves_through_the_upload_page_and_the_api(elsewhere, db, login, api):
+    for name in ("By page", "By API"):
+        case = Case(elsewhere, name)
+        case.rate("ann", 0, 4)
+        files = {"files": (io.BytesIO(exported(case)), "moved.json")}
+        if name == "By page":
+            assert "all checked" in login("otto").post("/imports", data=files | {"confirm": "yes"}).text
+        else:
+            assert api("otto").post("/api/v1/imports", data=files).status_code == 201
+    assert [(one.name, one.is_supervised_by(OTTO)) for one in scenarios(db)] == [("By page", True), ("By API", True)]

@@ -20,7 +20,6 @@ from pipserver.exchange.document import StoredRun
 from pipserver.exchange.findings import quoted
 from pipserver.exchange.moving.checking import Sound, check
 from pipserver.exchange.moving.reading import Exported, Unpacker
-from pipserver.exchange.planning.targets import Target
 from pipserver.exchange.submission import Options, Progress, Upload
 from pipserver.exchange.summary import Outcome, Summary
 from pipserver.ledger.fits import keep
