@@ -72,6 +72,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     withdrawn_imports: dict[int, str] = {}
     withdrawn_data: list[tuple[int, int]] = []  # ranges of data that only those imports spoke of
     groups: dict[int, str] = {}  # data under one label count once
+    confirmed_estimates: dict[str, str] = {}  # they look inverted but were meant; by `estimate_key`, with the reason
 
     raters: int | None = None  # analysts wanted for each datum; None leaves it to the queue
     repeat_share: float | None = None

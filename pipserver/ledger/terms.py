@@ -42,6 +42,7 @@ def work_out(evidence: Evidence, team: Team, strengths: Sequence[Strength] | Non
         terms[name] = getattr(inferred, name)
     counts = ((inferred.raters > 0) | ~np.isnan(panel.known[:, 0])) & ~evidence.excluded
     terms["share"], terms["excluded"], terms["uncovered"] = counts, evidence.excluded, counts & ~evidence.covered
+    terms["suspect"] = counts & inferred.suspect
     each = [terms[span] for span in evidence.spans]
     for part, own in zip(evidence.parts, each, strict=True):
         if part.setup.groups:

@@ -28,11 +28,12 @@ def term_type(k: int) -> np.dtype[Any]:
             ("raters", "<u4"),
             ("excluded", "?"),  # or withdrawn
             ("uncovered", "?"),  # it counts, and still lacks ratios for a proposed hypothesis
+            ("suspect", "?"),  # it counts, and one of its estimates looks inverted
         ]
     )
 
 
-_COUNTS = 5
+_COUNTS = 6
 
 
 class Totals(NamedTuple):
@@ -48,6 +49,7 @@ class Totals(NamedTuple):
     def of(cls, terms: TermArray) -> "Totals":
         share, excluded = terms["share"], terms["excluded"]
         counts = (
+            np.count_nonzero(terms["suspect"]),
             share**2 @ terms["spread"],
             np.count_nonzero(share),
             np.count_nonzero(excluded),
@@ -75,6 +77,10 @@ class Totals(NamedTuple):
     @property
     def swing(self) -> Floats:
         return self.sums[:-_COUNTS].reshape(3, -1)[2]
+
+    @property
+    def suspect(self) -> int:
+        return int(self.sums[-6])
 
     @property
     def spread(self) -> float:

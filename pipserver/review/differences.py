@@ -35,6 +35,11 @@ def differences(conn: Connection, old: Scenario, new: Scenario) -> list[Differen
     return [Difference(what, before or "–", after or "–") for what, before, after in found if before != after]
 
 
+def left_out(conn: Connection, scenario: Scenario) -> list[Difference]:
+    """Every exclusion, withdrawal and grouping in force."""
+    return list(map(Difference._make, _left_out(conn, Setup(members=scenario.setup.members), scenario)))
+
+
 def _general(old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
     def facts(setup: Setup) -> dict[str, str]:
         reader = setup.reader
@@ -106,8 +111,8 @@ def _parameters(conn: Connection, old: Setup, new: Setup) -> Iterator[tuple[str,
         errors = [analyst_error(team, name) if name in team.analysts else None for team in teams]
         for label, field in (
             ("Noise (σ_L²)", "sigma_l2"),
-            ("Misreading (ψ²)", "stable_error"),
-            ("Boldness (β)", "scale"),
+            ("Stable error (ψ²)", "stable_error"),
+            ("Scale (β)", "scale"),
         ):
             before, after = (figure(getattr(error, field)) if error else "" for error in errors)
             yield f"{label} of {name}", before, after

@@ -48,6 +48,7 @@ class Event(StrEnum):
     GROUPED = "grouped", "Grouping changed", Cause.REVIEW
     WITHDRAWN = "withdrawn", "Import withdrawn", Cause.REVIEW
 
+    CONFIRMED = "confirmed", "Odd estimate confirmed"
     DECISIONS = "decisions", "Decisions changed"
     WORK_PLANNED = "work_planned", "Work planned"
     DECLINED = "declined", "Could not judge"

@@ -31,6 +31,7 @@ from pipserver.ledger.rows import Kind, read_data
 from pipserver.ledger.setup import Decision, Hypothesis
 from pipserver.ledger.terms import recompute
 from pipserver.ledger.totals import Totals
+from pipserver.review.suspects import confirm_estimate, suspect_data, suspicions
 from pipserver.scenarios import closing, exclusions, groups, hypotheses
 from pipserver.scenarios.data import Wording, add_data, reword_datum
 from pipserver.scenarios.decisions import set_decisions
@@ -229,6 +230,13 @@ class AnyHistory(RuleBasedStateMachine):
     @rule(draw=draws)
     def decide(self, draw):
         self.case.do(set_decisions, [Decision(one_of(draw, self.model.having("active")), 3, "Act")])
+
+    @while_open
+    @rule()
+    def confirm_what_looks_inverted(self):
+        for suspicion in self.case.read(suspicions, self.case.read(suspect_data)[:1]):
+            row = suspicion.suspects[0]
+            self.case.do(confirm_estimate, row.datum, row.analyst, row.repeat, WHY)
 
     # Refits and closing
 

@@ -53,7 +53,7 @@ TAMPERING = {
     "the name": (update(scenarios).values(name="Other"), "settings", None),
     "a hidden scenario": (update(scenarios).values(visible=False), "settings", None),
     "the setup": (update(scenarios).values(setup="nonsense"), "cannot be read", None),
-    "the totals": (update(scenarios).values(totals=bytes(88)), "running posterior", None),
+    "the totals": (update(scenarios).values(totals=bytes(96)), "running posterior", None),
     "a member": (update(members).values(role="supervisor"), "members", None),
 }
 

@@ -1,0 +1,123 @@
+"""Signing off, the report, resolving, reopening and the archive."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields, validate
+from sqlalchemy import Connection
+
+from pipserver.api import Blueprint, actor, allow, db, transaction
+from pipserver.api.describing import told
+from pipserver.api.posteriors import AsOf
+from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.reports.document import file_name, write_report
+from pipserver.review.signings import reported, signings
+from pipserver.scenarios import closing
+
+blueprint = Blueprint("signoff", __name__, description="Freezing a result, and what follows.")
+
+
+class SigningDraft(Schema):
+    statement = fields.String(load_default="", metadata={"description": "It stands at the top of the report."})
+    seen = fields.Integer(
+        validate=validate.Range(1),
+        metadata={"description": "The `entry` of the posterior that you read. If it has moved on, the reply is 409."},
+    )
+
+
+class ResolutionDraft(Schema):
+    hypothesis = fields.String(required=True, metadata={"description": "The one that turned out to be true."})
+    reason = fields.String(load_default="", metadata={"description": "How it became known."})
+
+
+class ReopeningDraft(Schema):
+    reason = fields.String(required=True)
+
+
+class ArchiveChange(Schema):
+    archived = fields.Boolean(required=True)
+
+
+class Signing(Schema):
+    entry = told(fields.Integer, "Give it as `at` for this sign-off's report or posterior.", attribute="seq")
+    time = told(fields.String, "In UTC.")
+    actor = told(fields.String, "Who signed.")
+    statement = told(fields.String, "Theirs.", attribute="reason")
+    hash = told(fields.String, "Keep it outside the server, to verify against.")
+
+
+class Closure(Schema):
+    status = told(
+        fields.String, "Only an open scenario moves.", validate=validate.OneOf(["open", "signed", "resolved"])
+    )
+    signed = told(fields.Integer, "The entry of the sign-off in force.", allow_none=True)
+    truth = told(fields.String, "The true hypothesis, once resolved.", allow_none=True)
+    archived = told(fields.Boolean, "Whether it is off the home page and the queues.")
+    signings = told(fields.List, "Every sign-off, the latest first.", fields.Nested(Signing))
+
+
+def _closure(conn: Connection, scenario: Scenario) -> dict[str, Any]:
+    setup = scenario.setup
+    truth = None if setup.truth is None else setup.hypotheses[setup.truth].name
+    state = {name: getattr(setup, name) for name in ("status", "signed", "archived")}
+    return state | {"truth": truth, "signings": signings(conn, scenario)}
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/sign-off")
+@allow.scenario_supervisor
+@blueprint.response(200, Closure)
+def show(scenario_id: int) -> Any:
+    """Whether the scenario is signed off, resolved or archived."""
+    with db.read() as conn:
+        return _closure(conn, supervised(conn, actor, scenario_id))
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/sign-off")
+@allow.scenario_supervisor
+@blueprint.arguments(SigningDraft)
+@blueprint.response(201, Closure)
+def sign(body: dict[str, Any], scenario_id: int) -> Any:
+    """Freeze the result, with its parameters and its hash."""
+    return _closure(transaction(), closing.sign_off(transaction(), actor, scenario_id, **body))
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/resolution")
+@allow.scenario_supervisor
+@blueprint.arguments(ResolutionDraft)
+@blueprint.response(200, Closure)
+def resolve(body: dict[str, Any], scenario_id: int) -> Any:
+    """Record the true hypothesis. This freezes the result too."""
+    tx = transaction()
+    truth = supervised(tx, actor, scenario_id, lock=True).setup.hypothesis_named(body["hypothesis"], "hypothesis")
+    return _closure(tx, closing.resolve(tx, actor, scenario_id, truth, body["reason"]))
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/reopening")
+@allow.scenario_supervisor
+@blueprint.arguments(ReopeningDraft)
+@blueprint.response(200, Closure)
+def reopen(body: dict[str, Any], scenario_id: int) -> Any:
+    """Let a signed or resolved scenario move again."""
+    return _closure(transaction(), closing.reopen(transaction(), actor, scenario_id, **body))
+
+
+@blueprint.put("/scenarios/<int:scenario_id>/archive")
+@allow.scenario_supervisor
+@blueprint.arguments(ArchiveChange)
+@blueprint.response(200, Closure)
+def archive(body: dict[str, Any], scenario_id: int) -> Any:
+    """Move the scenario into the archive, or out of it."""
+    return _closure(transaction(), closing.archive(transaction(), actor, scenario_id, **body))
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/report")
+@allow.scenario_supervisor
+@blueprint.arguments(AsOf, location="query")
+@blueprint.response(200, {"type": "string"}, content_type="text/html")
+def report(query: dict[str, Any], scenario_id: int) -> Response:
+    """The signed report as one HTML file, or a marked draft if the scenario is not signed off."""
+    with db.read() as conn:
+        chosen = reported(conn, supervised(conn, actor, scenario_id), query.get("at"))
+        return Response(
+            write_report(conn, chosen), headers={"Content-Disposition": f"attachment; filename={file_name(chosen)}"}
+        )

@@ -1,0 +1,91 @@
+"""A supervisor's first page: what needs attention, and their scenarios."""
+
+from collections import defaultdict
+from itertools import chain, islice
+from typing import Any
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import ColumnElement, func, select
+
+from pipserver.accounts.actors import Role
+from pipserver.db.bulk import fetch
+from pipserver.db.tables.ledger import scenarios
+from pipserver.ledger.scenario import load_all, supervised_by
+from pipserver.review.attention import Matter, named_like, survey
+from pipserver.review.result import leading, standing
+from pipserver.web import actor, allow, db, whole_number
+
+blueprint = Blueprint("home", __name__)
+
+PER_PAGE, FIRST_CONCERNS = 25, 6
+
+# The label of each matter, its tone, and the page on which to deal with it.
+blueprint.add_app_template_global(
+    {  # type: ignore[arg-type]
+        Matter.INVERTED: ("Likely inverted", "bad", "suspects.index"),
+        Matter.OPPOSITE: ("Posteriors disagree", "bad", "decisions.index"),
+        Matter.HANGS: ("Hangs on one datum", "warn", "challenge.index"),
+        Matter.CROSSED: ("Threshold crossed", "info", "decisions.index"),
+        Matter.ASSUMED: ("Error assumed", "plain", "assignments.index"),
+        Matter.OUTSTANDING: ("Work outstanding", "plain", "assignments.index"),
+    },
+    "matters",
+)
+
+
+@blueprint.get("/")
+@allow.signed_in
+def index() -> ResponseReturnValue:
+    if actor.role is Role.ANALYST:
+        return redirect(url_for("queue.index"))
+    page, archive, search = whole_number("page"), "archive" in request.args, _search()
+    c, theirs = scenarios.c, supervised_by(actor)
+    with db.read() as conn:
+        counting = select(c.archived, func.count()).where(c.visible, theirs, *search).group_by(c.archived)
+        counts = defaultdict(int, fetch(conn, counting))
+        paging = {"limit": PER_PAGE, "offset": (page - 1) * PER_PAGE}
+        shown = load_all(conn, theirs, c.archived == archive, *search, order=c.changed.desc(), **paging)
+        found = {} if archive else survey(conn, actor, *search)
+    flags: dict[int, dict[Matter, None]] = {scenario.id: {} for scenario in shown}
+    for concern in chain(*found.values()):
+        if concern.scenario_id in flags:
+            flags[concern.scenario_id][concern.matter] = None
+    rows = []
+    for scenario in shown:
+        odds = standing(scenario)
+        rows.append((scenario, odds[leading(odds)[0]], flags[scenario.id]))
+    return render_template(
+        "home/index.html",
+        rows=rows,
+        archive=archive,
+        current=counts[False],
+        archived=counts[True],
+        page=page,
+        per_page=PER_PAGE,
+        **_attention(found, None, 0, FIRST_CONCERNS),
+    )
+
+
+@blueprint.get("/attention")
+@allow.supervisor
+def attention() -> str:
+    page, chosen = whole_number("page"), next((one for one in Matter if one == request.args.get("matter")), None)
+    with db.read() as conn:
+        found = survey(conn, actor, *_search())
+    shown = _attention(found, chosen, (page - 1) * PER_PAGE, page * PER_PAGE)
+    return render_template("home/attention.html", page=page, per_page=PER_PAGE, **shown)
+
+
+def _search() -> list[ColumnElement[bool]]:
+    return named_like(request.args.get("search", ""))
+
+
+def _attention(found: dict[Matter, list[Any]], chosen: Matter | None, start: int, stop: int) -> dict[str, Any]:
+    lists = [found[chosen]] if chosen else found.values()
+    return {
+        "counts": {matter: len(own) for matter, own in found.items() if own},
+        "chosen": chosen,
+        "concerns": list(islice(chain(*lists), start, stop)),
+        "total": sum(map(len, lists)),
+    }
