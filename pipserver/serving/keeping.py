@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, exc, select
 from tqdm import tqdm
 
 from pipserver.calibration.refitting import JOB
-from pipserver.db.backups import copy_file, whole_or_absent
+from pipserver.db.backups import copy_file, new_backup
 from pipserver.db.copying import copy_rows, count_rows
 from pipserver.db.database import Database, SQLite
 from pipserver.db.migrating import formats, stored_format, upgrade
@@ -33,7 +33,7 @@ def back_up(db: Database, path: Path, *, overwrite: bool = False) -> Path:
     if isinstance(db, SQLite):
         copy_file(db, path)
         return path
-    with whole_or_absent(path) as partial, closing(_file(partial)) as copy:
+    with new_backup(path) as partial, closing(_file(partial)) as copy:
         upgrade(copy)
         with db.read() as source, copy.write() as target:
             _copy(source, target)
