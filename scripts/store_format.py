@@ -1,0 +1,139 @@
+"""Writes tests/formats/FORMAT.json: a small simulated database with every kind of row and event, and its posteriors.
+
+    .venv/bin/python scripts/store_format.py
+
+Run it before a release. The file of a format that has been released is never written again: later releases are
+tested against it.
+"""
+
+import json
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from pipserver.accounts.actors import OPERATOR, Actor, Role
+from pipserver.accounts.credentials import revoke
+from pipserver.accounts.links import invite
+from pipserver.accounts.passwords import store_password
+from pipserver.accounts.throttle import spend_a_try
+from pipserver.accounts.tokens import create_token
+from pipserver.app import create_app
+from pipserver.calibration.pins import pin
+from pipserver.config import Settings
+from pipserver.db.migrating import formats
+from pipserver.estimates.known import set_known
+from pipserver.estimates.ratios import Given
+from pipserver.estimates.saving import Answer, save_estimate
+from pipserver.exchange.importing import import_files
+from pipserver.exchange.submission import Options, Upload
+from pipserver.inference.panel import Pins
+from pipserver.ledger.rows import Kind
+from pipserver.ledger.setup import Decision, Hypothesis, Reader
+from pipserver.review.briefing_issues import issue_briefing
+from pipserver.review.reader import set_reader
+from pipserver.scenarios import closing as closure
+from pipserver.scenarios import exclusions, groups, hypotheses
+from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.scenarios.decisions import set_decisions
+from pipserver.scenarios.defining import describe_scenario
+from pipserver.scenarios.withdrawing import withdraw_import
+from pipserver.workbench.answering import decline
+from pipserver.workbench.discussion import set_discussion
+from pipserver.workbench.planning import assign, plan_work
+from pipserver.workbench.skips import skip
+from tests.support import stored
+from tests.support.scenarios import SAM, Case
+
+ANN, BOB = Actor("ann", Role.ANALYST), Actor("bob", Role.ANALYST)
+WHY = "To show how it is stored."
+TABLE = (
+    "datum,analyst,hypothesis,versus,lr,repeat\n007,cy,war,peace,{0},1\n007,cy,war,peace,3,2\n008,cy,war,peace,{0},1\n"
+)
+
+
+def estimated(db):
+    """Stays open, with work outstanding."""
+    case = Case(db, "Border", {"war": 1, "peace": 5}, data=6)
+    case.do(describe_scenario, "Border (simulated)", "Ünïcode, “quotes”\nand a second line.")
+    case.do(reword_datum, 0, Wording("Troops move", "Seen twice.", "Patrol", datetime(2020, 1, 2, tzinfo=UTC)), WHY)
+    case.do(set_decisions, [Decision(0, 3, "Raise the alert")])
+    for datum, (ann, bob) in enumerate([(12, 8), ("1/3", 0.5), (20, 9), (4, 6)]):
+        case.rate("ann", datum, ann, note="A rationale.")
+        case.rate("bob", datum, bob)
+    case.rate("ann", 0, 9, kind=Kind.REPEAT)
+    case.rate("ann", 1, 0.4, kind=Kind.CORRECTION, reason=WHY)
+    case.rate("bob", 2, 15, kind=Kind.REVISION, reason=WHY)
+    case.do(set_known, 3, [Given("war", "peace", "5")], WHY)
+    case.refit()
+    case.do(hypotheses.set_priors, {0: 1, 1: 4}, WHY)
+    case.do(hypotheses.reword_hypothesis, 0, "war", "Within a year.", WHY)
+    case.do(exclusions.exclude_estimate, 0, "bob", 1, WHY)
+    case.do(exclusions.exclude_datum, 1, WHY)
+    case.do(exclusions.exclude_analyst, "bob", WHY)
+    case.do(exclusions.exclude_analyst, "bob", WHY, restore=True)
+    case.do(groups.group_data, "One source", [0, 2], WHY)
+    case.do(plan_work, 2, 0.2)
+    case.do(assign, "ann", ["d4"])
+    case.do(skip, 5, actor=ANN)
+    case.do(decline, 4, f"{case.now.head}.0", WHY, actor=BOB)
+    case.do(set_reader, Reader(0.05, 0.1, 0.2))
+    case.do(issue_briefing, "The duty officer")
+    case.do(set_discussion, True, WHY)
+    case.do(set_discussion, False, WHY)
+
+
+def reshaped(db):
+    """Its hypotheses change, and it is closed."""
+    case = Case(db, "Outage (simulated)", {"disk": 1, "network": 2}, data=1, analysts=["ann"])
+    case.rate("ann", 0, 4)
+    case.do(hypotheses.propose_hypothesis, Hypothesis("power", 0.2), WHY)
+    case.do(save_estimate, Answer(0, [Given("power", "network", "1e-30")], Kind.COMPLETION), actor=ANN)
+    case.do(hypotheses.retire_hypothesis, 1, WHY)
+    case.do(pin, Pins(sigma_l2=0.1), WHY)
+    case.do(closure.sign_off, "Agreed.")
+    case.do(closure.reopen, WHY)
+    case.do(closure.resolve, 0, WHY)
+    case.do(closure.archive)
+
+
+def imported(db):
+    for table in (TABLE.format(2), TABLE.format(7).replace("00", "10")):
+        summary = import_files(db, SAM, [Upload("table.csv", table.encode())], Options(scenario="Imported (simulated)"))
+    with db.write() as tx:
+        withdraw_import(tx, SAM, summary.outcomes[0].id, 2, WHY)
+
+
+def accounts(app, db):
+    with db.write() as tx:
+        invite(tx, OPERATOR, "ada", Role.ADMIN)
+        store_password(tx, "ann", stored.PASSWORD)
+        _, token = create_token(tx, OPERATOR, days=1, owner="bob")
+    spend_a_try(db, "ann", "127.0.0.1")
+    body = {"datum": "d5", "ratios": [{"hypothesis": "war", "versus": "peace", "lr": 2}]}
+    headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": "one"}
+    assert app.test_client().post("/api/v1/scenarios/1/estimates", json=body, headers=headers).status_code == 201
+    with db.write() as tx:
+        revoke(tx)
+
+
+def build():
+    with TemporaryDirectory() as folder:
+        app = create_app(Settings(data_dir=folder))
+        with closing(app.extensions["db"]) as db:
+            estimated(db)
+            reshaped(db)
+            imported(db)
+            accounts(app, db)
+            with db.read() as conn:
+                return {"posteriors": stored.posteriors(conn), "tables": stored.dump(conn)}
+
+
+if __name__ == "__main__":
+    path = Path(__file__).parents[1] / "tests" / "formats" / f"{formats()[-1]}.json"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(build()).replace("], [", "],\n[") + "\n")  # a row a line
+    print(path)

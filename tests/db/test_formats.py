@@ -1,0 +1,49 @@
+"""Each file in tests/formats is a database as some release left it. scripts/store_format.py writes them."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from pipserver.accounts.logins import sign_in
+from pipserver.calibration.refitting import refit
+from pipserver.db.migrating import open_database
+from pipserver.ledger.rows import Kind
+from pipserver.review.verifying import verify
+from pipserver.trail.events import Event
+from tests.support import stored
+from tests.support.scenarios import Case
+
+FILES = sorted((Path(__file__).parents[1] / "formats").glob("*.json"))
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_a_stored_database_opens_with_the_same_posteriors_and_a_valid_trail(file, empty_url):
+    kept = json.loads(file.read_text())
+    stored.load(empty_url, kept["tables"], file.stem)
+    with closing(open_database(empty_url)) as db:
+        with db.read() as conn:
+            assert verify(conn, hashes=[scenario["hash"] for scenario in kept["posteriors"].values()]).findings == []
+            found = stored.posteriors(conn)
+        assert found.keys() == kept["posteriors"].keys()
+        for name, scenario in kept["posteriors"].items():
+            assert found[name]["logs"] == [pytest.approx(step, rel=1e-12, abs=1e-12) for step in scenario["logs"]]
+
+        assert sign_in(db, "ann", stored.PASSWORD, "127.0.0.1", hours=1)
+        later = Case(db, "Later")
+        later.rate("ann", 0, 2)
+        assert refit(db)
+        assert later.findings() == []
+
+
+def test_the_newest_stored_database_has_every_kind_of_row_and_event():
+    tables = json.loads(FILES[-1].read_text())["tables"]
+
+    def values(table, column):
+        names, *rows = tables[table]
+        return {row[names.index(column)] for row in rows}
+
+    assert [name for name, rows in tables.items() if len(rows) == 1] == ["shared_key"]  # a secret, and only that
+    assert values("entries", "event") == set(Event)
+    assert values("estimates", "kind") == set(Kind)
