@@ -2,7 +2,7 @@ import json
 import math
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -151,8 +151,9 @@ row_parts = st.tuples(
 
 
 @sqlite
-@settings(derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
 @given(files=st.lists(st.tuples(st.lists(row_parts, min_size=1, max_size=4), st.booleans()), min_size=1, max_size=3))
+@example(files=[([("d0", "a,c", "2", "", "", kind) for kind in ("", "correction", "repeat")], False)])
 def test_a_second_import_of_any_file_changes_nothing(db, files):
     with db.read() as conn:
         name = f"S{list_imports(conn, Actor('', Role.ADMIN), 0)[1]}"

@@ -132,7 +132,8 @@ class Merger:
             self.submission.error(draft.row, "kind", f"There is no estimate {repeat} for this to correct. {advice}")
             return
         versions = history[repeat]
-        stored = [old for old in versions[1:] if old.batch != new.batch]
+        meant = [versions] if draft.numbered else history.values()  # the latest may since have become another
+        stored = [old for sitting in meant for old in sitting[1:] if old.batch != new.batch]
         if _says_nothing_new(new, (old for old in stored if not new.time or _same_second(old.time, new.time))):
             target.tally["skipped"] += 1
             return
