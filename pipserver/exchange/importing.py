@@ -10,7 +10,6 @@ from functools import cache, partial
 from pipserver.accounts.actors import Actor, Role
 from pipserver.calibration.batches import Addition, importing, prepare, publish
 from pipserver.db.database import Database
-from pipserver.exchange.findings import listed
 from pipserver.exchange.moving import WithoutRecord, move_in
 from pipserver.exchange.moving.reading import find_exported
 from pipserver.exchange.planning import plan
@@ -51,7 +50,7 @@ def _import(
     assumed: float | None,
     progress: Progress,
 ) -> Summary:
-    source = listed((upload.name for upload in uploads), 3)
+    source = ", ".join(upload.name for upload in uploads[:3]) + (f" and {len(uploads) - 3} more" if uploads[3:] else "")
     remarks = []
     try:
         if exported := find_exported(uploads):

@@ -18,6 +18,7 @@ from pipserver.scenarios.hypotheses import set_priors
 from tests.support.scenarios import Case
 
 TRICKY = [
+    "a_x000D_b",
     "=1+1",
     "'=1+1",
     "+1",

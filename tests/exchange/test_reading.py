@@ -62,6 +62,15 @@ def test_the_file_or_the_option_settles_the_decimal_mark(texts, options, last):
     assert ratios(column_of(*texts), **options)[-1] == ("a", "b", last)
 
 
+def test_a_number_read_as_thousands_is_pointed_out():
+    assert submitted(column_of("2.5", "1,250")).findings.notices[0].startswith("Read “1,250” as 1250")
+
+
+@pytest.mark.parametrize("name", ["d≥3", "d€", "dş", "d→😀"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(name):
+    assert submitted(table(f"{name},ann,a,b,4")).rows.datum[0] == name
+
+
 def test_a_file_with_both_decimal_marks_settles_nothing():
     with pytest.raises(Invalid, match=r"line 4, column lr: .*could mean"):
         submitted(column_of("2,5", "2.5", "1,250"))

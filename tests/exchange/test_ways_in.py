@@ -54,7 +54,7 @@ def test_the_commands_list_and_withdraw_an_import(run, case):
     told = json.loads(run(*arguments, "--json", input=table("d0,ann,war,peace,4")).stdout)
     assert told["scenarios"][0]["hypotheses"][0]["naive"] == approx(0.8)
     assert run("withdraw", told["id"], "--reason", "Wrong").exit_code == 0
-    assert re.search(r"“standard input” into “Border”.*\(withdrawn\)", run("imports").stdout)
+    assert re.search(r"standard input into “Border”.*\(withdrawn\)", run("imports").stdout)
     assert case.odds("naive") == approx(1)
 
 
@@ -68,7 +68,7 @@ def test_the_api_imports_lists_and_withdraws(api, case):
 
     reply = sam.post("/api/v1/imports?scenario=Border", data={"file": (io.BytesIO(text.encode()), "a.csv")})
     assert (reply.status_code, reply.json["counts"]["estimates"]) == (201, 1)
-    assert [one["source"] for one in sam.get("/api/v1/imports").json["items"]] == ["“a.csv”"]
+    assert [one["source"] for one in sam.get("/api/v1/imports").json["items"]] == ["a.csv"]
     address = f"/api/v1/imports/{reply.json['id']}"
     assert (api("otto").get(address).status_code, api("ann").get(address).status_code) == (404, 403)
     assert sam.post(f"{address}/withdrawal", json={"reason": "Wrong"}).json["withdrawn"]
@@ -129,7 +129,7 @@ def test_a_supervisor_mends_previews_imports_and_withdraws(page, sign_in, case):
     text = table('<b>x</b>,ann,war,peace,"1,500"')
     page.get_by_label("Files").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": text.encode()})
     page.get_by_role("button", name="Preview").click()
-    assert "Line 2, column lr" in page.get_by_role("alert").inner_text()
+    assert "line 2, column lr" in page.get_by_role("alert").inner_text()
     page.get_by_label("Decimal mark").select_option("comma")
     page.get_by_role("button", name="Preview again").click()
     assert "60.0%" in page.get_by_role("row", name="war").inner_text()

@@ -1,5 +1,6 @@
 """Reads files of any format and layout into one submission. Needs no database."""
 
+import math
 import re
 from dataclasses import replace
 from pathlib import PurePath
@@ -103,7 +104,9 @@ def _read_file(
 
 
 def _encoding(content: bytes, origin: Origin) -> str:
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # The library's own ranking judges by prose, and takes a UTF-8 name like “d≥3” for Windows-1252.
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    match = max(matches, key=lambda match: (match.bom, match.encoding == "utf_8"), default=None)
     if match is None:
         raise Invalid({origin.cite(): "This is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."})
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding

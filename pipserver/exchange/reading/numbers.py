@@ -57,19 +57,26 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
     if unit != "lr":
         typed[1:] = map(RATIO_UNITS[unit].format, typed[1:])
 
+    thousands: list[str] = []
+
     def parse(cell: Cell) -> tuple[str, float] | str:
-        if cell is None and name in RATIO_UNITS and not grid and not RATIO_UNITS.keys() & sheet.named.keys() - {name}:
+        if cell is None and RATIO_UNITS.keys() & sheet.named.keys() == {name}:
             raise ValueError("The line ends before this column. Is a cell missing, or is the file cut short?")
         mark = decimal if isinstance(cell, str) else "."
         text = _written(cell, unit, mark, grid)
         try:
-            return text and (as_typed(text, decimal=mark), parse_ratio(text, decimal=mark))
+            ratio = text and (as_typed(text, decimal=mark), parse_ratio(text, decimal=mark))
         except AmbiguousNumber as doubt:
             raise ValueError(f"{doubt} Or set the option --decimal to point or comma.") from None
+        if ratio and _THREE_DECIMALS.match(text) and "." not in ratio[0]:
+            thousands.append(f"Read {quoted(text)} as {ratio[0]}, taking the decimal mark to be “{mark}”.")
+        return ratio
 
     rest = np.flatnonzero(np.isnan(ln)).tolist()
     for code, ratio in zip(rest, parse_each(sheet, name, column, parse, rest), strict=True):
         typed[code], ln[code] = ratio or ("", 0.0)
+    if thousands:
+        sheet.findings.notice(thousands[0], sheet.origin)
     filled = np.fromiter(map(bool, typed), bool, len(typed))
     return Ratios(Column(np.where(filled[column.codes], column.codes, 0), typed), ln[column.codes])
 

@@ -97,7 +97,7 @@ def _rows(page: Any, content: bytes) -> Iterator[list[Cell]]:
 
 def _cell(value: Any) -> Cell:
     if isinstance(value, str):
-        return value
+        return value.replace("_x005F_", "_")  # openpyxl undoes this escape for shared strings, but not for inline ones
     if isinstance(value, bool):
         return str(value)
     if isinstance(value, int | float):
