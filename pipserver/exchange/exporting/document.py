@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from hashlib import sha256
-from itertools import chain, starmap
+from itertools import starmap
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, select
 
 from pipserver.db.tables.ledger import entries, fits, terms
 from pipserver.exchange import document as shape
-from pipserver.exchange.exporting.estimates import lines_in_force, pages
+from pipserver.exchange.exporting.estimates import in_force, pages
 from pipserver.exchange.exporting.formats import write_list
 from pipserver.ledger.rows import read_wordings
 from pipserver.ledger.scenario import Scenario
@@ -32,10 +32,9 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
 
         def data() -> Iterator[bytes]:
             for page in pages(conn, scenario):
-                lines = lines_in_force(scenario.setup, page)
-                rows = [page.data[number] for number in lines]
+                rows, (_, columns) = page.standing_data.values(), in_force(scenario.setup, page)
                 told = _lines([shape.Datum(row.name, row.description, row.source, row.time) for row in rows])
-                ratios = _lines(starmap(shape.Estimate, chain.from_iterable(lines.values())))
+                ratios = _lines(map(shape.Estimate, *columns.values()))
                 data_digest.update(told)
                 estimates_digest.update(ratios)
                 estimates.write(ratios)

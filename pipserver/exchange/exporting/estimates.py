@@ -2,29 +2,37 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
-from msgspec.structs import astuple
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from pipserver.exchange.document import Estimate
 from pipserver.exchange.exporting.formats import Table
+from pipserver.inference.panel import Ints
 from pipserver.ledger.evidence import Evidence, Part, Standing, gather
-from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_estimates
+from pipserver.ledger.rows import RATIO, DatumRow, EstimateRow, Kind, Ratio, pack, read_data, read_estimates
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
 
-_PAGE = 5_000  # ratios at a time, roughly
+_PAGE = 2_000  # ratios at a time, roughly
+_BLANK = np.array(None)
 _BLIND = ("no", "yes")
 _STANDINGS = [standing.name.lower() for standing in Standing]
-_IN_FORCE = frozenset({Standing.COUNTED.value, Standing.INCOMPLETE.value})
 
 
 class Page(NamedTuple):
     data: dict[int, DatumRow]
     rows: list[EstimateRow]
     evidence: Evidence
+
+    @property
+    def standing_data(self) -> dict[int, DatumRow]:
+        """Those that are neither excluded nor withdrawn."""
+        return dict(compress(self.data.items(), (~self.evidence.excluded).tolist()))
 
 
 def spans(scenario: Scenario) -> Iterator[range]:
@@ -40,35 +48,53 @@ def pages(conn: Connection, scenario: Scenario) -> Iterator[Page]:
         yield Page(read_data(conn, scenario, numbers), rows, gather([Part(scenario.setup, rows, numbers)]))
 
 
-def lines_in_force(setup: Setup, page: Page) -> dict[int, list[tuple[Any, ...]]]:
-    """For each datum that is not left out, its ratios with the fields of `Estimate`."""
-    names = {number: setup.hypotheses[number].name for number in setup.active}
-    evidence, all_active = page.evidence, len(names) == len(setup.hypotheses)
-    left_out = zip(page.data, evidence.excluded.tolist(), strict=True)
-    lines: dict[int, list[tuple[Any, ...]]] = {number: [] for number, out in left_out if not out}
-    for place, (row, standing) in enumerate(zip(page.rows, evidence.standing.tolist(), strict=True)):
-        if standing not in _IN_FORCE or (own := lines.get(row.datum)) is None:
-            continue
-        ratios: Sequence[tuple[int, int, float, str]] = row.unpacked()
-        if not all_active and not all(ratio[0] in names and ratio[1] in names for ratio in ratios):
-            ratios = _among_active(setup, ratios, evidence.y[place].tolist() if standing == Standing.COUNTED else None)
-        datum, analyst = page.data[row.datum].name, row.analyst
-        for hypothesis, versus, ln, typed in ratios:
-            pair, lr = (names[hypothesis], names[versus]), _number(typed, ln)
-            if analyst:
-                own.append((datum, analyst, *pair, lr, row.repeat, _BLIND[row.blind], row.time, row.note or None, None))
-            elif standing == Standing.COUNTED:
-                own.append(astuple(Estimate(datum, None, *pair, true_lr=lr)))
-    return lines
+def in_force(setup: Setup, page: Page) -> tuple[Ints, dict[str, list[Any]]]:
+    """The ratios in force: the number of each one's datum, and a column for each field of `Estimate`.
+
+    It works by column, since there may be millions.
+    """
+    evidence = page.evidence
+    rows = page.rows if len(setup.active) == len(setup.hypotheses) else list(_among_active(setup, page))
+    stored = dict(zip(EstimateRow._fields, zip(*rows, strict=True) if rows else repeat(()), strict=False))
+    datum, standing = np.array(stored["datum"], np.intp), evidence.standing
+    known = _objects(stored["kind"]) == Kind.KNOWN.value
+    stands = (standing == Standing.COUNTED) | ((standing == Standing.INCOMPLETE) & ~known)
+    stands &= ~evidence.excluded[datum - min(page.data)]
+
+    ratios = np.frombuffer(b"".join(stored["ratios"]), RATIO)
+    owner = np.arange(len(rows)).repeat(np.fromiter(map(len, stored["ratios"]), np.intp) // RATIO.itemsize)
+    typed = "\t".join(filter(None, stored["typed"])).split("\t")
+    lr = _objects(list(map(_number, typed, ratios["ln"].tolist())))
+    owner, ratios, lr = (column[stands[owner]] for column in (owner, ratios, lr))
+
+    names, known = _objects([hypothesis.name for hypothesis in setup.hypotheses]), known[owner]
+    sitting = {name: _objects(stored[name]) for name in ("analyst", "repeat", "time")}
+    sitting["blind"] = _objects(_BLIND)[np.array(stored["blind"], np.intp)]
+    sitting["note"] = _objects([note or None for note in stored["note"]])
+    columns = {name: np.where(known, _BLANK, column[owner]) for name, column in sitting.items()} | {
+        "datum": _objects([row.name for row in page.data.values()])[datum[owner] - min(page.data)],
+        "hypothesis": names[ratios["hypothesis"]],
+        "versus": names[ratios["versus"]],
+        "lr": np.where(known, _BLANK, lr),
+        "true_lr": np.where(known, lr, _BLANK),
+    }
+    return datum[owner], {name: columns[name].tolist() for name in Estimate.__struct_fields__}
 
 
-def _among_active(
-    setup: Setup, ratios: Sequence[tuple[int, int, float, str]], y: list[float] | None
-) -> list[tuple[int, int, float, str]]:
+def _objects(cells: Sequence[Any]) -> NDArray[Any]:
+    return np.fromiter(cells, object, len(cells))
+
+
+def _among_active(setup: Setup, page: Page) -> Iterator[EstimateRow]:
     """A table would bring a retired or proposed hypothesis to life, so it gets what the ratios imply of the others."""
-    if y is None:
-        return [ratio for ratio in ratios if ratio[0] in setup.active and ratio[1] in setup.active]
-    return [(number, setup.active[-1], own - y[-1], "") for number, own in zip(setup.active[:-1], y, strict=False)]
+    *others, last = setup.active
+    for row, standing, y in zip(page.rows, page.evidence.standing.tolist(), page.evidence.y.tolist(), strict=True):
+        given = row.unpacked()
+        ratios = [ratio for ratio in given if ratio.hypothesis in setup.active and ratio.versus in setup.active]
+        if ratios != given and standing == Standing.COUNTED:
+            ratios = [Ratio(number, last, own - y[-1], "implied") for number, own in zip(others, y, strict=False)]
+        packed, typed = pack(ratios)
+        yield row._replace(ratios=packed, typed=typed)
 
 
 def _number(typed: str, ln: float) -> float:
@@ -81,14 +107,18 @@ def _number(typed: str, ln: float) -> float:
 
 def estimates_table(conn: Connection, scenario: Scenario) -> Table:
     def chunks() -> Iterator[list[tuple[Any, ...]]]:
-        name = (scenario.name,)
         for page in pages(conn, scenario):
-            chunk = []
-            for number, lines in lines_in_force(scenario.setup, page).items():
-                datum = page.data[number]
-                about = datum.description or None, datum.source or None, datum.time
-                chunk += [name + line + about for line in lines or [astuple(Estimate(datum.name))]]
-            yield chunk
+            numbers, columns = in_force(scenario.setup, page)
+            if bare := sorted(page.standing_data.keys() - set(numbers.tolist())):  # each gets a row that only names it
+                numbers = np.append(numbers, bare)
+                for name, column in columns.items():
+                    column += [page.data[number].name if name == "datum" else None for number in bare]
+            about = (
+                _objects([getattr(row, field) or None for row in page.data.values()])[numbers - min(page.data)].tolist()
+                for field in ("description", "source", "time")
+            )
+            rows = list(zip(repeat(scenario.name), *columns.values(), *about))
+            yield [rows[place] for place in np.argsort(numbers, kind="stable").tolist()] if bare else rows
 
     return Table(("scenario", *Estimate.__struct_fields__, "description", "source", "datum_time"), chunks())
 
