@@ -15,6 +15,13 @@ Spec = dict[str, Any]
 NAIVE, ADJUSTED = "#6b7280", "#1d4ed8"
 INK, MUTED, LINE, WARNING = "#172033", "#535d6e", "#e7e5df", "#b45309"
 WIDE, NARROW = 820, 330
+_FINER = [
+    [1],
+    [1, 3],
+    [1, 2, 5],
+    [1, 1.5, 2, 3, 5, 7],
+    *([n / 100 for n in range(100, 1000, by)] for by in (50, 20, 10, 5)),
+]
 
 _TEXT = {"labelFontSize": 12, "titleFontSize": 12, "labelColor": MUTED, "titleColor": INK, "titleFontWeight": "normal"}
 _THEME = {
@@ -50,23 +57,32 @@ def _render(spec: str) -> str:
 
 def odds_axis(field: str, low: float, high: float, title: str | None) -> Spec:
     """An encoding for natural log odds from `low` to `high`, with ticks at round odds."""
-    margin = max(high - low, 1.0) * 0.05
+    margin = max(high - low, 0.2) * 0.05
     low, high = low - margin, high + margin
-    decades = (high - low) / math.log(10)
-    if decades > 4:
-        unit = 10 ** math.floor(math.log10(decades / 4))
-        step = next(unit * n for n in (1, 2, 5, 10) if decades / (unit * n) <= 7) * math.log(10)
-        ticks = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    else:
-        steps = (1, 1.25, 1.5, 2, 3, 5, 7) if decades < 0.7 else (1, 2, 5) if decades < 2 else (1, 3)
-        nearest = 0 if low < 0 < high else math.floor(min(abs(low), abs(high)) / math.log(10))
-        sizes = [math.log(step) + power * math.log(10) for power in range(nearest, nearest + 6) for step in steps]
-        ticks = sorted({sign * size + 0.0 for size in sizes for sign in (1, -1) if low <= sign * size <= high})
+    ticks = _round_odds(low, high)
+    # Rounded, so that they are still equal to themselves after the renderer has parsed them.
+    values = [round(tick, 6) for tick in ticks]
     labels = json.dumps([odds(tick) for tick in ticks])
     return {
         "field": field,
         "type": "quantitative",
         "title": title,
         "scale": {"domain": [low, high], "nice": False, "zero": False},
-        "axis": {"values": ticks, "labelExpr": f"{labels}[indexof({json.dumps(ticks)}, datum.value)]"},
+        "axis": {"values": values, "labelExpr": f"{labels}[indexof({json.dumps(values)}, datum.value)]"},
     }
+
+
+def _round_odds(low: float, high: float) -> list[float]:
+    """The logs of a few round odds between the two."""
+    decade = math.log(10)
+    if (decades := (high - low) / decade) > 4:
+        unit = 10 ** math.floor(math.log10(decades / 4))
+        step = next(unit * n for n in (1, 2, 5, 10) if decades / (unit * n) <= 7) * decade
+        return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    nearest = 0 if low < 0 < high else math.floor(min(abs(low), abs(high)) / decade)
+    for steps in _FINER:
+        sizes = [math.log(step) + power * decade for power in range(nearest, nearest + 6) for step in steps]
+        ticks = sorted({sign * size + 0.0 for size in sizes for sign in (1, -1) if low <= sign * size <= high})
+        if len(ticks) >= 4:
+            break
+    return ticks

@@ -1,9 +1,9 @@
 """Both posteriors, datum by datum."""
 
 import math
-from textwrap import shorten
 
 from pipserver.ledger.setup import Setup
+from pipserver.notation.excerpts import shorten
 from pipserver.reports.charts import BY_POSTERIOR, MUTED, WARNING, Spec, odds_axis
 from pipserver.review.running import Course
 
@@ -21,7 +21,7 @@ def posterior_chart(setup: Setup, place: int, course: Course) -> Spec:
         if decision.hypothesis == setup.active[place]
     ]
     reach = [row["odds"] for row in (*points, *thresholds)]
-    y = odds_axis("odds", min(reach), max(reach), f"Odds on {shorten(setup.names[place], 40, placeholder='…')}")
+    y = odds_axis("odds", min(reach), max(reach), f"Odds on {shorten(setup.names[place], 40)}")
     x = {
         "field": "data",
         "type": "quantitative",

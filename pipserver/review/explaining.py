@@ -10,6 +10,7 @@ from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_datum, read_estimates, read_wordings
 from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import estimate_key
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
 
@@ -30,6 +31,7 @@ class Account(NamedTuple):
     term: TermArray  # as stored, which is what the posterior was built from
     explanation: Explanation
     why: str
+    confirmed: set[str | None]  # analysts whose odd-looking estimate a supervisor has accepted
 
 
 def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
@@ -37,6 +39,9 @@ def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
     rows = read_estimates(conn, scenario, [number])
     evidence = gather([Part(setup, rows, [number])])
     explanation = explain(evidence.panel, team_of(conn, setup), setup.strength)
+    confirmed = {
+        row.analyst for row in rows if estimate_key(number, row.analyst or "", row.repeat) in setup.confirmed_estimates
+    }
     group = [other for other, label in setup.groups.items() if label == setup.groups.get(number) and other != number]
     return Account(
         datum=datum,
@@ -46,6 +51,7 @@ def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
         term=read_terms(conn, scenario, number, number + 1)[0],
         explanation=explanation,
         why=_in_a_sentence(explanation),
+        confirmed=confirmed,
     )
 
 

@@ -6,8 +6,10 @@ from flask.typing import ResponseReturnValue
 from pipserver.ledger.rows import find_datum
 from pipserver.notation.names import clean_name
 from pipserver.reports.posterior_chart import posterior_chart
+from pipserver.review.enough import enough_evidence
 from pipserver.review.result import basis, calls, leading, odds_from_mu, standing
 from pipserver.review.running import course, stretch
+from pipserver.review.suspects import count_suspect
 from pipserver.web import allow, db, whole_number
 from pipserver.web.viewing import chosen_pair, link, svg_response, viewed
 
@@ -28,6 +30,7 @@ def overview(scenario_id: int) -> ResponseReturnValue:
             flash(f"No datum is called “{sought}”.", "warning")
         shown = stretch(conn, scenario, (page - 1) * PER_PAGE, page * PER_PAGE)
         error, from_mu = basis(conn, scenario), odds_from_mu(conn, scenario)
+        enough, suspect = enough_evidence(conn, scenario), count_suspect(conn, scenario)
     odds = standing(scenario)
     first, second = chosen_pair(odds)
     terms = shown.terms
@@ -45,6 +48,8 @@ def overview(scenario_id: int) -> ResponseReturnValue:
         calls=calls(scenario, odds),
         error=error,
         from_mu=from_mu,
+        enough=enough,
+        suspect=suspect,
         first=odds[first],
         second=odds[second],
         rows=zip(shown.data, *(column.tolist() for column in columns), strict=True),
