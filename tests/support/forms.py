@@ -17,7 +17,7 @@ class Page(HTMLParser):
         self._tag, self._name = tag, given.get("name")
         if tag == "form":
             self._inside = "judgment" in given.get("class", "")
-            self.action = given.get("action", self.reply.request.full_path) if self._inside else self.action
+            self.action = (given.get("action") or self.reply.request.full_path) if self._inside else self.action
         unticked = given.get("type") in ("radio", "checkbox") and "checked" not in given
         if tag == "input" and self._inside and self._name and not unticked:
             self.fields[self._name] = given.get("value", "")
