@@ -12,28 +12,21 @@ from pipserver.errors import Unavailable
 from pipserver.estimates.sightings import saw_as_supervisor
 from pipserver.gate.allow import Rule, rule_of
 
-# Blueprints that show a supervisor no more than they show an analyst.
+# Blueprints and endpoints that show no posterior, and nobody else's estimate.
 WITHOUT_NUMBERS = frozenset(
-    {
-        "queue",
-        "answers",
-        "practice",
-        "feedback",
-        "account",
-        "admin",
-        "invitations",
-        "api_accounts",
-        "api_estimates",
-        "api_queue",
-        "api_feedback",
-    }
+    {"queue", "answers", "practice", "feedback", "api_queue", "api_estimates", "api_feedback"}
+    | {"account", "admin", "invitations", "api_accounts"}
+    | {"assignments", "members", "setup.create", "setup.index", "data.index", "data.add"}
+    | {"api_assignments", "api_scenarios", "api_data.index"}
 )
 log = logging.getLogger(__name__)
 
 
 def note_what_was_shown(response: Response) -> Response:
     actor = g.get("actor")
-    if not actor or actor.role is Role.ANALYST or not request.endpoint or request.blueprint in WITHOUT_NUMBERS:
+    if not actor or actor.role is Role.ANALYST or not request.endpoint:
+        return response
+    if request.blueprint in WITHOUT_NUMBERS or request.endpoint in WITHOUT_NUMBERS:
         return response
     shows_nothing = response.status_code in (301, 302, 303, 401, 403, 404, 503)
     if not shows_nothing and rule_of(current_app.view_functions[request.endpoint]) is not Rule.PUBLIC:

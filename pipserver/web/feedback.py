@@ -1,0 +1,50 @@
+"""An analyst's own record. It names no datum, so reading it costs no blindness."""
+
+from flask import Blueprint, Response, render_template
+
+from pipserver.calibration.latest import is_stale
+from pipserver.reports.analyst_charts import repeats_chart
+from pipserver.reports.feedback_chart import feedback_chart, said
+from pipserver.review.analysts import repeat_pairs
+from pipserver.review.feedback import ENOUGH_FOR_SCALE, Feedback, feedback_for
+from pipserver.web import actor, allow, db, settings
+from pipserver.web.viewing import svg_response
+
+blueprint = Blueprint("feedback", __name__)
+
+
+@blueprint.get("/record")
+@allow.signed_in
+def index() -> str:
+    with db.read() as conn:
+        feedback, pairs = feedback_for(conn, actor.name), repeat_pairs(conn, actor.name)
+        stale = is_stale(conn, settings.assumed_sigma_l2)
+    scale, variance, team_variance = _plotted(feedback)
+    return render_template(
+        "work/feedback.html",
+        feedback=feedback,
+        pairs=sorted(pairs),  # their order would say which datum each is
+        curves=zip(said(scale, variance), said(1, team_variance), strict=True),
+        enough=ENOUGH_FOR_SCALE,
+        stale=stale,
+    )
+
+
+@blueprint.get("/record/repeats.svg")
+@allow.signed_in
+def repeats() -> Response:
+    with db.read() as conn:
+        return svg_response(repeats_chart(sorted(repeat_pairs(conn, actor.name))))
+
+
+@blueprint.get("/record/team.svg")
+@allow.signed_in
+def team() -> Response:
+    with db.read() as conn:
+        return svg_response(feedback_chart(*_plotted(feedback_for(conn, actor.name))))
+
+
+def _plotted(feedback: Feedback) -> tuple[float, float, float]:
+    own = feedback.error.sigma_l2
+    scale, team_variance = feedback.scale, feedback.team_variance
+    return 1 if scale is None else scale, own, own if team_variance is None else team_variance
