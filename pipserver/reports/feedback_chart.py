@@ -25,7 +25,11 @@ def feedback_chart(scale: float, variance: float, team_variance: float) -> Spec:
     by_who = {"field": "who", "title": None}
     colour = by_who | {"scale": {"domain": _WHO, "range": [ADJUSTED, NAIVE]}}
     dashes = by_who | {"scale": {"domain": _WHO, "range": [[1, 0], [5, 3]]}}
-    band = {"y": odds_axis("low", *height, "The answer given"), "y2": {"field": "high"}, "fill": colour | {"legend": None}}
+    band = {
+        "y": odds_axis("low", *height, "The answer given"),
+        "y2": {"field": "high"},
+        "fill": colour | {"legend": None},
+    }
     line = {"y": odds_axis("says", *height, "The answer given"), "color": colour, "strokeDash": dashes}
     return {
         "width": 440,

@@ -35,7 +35,9 @@ def everything_readable(app, case, pages, scripts):
     for route in routes(app, case):
         if route.is_api and route.method == "GET":
             replies[route.url] = scripts.get(route.url, buffered=True, **valid_request(document, route))
-    return {url: (reply.status_code, PASSING.sub("", reply.get_data().decode("latin-1"))) for url, reply in replies.items()}
+    return {
+        url: (reply.status_code, PASSING.sub("", reply.get_data().decode("latin-1"))) for url, reply in replies.items()
+    }
 
 
 @pytest.mark.parametrize("name", ["ann", "otto"])
@@ -98,7 +100,7 @@ def test_whatever_shows_a_supervisor_the_numbers_ends_their_blindness(app, db, c
 
 
 def test_the_routes_that_spare_blindness_exist(app):
-    assert WITHOUT_NUMBERS <= {*app.blueprints, *app.view_functions}
+    assert {*app.blueprints, *app.view_functions} >= WITHOUT_NUMBERS
 
 
 def test_only_a_supervisors_first_look_of_the_day_is_a_write(app, case, login):

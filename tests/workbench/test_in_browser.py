@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from pipserver.accounts.links import invite
-from pipserver.db.tables.accounts import credentials
 from pipserver.accounts.passwords import store_password
+from pipserver.db.tables.accounts import credentials
 from pipserver.ledger.rows import read_estimates
 from pipserver.scenarios.members import set_member
 from pipserver.workbench.practice import problems
@@ -155,9 +155,9 @@ def test_the_form_works_without_scripts(case, new_page, sign_in):
 
 
 def test_an_answer_outlives_the_login(db, case, page, sign_in):
-    sign_in(page, "ann").goto("/work/next")
     with db.write() as tx:
         store_password(tx, "ann", PASSWORD)
+    sign_in(page, "ann").goto("/work/next")
     key_in(page, "war", "4")
     expect(page.locator(".says")).to_contain_text("4 times")
     with db.write() as tx:

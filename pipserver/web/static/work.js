@@ -15,6 +15,7 @@ function enliven(form) {
   }));
   const sure = form.elements._sure;
   let edition = 0; // counts edits, so that a late reply cannot speak for newer text
+  let latest = null; // the read-back of the present edition, once it has come
   let timer;
   let cleared = false;
 
@@ -29,6 +30,7 @@ function enliven(form) {
 
   function edited() {
     edition += 1;
+    latest = null;
     clearTimeout(timer);
     timer = setTimeout(readBack, 120);
   }
@@ -48,7 +50,7 @@ function enliven(form) {
     if (asked !== edition) return insist ? readBack(insist) : null;
     if (!reply.current) return null;
     show(reply, insist);
-    return reply;
+    return (latest = reply);
   }
 
   function show(reply, insist) {
@@ -144,7 +146,7 @@ function enliven(form) {
   });
 
   form.addEventListener("submit", async (event) => {
-    if (cleared) return;
+    if (cleared || (latest?.token && (sure.checked || !latest.extreme))) return;
     event.preventDefault();
     const reply = await readBack(true);
     const faulty = reply?.rows.findIndex((row) => !row.given) ?? -1;
