@@ -19,9 +19,10 @@ def answer_item(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer
     """`scenario` comes from `joined`, with `lock`."""
     row = save_into(tx, actor, scenario, answer)
     if row.entry > scenario.head:  # and not the twin of one that was stored before
-        first = row.kind == Kind.FIRST
-        earned = _earned(tx, scenario, actor.name, row.datum, row.repeat - 1 if row.kind == Kind.REPEAT else 0)
-        take_turn(tx, actor.name, scenario, row.datum, earned, repeatable=first and bool(row.blind))
+        repeatable = row.kind == Kind.FIRST and bool(row.blind)
+        counts = repeatable or (row.kind == Kind.REPEAT and row.blind)
+        earned = _earned(tx, scenario, actor.name, row.datum, row.repeat - 1) if counts else 0
+        take_turn(tx, actor.name, scenario, row.datum, earned, repeatable=repeatable)
     return row
 
 
@@ -41,8 +42,8 @@ def decline(tx: Connection, actor: Actor, scenario_id: int, number: int, ticket:
     record(tx, scenario, Act(actor, Event.DECLINED, f"Could not judge “{datum.name}”.", reason, number, actor.name))
 
 
-def _earned(conn: Connection, scenario: Scenario, name: str, datum: int, repeats: int) -> int:
-    """`repeats` is the number of earlier sittings that this turn repeats."""
-    if not repeats:
+def _earned(conn: Connection, scenario: Scenario, name: str, datum: int, earlier: int) -> int:
+    """For a turn on a datum that the analyst has estimated `earlier` times."""
+    if not earlier:
         return repeat_share(scenario.setup)
-    return 0 if was_asked_to_repeat(conn, scenario, name, datum, repeats) else -WHOLE
+    return 0 if was_asked_to_repeat(conn, scenario, name, datum, earlier) else -WHOLE

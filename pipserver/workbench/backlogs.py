@@ -18,7 +18,7 @@ from pipserver.db.tables.ledger import entries, members, scenarios
 from pipserver.ledger.scenario import Scenario, load
 from pipserver.ledger.setup import Setup, ranges
 from pipserver.trail.events import Event
-from pipserver.workbench.tasks import WAITING, read_tasks
+from pipserver.workbench.tasks import WAITING, Task, read_tasks
 from pipserver.workbench.turns import repeat_share
 
 FEW_SCENARIOS = 32
@@ -120,7 +120,8 @@ def _caught_up(conn: Connection, scenario: Scenario, name: str, old: Backlog | N
         each[span.start : span.stop] = tasks.each
         repeats |= tasks.repeats
     waiting = int(np.count_nonzero(each >= min(WAITING).value))
-    return Backlog(scenario, each.tobytes(), repeats, waiting, waiting * repeat_share(scenario.setup))
+    firsts = waiting - int(np.count_nonzero(each == Task.COMPLETION.value))
+    return Backlog(scenario, each.tobytes(), repeats, waiting, firsts * repeat_share(scenario.setup))
 
 
 def _changed(conn: Connection, old: Scenario, new: Scenario) -> list[range] | None:

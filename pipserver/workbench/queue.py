@@ -22,7 +22,7 @@ from pipserver.workbench.backlogs import Backlog, desk_of
 from pipserver.workbench.questions import Question, question
 from pipserver.workbench.skips import skipped
 from pipserver.workbench.tasks import WAITING, Task, takes_work
-from pipserver.workbench.turns import CHOICE, WHOLE, Gap, Turn, opening_turn, recent_turns, repeat_share, ripe_before
+from pipserver.workbench.turns import CHOICE, SURELY_DUE, Gap, Turn, opening_turn, recent_turns, repeat_share, ripe_before
 
 _ASKED_FOR = 1 / 3  # of the items, while a supervisor's requests for repeats last
 
@@ -50,12 +50,16 @@ def waiting(conn: Connection, actor: Actor, gap: Gap) -> tuple[list[Waiting], in
     queue.desk.survey(conn)
     if (item := queue.next()) is None:
         return [], 0
-    counts = {b.scenario.id: Waiting(b.scenario, queue.count([b], alone=False)) for b in queue.desk.with_work()}
     first = item.question.scenario
-    counts = {number: one for number, one in counts.items() if one.items and number != first.id}
-    # What is left over from rounding, and the repeats already owed, go to the scenario that comes first.
-    rest = item.left - sum(one.items for one in counts.values())
-    return [Waiting(first, max(rest, 1)), *(counts[number] for number in sorted(counts))], item.left
+    backlogs = sorted(queue.desk.with_work(), key=lambda one: (one.scenario.id != first.id, one.scenario.id))
+    found, tasks, earns, counted = {first.id: Waiting(first, 0)}, 0, 0, 0
+    for backlog in backlogs:
+        if more := backlog.waiting + len(queue.asked_for(backlog)):
+            tasks, earns = tasks + more, earns + backlog.earns
+            so_far = tasks + queue.last.repeats_ahead(tasks, earns, gap)
+            found[backlog.scenario.id], counted = Waiting(backlog.scenario, so_far - counted), so_far
+    found[first.id] = Waiting(first, max(found[first.id].items, 1))
+    return list(found.values()), item.left
 
 
 def memberships(
@@ -65,6 +69,12 @@ def memberships(
     theirs = select(scenarios.c.id).where(joined_by(actor), scenarios.c.visible, ~scenarios.c.archived)
     ids = list(dict.fromkeys([*first, *conn.scalars(theirs.order_by(scenarios.c.id.desc()))]))
     return [load(conn, number) for number in ids[(page - 1) * per_page : page * per_page]], len(ids)
+
+
+class _Choice(NamedTuple):
+    scenario: Scenario
+    datum: int
+    task: int
 
 
 class _Queue:
@@ -86,34 +96,30 @@ class _Queue:
             self.desk.survey(self.conn)
             found = self._task()
         if self.last.repeat_is_due(self.chance if found else 0):
-            # A lone datum from another scenario would stand out, so that waits until several repeats are owed.
-            found = (
-                self._repeat(found[0].id if found else None, anywhere=self.last.owed >= 4 * WHOLE or not found) or found
-            )
+            found = self._repeat(found.scenario if found else self.only) or found
         if not (found := found or self._skipped()):
             return None
         scenario, datum, task = found
         if not self.last.turn:
             self.last = opening_turn(self.conn, self.name, scenario.setup)
-        left = self.count([self._fresh(self.only.id)] if self.only else self.desk.with_work())
+        left = self._left([self._fresh(self.only.id)] if self.only else self.desk.with_work())
         asked = question(self.conn, scenario, self.name, datum, completing=task == Task.COMPLETION)
         return Item(asked, self.last.done, max(left, 1), (scenario.id, datum) in self.skipped)
 
-    def count(self, backlogs: list[Backlog], *, alone: bool = True) -> int:
+    def _left(self, backlogs: list[Backlog]) -> int:
         tasks, earns = sum(map(attrgetter("waiting"), backlogs)), sum(map(attrgetter("earns"), backlogs))
-        tasks += sum(len(self._asked_for(backlog)) for backlog in filter(attrgetter("repeats"), backlogs))
-        account = self.last if alone else Turn(self.last.turn)
-        return tasks + account.repeats_ahead(tasks, earns, self.gap)
+        tasks += sum(len(self.asked_for(backlog)) for backlog in filter(attrgetter("repeats"), backlogs))
+        return tasks + self.last.repeats_ahead(tasks, earns, self.gap)
 
-    def _task(self) -> tuple[Scenario, int, int] | None:
+    def _task(self) -> _Choice | None:
         for backlog in map(self._fresh, self._scenario_ids()):
             scenario = backlog.scenario
             datum = next((n for n in self._in_order(backlog) if (scenario.id, n) not in self.skipped), None)
-            asked = [n for n in self._asked_for(backlog) if (scenario.id, n) not in self.skipped]
+            asked = [n for n in self.asked_for(backlog) if (scenario.id, n) not in self.skipped]
             if asked and (datum is None or self.pick < _ASKED_FOR):
                 datum = asked[int(self.place * len(asked))]
             if datum is not None:
-                return scenario, datum, backlog.tasks[datum]
+                return _Choice(scenario, datum, backlog.tasks[datum])
         return None
 
     def _scenario_ids(self) -> Iterator[int]:
@@ -137,22 +143,22 @@ class _Queue:
                     yield found
                     at = found + 1
 
-    def _asked_for(self, backlog: Backlog) -> list[int]:
+    def asked_for(self, backlog: Backlog) -> list[int]:
         """The repeats that a supervisor wants, and that would be blind if they came now."""
         ripe = (datum for datum, time in sorted(backlog.repeats.items()) if time <= self._ripe_before)
         return [datum for datum in ripe if not seen(self.conn, self.name, backlog.scenario, datum)]
 
-    def _repeat(self, scenario_id: int | None, *, anywhere: bool) -> tuple[Scenario, int, int] | None:
-        ripe = [turn for turn in self._recent if turn.time <= self._ripe_before]
+    def _repeat(self, here: Scenario | None) -> _Choice | None:
+        """A lone datum from another scenario would stand out, so that waits until several repeats are owed."""
+        anywhere = not self.only and (here is None or self.last.owed >= SURELY_DUE)
         last_of = {(turn.scenario_id, turn.datum): turn for turn in reversed(self._recent)}
-        choice = [turn for turn in ripe if turn.repeatable and last_of[turn.scenario_id, turn.datum] is turn]
-        Random(self.pick).shuffle(choice)
-        for turn in sorted(choice, key=lambda turn: turn.scenario_id != scenario_id):
-            here = turn.scenario_id == (self.only.id if self.only else scenario_id)
-            if (here or (anywhere and not self.only)) and (turn.scenario_id, turn.datum) not in self.skipped:
-                scenario = self.only or load(self.conn, turn.scenario_id)
-                if self._can_repeat(scenario, turn.datum):
-                    return scenario, turn.datum, Task.DONE
+        ripe = [key for key, turn in last_of.items() if turn.repeatable and turn.time <= self._ripe_before]
+        Random(self.pick).shuffle(ripe)
+        near = [key for key in ripe if here and key[0] == here.id]
+        for scenario_id, datum in dict.fromkeys(near + ripe if anywhere else near):
+            scenario = here if here and here.id == scenario_id else load(self.conn, scenario_id)
+            if (scenario_id, datum) not in self.skipped and self._can_repeat(scenario, datum):
+                return _Choice(scenario, datum, Task.DONE)
         return None
 
     def _can_repeat(self, scenario: Scenario, datum: int) -> bool:
@@ -163,12 +169,12 @@ class _Queue:
         once = len(sittings(own_rows(self.conn, scenario, self.name, datum))) == 1
         return once and not seen(self.conn, self.name, scenario, datum)
 
-    def _skipped(self) -> tuple[Scenario, int, int] | None:
+    def _skipped(self) -> _Choice | None:
         for scenario_id, datum in self.skipped:
             if self.desk.has_work_in(scenario_id) and (not self.only or self.only.id == scenario_id):
                 backlog = self._fresh(scenario_id)
-                if backlog.tasks[datum] in WAITING or datum in self._asked_for(backlog):
-                    return backlog.scenario, datum, backlog.tasks[datum]
+                if backlog.tasks[datum] in WAITING or datum in self.asked_for(backlog):
+                    return _Choice(backlog.scenario, datum, backlog.tasks[datum])
         return None
 
     @cached_property

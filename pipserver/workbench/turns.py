@@ -21,6 +21,7 @@ from pipserver.ledger.setup import Setup
 WHOLE = 1000
 USUAL_SHARE = 0.15
 SETTLED_DF = 20  # the share is doubled until σ_L² rests on about this many degrees of freedom
+SURELY_DUE = 4 * WHOLE
 MOST_OWED = 10 * WHOLE
 PAUSE_HOURS = 8  # after which progress counts from nought again
 CHOICE = 40  # turns, past the gap, among which a repeat is chosen
@@ -56,7 +57,7 @@ class Turn(NamedTuple):
 
     def repeat_is_due(self, chance: float) -> bool:
         """The more are owed the likelier, so that they come at no rhythm that an analyst could learn."""
-        return self.owed >= WHOLE and chance < self.owed / (4 * WHOLE)
+        return self.owed >= WHOLE and chance < self.owed / SURELY_DUE
 
 
 _RECENT = Prepared(

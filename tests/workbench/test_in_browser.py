@@ -53,7 +53,9 @@ def test_a_new_analyst_goes_from_an_invitation_to_a_measured_error_by_keyboard(d
 
     page.goto(link.path)
     page.get_by_label("New password").focus()
-    page.keyboard.type(f"{PASSWORD}\t{PASSWORD}")
+    page.keyboard.type(PASSWORD)
+    page.keyboard.press("Tab")
+    page.keyboard.type(PASSWORD)
     press(page)
     follow(page, "My record")
     expect(page.locator("#consistency")).to_contain_text("Assumed")
