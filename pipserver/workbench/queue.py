@@ -22,7 +22,16 @@ from pipserver.workbench.backlogs import Backlog, desk_of
 from pipserver.workbench.questions import Question, question
 from pipserver.workbench.skips import skipped
 from pipserver.workbench.tasks import WAITING, Task, takes_work
-from pipserver.workbench.turns import CHOICE, SURELY_DUE, Gap, Turn, opening_turn, recent_turns, repeat_share, ripe_before
+from pipserver.workbench.turns import (
+    CHOICE,
+    SURELY_DUE,
+    Gap,
+    Turn,
+    opening_turn,
+    recent_turns,
+    repeat_share,
+    ripe_before,
+)
 
 _ASKED_FOR = 1 / 3  # of the items, while a supervisor's requests for repeats last
 
