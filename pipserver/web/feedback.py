@@ -7,6 +7,7 @@ from pipserver.reports.analyst_charts import repeats_chart
 from pipserver.reports.feedback_chart import feedback_chart, said
 from pipserver.review.analysts import repeat_pairs
 from pipserver.review.feedback import ENOUGH_FOR_SCALE, Feedback, feedback_for
+from pipserver.review.scoring import own_record
 from pipserver.web import actor, allow, db, settings
 from pipserver.web.viewing import svg_response
 
@@ -18,13 +19,15 @@ blueprint = Blueprint("feedback", __name__)
 def index() -> str:
     with db.read() as conn:
         feedback, pairs = feedback_for(conn, actor.name), repeat_pairs(conn, actor.name)
-        stale = is_stale(conn, settings.assumed_sigma_l2)
+        outcomes, stale = own_record(conn, actor), is_stale(conn, settings.assumed_sigma_l2)
     scale, variance, team_variance = _plotted(feedback)
     return render_template(
         "work/feedback.html",
         feedback=feedback,
         pairs=sorted(pairs),  # their order would say which datum each is
         curves=zip(said(scale, variance), said(1, team_variance), strict=True),
+        outcomes=outcomes,
+        helped=sum(one.own > one.prior for one in outcomes),
         enough=ENOUGH_FOR_SCALE,
         stale=stale,
     )

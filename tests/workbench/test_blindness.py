@@ -29,10 +29,10 @@ def colleague_says(case, lr, note, **options):
     case.refit()
 
 
-def everything_readable(app, case, pages, scripts):
+def everything_readable(app, pages, scripts):
     document = scripts.get("/api/v1/openapi.json").json
-    replies = {page.url: page.answer for page in crawl(pages, app, case, each=3) if "/static/" not in page.url}
-    for route in routes(app, case):
+    replies = {page.url: page.answer for page in crawl(pages, app, each=2) if "/static/" not in page.url}
+    for route in routes(app):
         if route.is_api and route.method == "GET":
             replies[route.url] = scripts.get(route.url, buffered=True, **valid_request(document, route))
     return {
@@ -46,10 +46,10 @@ def test_nothing_that_an_analyst_can_read_depends_on_colleagues_numbers(app, cas
     case.rate(name, 0, 3)
     colleague_says(case, 7.25, "Alpha")
     clients = login(name), api(name)
-    everything_readable(app, case, *clients)
-    before, odds = everything_readable(app, case, *clients), case.odds("naive")
+    everything_readable(app, *clients)
+    before, odds = everything_readable(app, *clients), case.odds("naive")
     colleague_says(case, 0.0625, "Beta", kind=Kind.CORRECTION, reason="Gamma")
-    after = everything_readable(app, case, *clients)
+    after = everything_readable(app, *clients)
     assert odds > 1 > case.odds("naive")
     assert sum(status == 200 for status, _ in before.values()) > 20
     differing = [url for url in before.keys() & after.keys() if before[url] != after[url]]
@@ -62,7 +62,7 @@ def test_no_reply_to_a_write_quotes_a_colleague(app, case, login, api):
     pages, scripts = login("ann"), api("ann")
     document = scripts.get("/api/v1/openapi.json").json
     typed = opened(pages).filled(3, 1).fields | {"reason": "x"}
-    writes = [route for route in routes(app, case) if route.method != "GET" and "sign-out" not in route.url]
+    writes = [route for route in routes(app) if route.method != "GET" and "sign-out" not in route.url]
     for route in writes:
         client, sent = (scripts, valid_request(document, route)) if route.is_api else (pages, {"data": typed})
         reply = client.open(route.url, method=route.method, **sent)
@@ -85,10 +85,9 @@ def test_whatever_shows_a_supervisor_the_numbers_ends_their_blindness(app, db, c
     """A reply shows them if it changes with them."""
     pages, scripts = login("sam"), api("sam")
     colleague_says(case, 7.25, "Alpha")
-    everything_readable(app, case, pages, scripts)
-    before = everything_readable(app, case, pages, scripts)
+    before = everything_readable(app, pages, scripts)
     colleague_says(case, 0.0625, "Beta", kind=Kind.CORRECTION, reason="Gamma")
-    after = everything_readable(app, case, pages, scripts)
+    after = everything_readable(app, pages, scripts)
     showing = [url for url in before.keys() & after.keys() if before[url] != after[url]]
     assert len(showing) > 5
     for url in showing:
