@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates
 from pipserver.db.tables.workbench import assignments
@@ -45,16 +46,18 @@ _BETWEEN = (
     )
     .order_by(assignments.c.datum, assignments.c.name)
 )
-_STANDING = _BETWEEN.where(~_ANSWERED)
+_STANDING = Prepared(_BETWEEN.where(~_ANSWERED))
 
 
 def standing(conn: Connection, scenario: Scenario, span: range | None = None) -> list[Assignment]:
     """Those of present members that no later estimate has answered, on these data or on all."""
-    setup, query = scenario.setup, _STANDING
+    setup, span = scenario.setup, span or range(scenario.setup.size)
+    within = bounds(scenario, first=span.start, last=span.stop - 1)
     if setup.withdrawn_imports:
-        query = _BETWEEN.where(~_ANSWERED.where(estimates.c.batch.not_in(list(setup.withdrawn_imports))))
-    span = span or range(setup.size)
-    rows = fetch(conn, query, bounds(scenario, first=span.start, last=span.stop - 1))
+        answered = _ANSWERED.where(estimates.c.batch.not_in(list(setup.withdrawn_imports)))
+        rows = fetch(conn, _BETWEEN.where(~answered), within)
+    else:
+        rows = _STANDING.rows(conn, within)
     return [one for one in map(Assignment._make, rows) if one.name in setup.members]
 
 

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, delete, select
 
 from pipserver.accounts.actors import Actor
-from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.workbench import skips
 from pipserver.db.upserting import upsert
@@ -12,7 +12,7 @@ from pipserver.ledger.scenario import joined
 
 MOST_SKIPPED = 500
 
-_LATELY = (
+_LATELY = Prepared(
     select(skips.c.scenario_id, skips.c.datum, skips.c.time)
     .where(skips.c.name == bindparam("name"), skips.c.time > bindparam("since"))
     .order_by(skips.c.time.desc())
@@ -28,5 +28,5 @@ def skip(tx: Connection, actor: Actor, scenario_id: int, datum: int) -> None:
 
 def skipped(conn: Connection, name: str) -> dict[tuple[int, int], str]:
     """When each scenario's datum was skipped, the oldest first."""
-    rows = fetch(conn, _LATELY, {"name": name, "since": now(days=-1)})
+    rows = _LATELY.rows(conn, {"name": name, "since": now(days=-1)})
     return {(scenario_id, datum): time for scenario_id, datum, time in reversed(rows)}

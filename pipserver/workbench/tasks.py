@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, select
 
-from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import estimates
 from pipserver.estimates.own import unlinked
 from pipserver.inference.panel import Ints
@@ -44,7 +44,7 @@ class Tasks(NamedTuple):
     repeats: dict[int, str]  # that a supervisor asked for, each with the time of the estimate to repeat
 
 
-_OWN = (
+_OWN = Prepared(
     select(*estimates.c["datum", "batch", "repeat", "ratios", "time"])
     .where(
         visible(estimates),
@@ -104,7 +104,7 @@ def latest_estimates(conn: Connection, scenario: Scenario, name: str, span: rang
     """The analyst's last sitting on each datum: its datum, import, repeat number, ratios and time."""
     withdrawn = scenario.setup.withdrawn_imports
     latest: dict[int, Any] = {}
-    for row in fetch(conn, _OWN, bounds(scenario, name=name, first=span.start, last=span.stop - 1)):
+    for row in _OWN.rows(conn, bounds(scenario, name=name, first=span.start, last=span.stop - 1)):
         if row[1] not in withdrawn and row[2] >= latest.get(row[0], row)[2]:
             latest[row[0]] = row
     return latest

@@ -1,6 +1,8 @@
 """These walk the application's own map of routes, so they cover routes that do not exist yet."""
 
 import re
+from io import BytesIO
+from zipfile import ZipFile, is_zipfile
 
 import pytest
 from sqlalchemy import delete, event, func, select
@@ -19,7 +21,7 @@ from tests.support.walking import crawl, routes, valid_request
 pytestmark = pytest.mark.sqlite
 
 # Times, random choices, and marks of how far the trail has come.
-PASSING = re.compile(r'\d{4}-\d\d-\d\d[T ][\d:.]+|(?<=set=)\d+|ticket"(: ?| value=)"[\d.]+|equest.{1,20}[0-9a-f]{8,}')
+PASSING = re.compile(r'\d{4}-\d\d-\d\d[T ][\d:.]+|(?<=set=)\d+|ticket"(: ?| value=)"[\d.]+')
 
 
 def colleague_says(case, lr, note, **options):
@@ -30,14 +32,21 @@ def colleague_says(case, lr, note, **options):
 
 
 def everything_readable(app, pages, scripts):
+    scripts.get("/api/v1/me")  # the account page says whether a token has been used
     document = scripts.get("/api/v1/openapi.json").json
-    replies = {page.url: page.answer for page in crawl(pages, app, each=2) if "/static/" not in page.url}
+    replies = {page.url: page.answer for page in crawl(pages, app) if "/static/" not in page.url}
     for route in routes(app):
         if route.is_api and route.method == "GET":
             replies[route.url] = scripts.get(route.url, buffered=True, **valid_request(document, route))
-    return {
-        url: (reply.status_code, PASSING.sub("", reply.get_data().decode("latin-1"))) for url, reply in replies.items()
-    }
+    return {url: (reply.status_code, PASSING.sub("", content(reply))) for url, reply in replies.items()}
+
+
+def content(reply):
+    body = reply.get_data()
+    if is_zipfile(BytesIO(body)):
+        with ZipFile(BytesIO(body)) as workbook:
+            body = b"".join(map(workbook.read, workbook.namelist()))
+    return body.decode("latin-1").replace(reply.headers["X-Request-ID"], "")
 
 
 @pytest.mark.parametrize("name", ["ann", "otto"])
@@ -46,7 +55,6 @@ def test_nothing_that_an_analyst_can_read_depends_on_colleagues_numbers(app, cas
     case.rate(name, 0, 3)
     colleague_says(case, 7.25, "Alpha")
     clients = login(name), api(name)
-    everything_readable(app, *clients)
     before, odds = everything_readable(app, *clients), case.odds("naive")
     colleague_says(case, 0.0625, "Beta", kind=Kind.CORRECTION, reason="Gamma")
     after = everything_readable(app, *clients)
