@@ -98,7 +98,9 @@ class ReaderStep(Schema):
 class ReaderPath(Schema):
     read = told(fields.Integer, "How many data the reader takes in.")
     stops_for = told(fields.String, "Null if they never stop.", allow_none=True)
-    steps = told(fields.List, "The last 30 that were read.", fields.Nested(ReaderStep))
+    steps = told(
+        fields.List, "Up to 20 that were read last, and up to 12 that would have come next.", fields.Nested(ReaderStep)
+    )
 
 
 class ReaderOrders(Schema):

@@ -5,6 +5,7 @@ from pipserver.reports.charts import ADJUSTED, INK, NAIVE, WARNING, Spec, odds_a
 from pipserver.review.briefing_orders import Order, Orders
 
 _PARTS = {"Belief": INK, "Reads on": "#dfe3ea", "Datum": NAIVE}
+_LEGEND = {"symbolType": "square", "symbolSize": 100, "symbolOpacity": 1, "columnPadding": 6}
 
 
 def reader_chart(orders: Orders, order: Order) -> Spec:
@@ -19,23 +20,26 @@ def reader_chart(orders: Orders, order: Order) -> Spec:
             "before": step.before,
             "reach": step.before + step.ln_lr,
             "after": step.after,
-            "part": "Stops" if order.stops_for and step is steps[-1] else "Datum",
+            "part": "Stops" if order.stops_for and step.position == order.read else "Datum",
+            "opacity": 1 if step.position <= order.read else 0.35,
         }
         for step in steps
     ]
     reach = [step.before + offset for step in steps for offset in (step.lower, step.upper, step.ln_lr)] or [0.0]
     title = f"{shorten(orders.leader, 18)} : {shorten(orders.rival, 18)}"
     parts = _PARTS | ({"Stops": stop} if order.stops_for else {})
-    colours = {"scale": {"domain": list(parts), "range": list(parts.values())}, "legend": {"symbolType": "square"}}
+    colours = {"scale": {"domain": list(parts), "range": list(parts.values())}, "legend": _LEGEND}
+
+    faded = {"field": "opacity", "type": "quantitative", "scale": None}
 
     def y(field: str) -> Spec:
         return odds_axis(field, min(reach), max(reach), title)
 
     def bar(width: float, start: str, end: str, colour: Spec) -> Spec:
-        encoding = {"y": y(start), "y2": {"field": end}, "color": colour | colours}
+        encoding = {"y": y(start), "y2": {"field": end}, "color": colour | colours, "opacity": faded}
         return {"mark": {"type": "bar", "width": {"band": width}}, "encoding": encoding}
 
-    x = {"field": "position", "type": "ordinal", "title": "Data read", "axis": {"labelAngle": 0}}
+    x = {"field": "position", "type": "ordinal", "title": "Position", "axis": {"labelAngle": 0}}
     belief = {"y": y("after"), "color": {"datum": "Belief"} | colours}
     return {
         "height": 240,

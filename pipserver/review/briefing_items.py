@@ -14,7 +14,7 @@ from pipserver.notation.excerpts import shorten
 from pipserver.review.facts import Facts, name_facts
 
 # Characters of description, source and reasons that one printed page has room for.
-_ROOM = 1700
+_ROOM = 2300
 _MEMBERS_READ = 10
 
 

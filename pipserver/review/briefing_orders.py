@@ -14,7 +14,7 @@ from pipserver.review.briefing import choose
 from pipserver.review.facts import name_facts, read_facts
 from pipserver.review.reader import ASSUMED_READER, reader_of
 
-MOST_STEPS = 30
+_STEPS_BEFORE, _STEPS_AFTER = 20, 12  # around the stop
 
 
 class Step(NamedTuple):
@@ -32,7 +32,7 @@ class Step(NamedTuple):
 class Order(NamedTuple):
     read: int
     stops_for: str | None
-    steps: list[Step]  # the last few that were read
+    steps: list[Step]  # around the stop, so the later ones may not have been read
 
 
 class Orders(NamedTuple):
@@ -55,10 +55,10 @@ def compare_orders(conn: Connection, scenario: Scenario) -> Orders:
         items = chosen.evidence[order]
         reading = read(items, facts.variance[order], chosen.prior, reader)
         end = int(reading.stop.read)
-        last = np.arange(max(0, end - MOST_STEPS), end)
-        names = [fact.name for fact in name_facts(conn, scenario, facts, order[last])]
+        near = np.arange(max(0, end - _STEPS_BEFORE), min(len(order), end + _STEPS_AFTER))
+        names = [fact.name for fact in name_facts(conn, scenario, facts, order[near])]
         columns = (items, reading.lower, reading.upper, reading.belief, reading.belief[1:])
-        steps = map(Step, (last + 1).tolist(), names, *(column[last].tolist() for column in columns))
+        steps = map(Step, (near + 1).tolist(), names, *(column[near].tolist() for column in columns))
         return Order(end, {1: leader, -1: rival}.get(int(reading.stop.side)), list(steps))
 
     briefing = follow(np.concatenate([chosen.supporting, chosen.contrary]))

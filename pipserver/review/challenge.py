@@ -101,7 +101,7 @@ def _hinge(conn: Connection, scenario: Scenario, facts: Facts, every: list[Odds]
             by_data += " No fewer would do." if found.exact else f" Fewer might do, but not under {found.at_least:,}."
     by_prior = (
         f"A prior {'below' if met else 'of at least'} {percent(tipping)} ({odds(tipping)}) would {crossing}. "
-        f"It is {percent(on.prior)} ({odds(on.prior)})."
+        f"The prior is now {percent(on.prior)} ({odds(on.prior)})."
     )
     data = [] if found.data is None else name_facts(conn, scenario, facts, found.data[:MOST_NAMED])
     return Hinge(decision, on, met, fewest, found.at_least, data, tipping, by_data, by_prior)

@@ -87,7 +87,9 @@ def _margin(scenario: Scenario, call: Call, tolerable: float | None, fitted: flo
     naive = f"Taken as exact, the estimates {'meet' if call.naive_met else 'miss'} the threshold"
     if tolerable is None:
         return f"{naive}, and no amount of error would change that."
+    # The curve treats all analysts alike, so it can disagree with the reported posterior.
+    apart = (fitted >= tolerable) != (call.verdict == "reversed")
     return (
-        f"{naive}. That changes once the analysts' error reaches σ_L² = {figure(tolerable)}, "
-        f"and the error now allowed for is equivalent to {figure(fitted)}."
-    )
+        f"{naive}. If all analysts erred alike, that would change at an error of σ_L² = {figure(tolerable)}. "
+        f"The error now allowed for is equivalent to {figure(fitted)}."
+    ) + (" The verdict differs because the reported odds weigh each estimate by its own reliability." if apart else "")

@@ -90,8 +90,7 @@ def test_an_edge_case_gets_a_plain_statement_everywhere(db, login, api, run, rat
     assert "points to" not in printed["headline"]
     assert statement in " ".join(run("brief", "Border").stdout.split())
     assert statement in sam.get(f"/scenarios/{case.id}/briefing").text
-    for path in ("reader", "reader.svg", "reader.svg?order=arrival"):
-        assert sam.get(f"/scenarios/{case.id}/briefing/{path}").status_code == 200
+    assert sam.get(f"/scenarios/{case.id}/briefing/reader").status_code == 200
 
 
 def test_the_order_of_arrival_is_called_out_when_it_misleads(db):

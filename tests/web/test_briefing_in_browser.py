@@ -50,19 +50,20 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
     assert case.findings() == []
 
 
-def test_the_fullest_briefing_prints_on_one_page(db, page, sign_in):
+@pytest.mark.parametrize(("ratio", "data", "shown"), [(1.2, 22, 13), (1.7, 9, 7)])
+def test_the_fullest_briefing_prints_on_one_page(db, page, sign_in, ratio, data, shown):
     prose = "Fuel was seen moving towards the northern crossing before dawn. " * 30
     leader, rival = "The neighbour invades before the end of spring", "The build-up is only a bargaining position"
     case = rated(db, [], priors={leader: 1, rival: 1, "A coup": 1e-3}, name=prose[:200])
     case.do(add_data, [Wording(f"{n} {prose}"[:200], prose, prose) for n in range(24)])
-    for datum in range(22):
+    for datum in range(data):
         for analyst in ("ann", "bob"):
-            case.rate(analyst, datum, 1.2 if datum > 1 else 0.9, 1, note=prose)
+            case.rate(analyst, datum, ratio if datum > 1 else 0.9, 1, note=prose)
     sign_in(page, "sam").goto(f"/scenarios/{case.id}/briefing")
     page.get_by_label("To whom?").fill("The minister")
     page.get_by_role("button", name="Issue this briefing").click()
     page.get_by_role("heading", name="Issued to The minister").wait_for()
-    assert page.locator(".briefing li").count() == 13
+    assert page.locator(".briefing li").count() == shown
     for paper in ("A4", "Letter"):
         printed = page.pdf(format=paper, margin=dict.fromkeys(("top", "right", "bottom", "left"), "1cm"))
         assert len(re.findall(rb"/Type\s*/Page\b", printed)) == 1

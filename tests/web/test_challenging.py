@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from pipserver.inference.panel import Pins
 from pipserver.ledger.setup import Decision
 from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.decisions import set_decisions
@@ -14,10 +15,11 @@ PAGES = ["decisions", "challenge", "challenge/analysts", "challenge/grid", "chal
 CHARTS = ["decisions/tolerance.svg", "challenge/data.svg", "briefing/reader.svg"]
 
 
-@pytest.mark.parametrize("ratios", [[], [1], ["1e30"] * 3])
+@pytest.mark.parametrize("ratios", [[], [1], ["1e30", "1e30", 1.01]])
 def test_every_page_stands_with_no_evidence_and_with_overwhelming_evidence(db, login, ratios):
-    case, sam = rated(db, ratios, priors={"<b>war": 1, "peace": 1}), login("sam")
+    case, sam = rated(db, ratios, Pins(), priors={"<b>war": 1, "peace": 1}), login("sam")
     case.do(set_decisions, [Decision(0, 80, "<b>Alert")] if ratios else [])
+    case.refit()
     for path in (*PAGES, *CHARTS, "briefing", "briefing/reader"):
         for query in ("", "?at=1", "?page=99&on=x&decision=9&order=x&without_data=7"):
             reply = sam.get(f"/scenarios/{case.id}/{path}{query}")
