@@ -6,6 +6,7 @@ import pytest
 from argon2 import PasswordHasher
 from click.testing import CliRunner
 from flask.testing import FlaskClient
+from jinja2 import FileSystemBytecodeCache
 
 from pipserver.accounts import passwords
 from pipserver.accounts.actors import Actor, Role
@@ -69,9 +70,15 @@ def settings(database_url, tmp_path):
     return Settings(database_url=database_url, data_dir=str(tmp_path))
 
 
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
 @pytest.fixture
-def app(settings):
+def app(settings, compiled_templates):
     app = create_app(settings)
+    app.jinja_env.bytecode_cache = compiled_templates
     app.testing = True
     app.test_client_class = FormClient
     yield app
