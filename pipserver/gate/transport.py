@@ -28,7 +28,9 @@ _HEADERS = {
 
 
 def protect(response: Response) -> Response:
-    """A view that sets one of these headers itself keeps its own."""
+    """A view that sets one of these headers itself keeps its own, but only static files may enter a shared cache."""
+    if request.endpoint != "static" and "private" not in response.headers.get("Cache-Control", "private"):
+        del response.headers["Cache-Control"]  # as `send_file` sets it
     present = {name for name, _ in response.headers}
     response.headers.extend([header for header in _HEADERS.items() if header[0] not in present])
     if request.is_secure:

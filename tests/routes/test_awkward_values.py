@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.support.walking import ANALYST, Form, crawl, operation_of, routes, shape, valid_request
+from tests.support.walking import ANALYST, Form, crawl, keep_open, operation_of, routes, shape, valid_request
 
 AWKWARD = ["", "-1", "99999999999999999999", "nan", "²"]
 
@@ -37,6 +37,7 @@ def test_no_field_of_any_page_causes_a_fault(app, marked_case, login):
                 request = {"data" if form.method == "POST" else "query_string": {**usual, name: value}}
                 if fault := fault_in(browser, form.method, url, **request):
                     faults[f"{form.method} {url} {name}={value}"] = fault
+                keep_open(marked_case)
     assert faults == {}
 
 

@@ -4,7 +4,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.walking import ANALYST, MARKUP, Page, crawl
+from pipserver.scenarios.closing import resolve
+from pipserver.workbench.discussion import set_discussion
+from tests.support.walking import ANALYST, MARKUP, Page, crawl, keep_open
 
 pytestmark = pytest.mark.sqlite
 
@@ -28,9 +30,9 @@ def faults_of(page):
         yield "a shared cache may keep it"
 
 
-@pytest.mark.parametrize("who", ["ada", "sam", ANALYST], ids=["admin", "supervisor", "analyst"])
+@pytest.mark.parametrize("who", ["ada", ANALYST], ids=["admin", "analyst"])
 def test_markup_stays_text_wherever_links_lead(who, app, marked_case, login):
-    pages = list(crawl(login(who), app, each=2 if who == "sam" else 1))
+    pages = list(crawl(login(who), app, each=2 if who == "ada" else 1))
     assert any(MARKUP in "".join(page.words) for page in pages)
     assert sorted({f"{page.url}: {fault}" for page in pages for fault in faults_of(page)}) == []
 
@@ -44,7 +46,15 @@ def test_markup_stays_text_in_the_answer_to_every_form(app, marked_case, login):
         url = form.url if form.method == "POST" else form.url.partition("?")[0]
         answer = sam.open(url, method=form.method, follow_redirects=True, buffered=True, **where)
         wrong |= {f"{form.url}: {fault}" for fault in faults_of(Page(form.url, answer))}
-    assert sorted(wrong) == []
+        keep_open(marked_case)
+
+    # What those forms stored, and the pages of a discussion and of a closed scenario.
+    if not marked_case.now.setup.discussion:
+        marked_case.do(set_discussion, True, MARKUP)
+    pages = list(crawl(login(ANALYST), app))
+    marked_case.do(resolve, marked_case.now.setup.active[0], MARKUP)
+    pages += crawl(sam, app)
+    assert sorted(wrong | {f"{page.url}: {fault}" for page in pages for fault in faults_of(page)}) == []
 
 
 def test_the_check_itself_sees_markup_that_was_not_escaped(app):

@@ -63,7 +63,6 @@ def new_page(browser, live_server):
     def open_page(**options):
         context = browser.new_context(base_url=live_server, **options)
         contexts.append(context)
-        context.set_default_timeout(15_000)
         context.on("console", on_console)
         context.on("request", on_request)
         context.on("weberror", lambda error: faults.append(str(error.error)))

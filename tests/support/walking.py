@@ -16,13 +16,15 @@ from pipserver.accounts.tokens import create_token
 from pipserver.db.tables import metadata
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision
+from pipserver.scenarios.closing import reopen
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import describe_scenario
 from pipserver.scenarios.exclusions import exclude_datum
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.members import set_member
-from tests.support.scenarios import Case
+from tests.support.importing import import_text
+from tests.support.scenarios import SAM, Case
 
 # Harmless, but it leaves an element or an attribute called "planted" wherever it is not escaped.
 MARKUP = "\"'><planted planted=1>&lt;{{7*7}}%s\\/é"
@@ -57,6 +59,11 @@ def marked_case(db, cast):
         add_people(conn, ["sue"], Role.SUPERVISOR)
         create_token(conn, Actor(ANALYST, Role.ANALYST), days=1, label=MARKUP)
     case.do(set_member, "sue", "analyst")
+    row = [marked("name"), marked("imported"), "bob", *names[:2], "2", marked("note")]
+    quoted = ",".join('"{}"'.format(cell.replace('"', '""')) for cell in row)
+    import_text(
+        db, f"scenario,datum,analyst,hypothesis,versus,lr,note\n{quoted}", actor=SAM, name=marked("file") + ".csv"
+    )
     case.refit()
     return case
 
@@ -182,6 +189,12 @@ def crawl(client, app, each=1):
             page = Page(url, client.get(url, buffered=True))
             waiting += [*page.links, urljoin(url, page.answer.location)]
             yield page
+
+
+def keep_open(case):
+    """A form that closed the scenario would make every later one a plain refusal."""
+    if case.now.setup.status != "open":
+        case.do(reopen, marked("why"))
 
 
 def everything_stored(db):
