@@ -16,7 +16,12 @@ def faults_of(page):
     for tag, attributes in page.elements:
         if tag == "planted" or "planted" in attributes:
             yield "markup was not escaped"
-        inline = tag == "style" or "style" in attributes or any(name.startswith("on") for name in attributes)
+        allowed_by_its_hash = "style-src 'sha256-" in answer.headers.get("Content-Security-Policy", "")
+        inline = (
+            (tag == "style" and not allowed_by_its_hash)
+            or "style" in attributes
+            or any(name.startswith("on") for name in attributes)
+        )
         script = tag == "script" and "src" not in attributes and attributes.get("type") != "application/json"
         if script or (inline and answer.mimetype == "text/html" and "attachment" not in str(answer.headers)):
             yield f"inline script or style in <{tag}>"
