@@ -27,7 +27,7 @@ def serve(demo: bool, **options: str | int | None) -> None:
     chosen = chosen.but(port=address[1])
     with TemporaryDirectory(prefix="pipserver-", ignore_cleanup_errors=True) as scratch:
         if demo:
-            chosen = chosen.but(data_dir=scratch, database_url=f"sqlite:///{scratch}/demo.db", secret_key=None)
+            chosen = chosen.but(data_dir=scratch, database_url=f"sqlite:///{scratch}/demo.sqlite", secret_key=None)
         lines = [f"pipserver is serving at {chosen.address}", *(_demo(chosen) if demo else _installation(chosen))]
         greeting = "\n".join([*lines, "", "Press Ctrl-C to stop."])
         server.run("pipserver.app:create_app", chosen, address, Path(scratch), lambda: click.echo(greeting))

@@ -6,6 +6,7 @@ import os
 import pkgutil
 import shutil
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ def load_application(settings: Settings, scratch: Path, factory: str) -> WSGIApp
     _end_with_parent(scratch)
     if os.name == "posix":
         _keep_listening_for_signals()
+    # A save lets go of the interpreter at every query. Beside an upload or an export, it would wait 5 ms each time.
+    sys.setswitchinterval(0.0005)
     application = pkgutil.resolve_name(factory)(settings)
     log.info("A worker has started.")
     return application
