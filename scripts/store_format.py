@@ -35,6 +35,7 @@ from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision, Hypothesis, Reader
 from pipserver.review.briefing_issues import issue_briefing
 from pipserver.review.reader import set_reader
+from pipserver.review.suspects import confirm_estimate
 from pipserver.scenarios import closing as closure
 from pipserver.scenarios import exclusions, groups, hypotheses
 from pipserver.scenarios.data import Wording, reword_datum
@@ -100,6 +101,16 @@ def reshaped(db):
     case.do(closure.archive)
 
 
+def slipped(db):
+    """Two estimates look inverted, and one of them is confirmed."""
+    case = Case(db, "Slips (simulated)", data=2, analysts=["ann", "bob", "cy"])
+    case.do(pin, Pins(sigma_l2=0.05, sigma_h2=9), WHY)
+    for datum in range(2):
+        for analyst, lr in [("ann", 50), ("bob", 40), ("cy", "1/45")]:
+            case.rate(analyst, datum, lr)
+    case.do(confirm_estimate, 0, "cy", 1, WHY)
+
+
 def imported(db):
     for table in (TABLE.format(2), TABLE.format(7).replace("00", "10")):
         summary = import_files(db, SAM, [Upload("table.csv", table.encode())], Options(scenario="Imported (simulated)"))
@@ -127,6 +138,7 @@ def build():
             estimated(db)
             reshaped(db)
             imported(db)
+            slipped(db)
             accounts(app, db)
             with db.read() as conn:
                 return {"posteriors": stored.posteriors(conn), "tables": stored.dump(conn)}
