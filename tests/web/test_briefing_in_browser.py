@@ -50,7 +50,7 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
     assert case.findings() == []
 
 
-@pytest.mark.parametrize(("ratio", "data", "shown"), [(1.2, 22, 13), (1.7, 9, 7)])
+@pytest.mark.parametrize(("ratio", "data", "shown"), [(1.2, 22, 13), (1.5, 11, 10), (3, 5, 4)])
 def test_the_fullest_briefing_prints_on_one_page(db, page, sign_in, ratio, data, shown):
     prose = "Fuel was seen moving towards the northern crossing before dawn. " * 30
     leader, rival = "The neighbour invades before the end of spring", "The build-up is only a bargaining position"
