@@ -13,11 +13,10 @@ from pipserver.inference.parameters import Team
 from pipserver.inference.repeats import POOLING
 from pipserver.inference.residuals import Residuals, fit_growth, fit_tail_df
 from pipserver.inference.scales import SPREAD, fit_scales
+from pipserver.inference.slips import fit_slip_rate
 
 ROUNDS = 8
 WHOLE_POOLING = 6  # degrees of freedom that the team lends to an analyst's whole error
-MOST_SLIPS = 0.05  # beyond this, disagreement over direction is plain error and not a slip of the hand
-PRIOR_SLIPS = 50  # the default slip rate counts for this many estimates
 LEAST_SCALE = 0.2  # A team below this has next to no signal, and dividing by its scale would only magnify noise.
 
 
@@ -77,7 +76,7 @@ def _update(now: Fitted, team: Team, found: list[Comparison], assumed: float) ->
     return fitted, replace(
         team,
         compared=float(compared.sum()),
-        slip_rate=min((totals.slips + PRIOR_SLIPS * Team.slip_rate) / (totals.slip_chances + PRIOR_SLIPS), MOST_SLIPS),
+        slip_rate=fit_slip_rate(np.concatenate([c.odds for c in found])),
         tail_df=fit_tail_df(internal, scale),
         # The strengths that growth was measured against move with the share of signal.
         growth=fit_growth(internal, size).rescaled((1 - noise_share) / team.signal_share),

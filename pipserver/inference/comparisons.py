@@ -43,8 +43,6 @@ class Sample:
 class Totals(NamedTuple):
     """Sums for the team's own parameters, in pairs whose ratio is the estimate."""
 
-    slips: float  # the expected number of inverted estimates,
-    slip_chances: float  # among those of which it could be told
     signal: float  # Σ (q(z) − v), weighted,
     typical: float  # and Σ typical q(y)
     known_product: float  # Σ z·L/v over known ratios,
@@ -69,6 +67,7 @@ class Comparison:
     within: Residuals  # of repeats about their mean
     between: Residuals  # of ratings about the pool, on data with no known ratio
     against: Residuals  # of ratings about known ratios
+    odds: Floats  # of each estimate being inverted
     slopes: Slopes
     totals: Totals
 
@@ -126,7 +125,6 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     slopes = Slopes(*(total(analyst, column, len(scale)) for column in columns))
 
     z, v = pulls / precision[:, None], usual / precision
-    told = np.abs(pooled.slip - team.slip_rate) > team.slip_rate / 2
     clear, sure = d * typical / (typical + v) ** 2, known * d / (v + team.shared_error * usual)
     miss = pull - team.scale * answer[datum] * share[:, None]
     products = (mean_square(total(datum, miss, rows.size)) - total(datum, mean_square(miss), rows.size)) / precision**2
@@ -134,8 +132,6 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
         known * (np.bincount(datum, minlength=rows.size) > 1) * (1 - total(datum, share**2, rows.size) / precision**2)
     )
     totals = Totals(
-        slips=pooled.slip[told].sum(),
-        slip_chances=told.sum(),
         signal=clear @ (np.minimum(mean_square(z), WILD * (typical + v)) - v),
         typical=clear @ typical,
         known_product=sure @ mean_product(z, answer),
@@ -144,4 +140,4 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
         shared_weight=sure @ (usual * pairs),
         shared_df=d * pairs.sum(),
     )
-    return Comparison(within, between, against, slopes, totals)
+    return Comparison(within, between, against, pooled.odds, slopes, totals)

@@ -72,7 +72,7 @@ def _fit_errors(rated: list[tuple[Panel, Floats]], assumed: float | None) -> Tea
 
     usual = np.concatenate([typical[panel.scenario[panel.datum]] for panel, typical in rated]).mean()
     guess = float(assumed_error(plain, usual))
-    fitted, team = fit_analysts(samples, plain, len(typed), guess, start=guess + usual / 8 + 1e-9)
+    fitted, team = fit_analysts(samples, plain, len(typed), guess, start=guess + usual / 4 + 1e-9)
     if not team.measured:
         return plain
     *analysts, newcomer = (

@@ -41,3 +41,8 @@ def blocks(rows: Ints, width: int) -> list[Ints]:
 def mean(group: Ints, values: Floats, size: int) -> Floats:
     """The mean of `values` in each of `size` groups, and 0 in an empty one."""
     return total(group, values, size) / np.maximum(np.bincount(group, minlength=size), 1)
+
+
+def expected(values: Floats, log_weight: Floats) -> float:
+    """The mean of `values` under weights that are given as logs and need not be normalised."""
+    return float(np.average(values, weights=np.exp(log_weight - log_weight.max())))

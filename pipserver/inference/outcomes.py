@@ -51,6 +51,8 @@ def fit_easing(samples: Sequence[Outcomes]) -> float:
         samples, shares, lambda sample, x: sample.adjusted + x * (sample.naive - sample.adjusted), open_too=True
     )
     gain = likelihood.max() - likelihood[0]
+    import os
+    if os.environ.get("V"): print("ease",round(gain,1),likelihood.argmax(),end=" ")
     if scenarios < EASED_FROM or gain < 3:
         return 0.0
     # From the first sign of it at 3 to sure at 6, so that one more estimate cannot make every posterior jump.

@@ -23,7 +23,7 @@ class Pool:
     # Per estimate.
     weight: Floats  # z = Σ weight·y
     residual: Floats  # q(y − β·z)
-    slip: Floats  # the chance that it is inverted
+    odds: Floats  # how much the others raise the log odds that it is inverted
     sound: Floats  # 1, or less as it is discounted for being inverted
     near: Floats  # about 1, or less as it is discounted for lying far from the others
 
@@ -32,13 +32,12 @@ def pool(rows: Sittings, errors: Errors, team: Team, signal: Floats) -> Pool:
     """The mean weighted by β/V, less slips and outliers. `signal` is the mean q(L) in each datum's scenario."""
     datum, scale, d, growth = rows.datum, errors.scale, rows.dimensions, team.growth
     company = rows.count.max(initial=0) > 1  # a lone estimate is never discounted, so skip the work
-    slip, sound, near = np.full(len(datum), team.slip_rate), np.ones(len(datum)), np.ones(len(datum))
+    odds, sound, near = np.zeros(len(datum)), np.ones(len(datum)), np.ones(len(datum))
     if company:
         # A slip would spoil z, so the strength of the datum is judged here from the size of its estimates.
         size = team.signal_share * rows.sum(rows.q) / np.maximum(rows.count, 1)
         odds = slip_odds(rows, scale, errors.single * level(growth, (signal + size) / 2)[datum], team.slip_rate)
-        slip = slip_chance(odds, team.slip_rate)
-        sound = np.minimum((1 - slip) / (1 - team.slip_rate), 1) + TINY
+        sound = np.minimum((1 - slip_chance(odds, team.slip_rate)) / (1 - team.slip_rate), 1) + TINY
     # Repeats share their stable error, so n of them weigh 1 / (ψ² + σ_L²/n) together.
     plain = sound * scale / (errors.noise + rows.rating_sum(sound) * errors.stable)
 
@@ -53,4 +52,4 @@ def pool(rows: Sittings, errors: Errors, team: Team, signal: Floats) -> Pool:
             grown = level(growth, strength_of(growth, mean_square(z), variance, signal))[datum] if growth.slope else 1
             distance = (residual / grown + scale**2 * variance[datum]) / errors.single
             near = (team.tail_df + d) / (team.tail_df + d * distance)
-    return Pool(z, variance, weight, residual, slip, sound, near)
+    return Pool(z, variance, weight, residual, odds, sound, near)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from pipserver.inference.groups import divide, total
+from pipserver.inference.groups import divide, expected, total
 from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.parameters import Growth, Team
 
@@ -58,7 +58,7 @@ def fit_growth(residuals: Residuals, analysts: int) -> Growth:
     levels = _CONSTANT[:, None] + (1 - _CONSTANT[:, None]) * middle / usual
     variance = (squares / levels).sum(axis=1) / df.sum() + 1e-6
     likelihood = -(np.log(levels) @ bin_df + df.sum() * np.log(variance)) / 2 - 4 * (_CONSTANT < 1)
-    grows = 1 - _expected(_CONSTANT, likelihood)
+    grows = 1 - expected(_CONSTANT, likelihood)
     return Growth(max(grows - 0.02, 0) / 0.98 / usual, usual, reach)  # next to none is none, which saves work
 
 
@@ -78,8 +78,4 @@ def fit_tail_df(residuals: Residuals, scale: Floats) -> float:
         for index, df in enumerate(_TAIL_DF):
             constant = math.lgamma((df + d) / 2) - math.lgamma(df / 2) - d / 2 * math.log(df - 2)
             likelihood[index] += count @ (constant - (df + d) / 2 * np.log1p(square / (df - 2)))
-    return 1 / _expected(1 / _TAIL_DF, likelihood)
-
-
-def _expected(values: Floats, log_weight: Floats) -> float:
-    return float(np.average(values, weights=np.exp(log_weight - log_weight.max())))
+    return 1 / expected(1 / _TAIL_DF, likelihood)

@@ -12,11 +12,12 @@ CAUTION = 3  # One person's errors on related data are not independent, so their
 def fit_scales(slopes: Slopes, signal_share: float) -> tuple[Floats, Floats]:
     """Each analyst's β and its variance. Someone who shares no data with anyone has 1."""
     product, precision = slopes.product, slopes.precision
-    common = max((product.sum() + SPREAD**-2) / (precision.sum() + SPREAD**-2), 0.25)
-    gap, spread = product - common * precision, SPREAD**2
-    for _ in range(20):  # EM for the variance of β over analysts
+    common, spread = 1.0, SPREAD**2
+    for _ in range(20):  # the mean and the variance of β over analysts, as random effects
         doubt = 1 / (precision + 1 / spread)
         told = precision * doubt
+        common = max((product @ doubt + 1) / (told.sum() + 1), 0.25)
+        gap = product - common * precision
         spread = (((gap * doubt) ** 2).sum() + 2 * SPREAD**2) / (told.sum() + 2)
     scale = common + gap / (precision + CAUTION / spread)
 

@@ -5,8 +5,13 @@ import math
 import numpy as np
 
 from pipserver.inference.error_model import TINY
+from pipserver.inference.groups import expected
 from pipserver.inference.panel import Floats, mean_product
+from pipserver.inference.parameters import Team
 from pipserver.inference.sittings import Sittings
+
+# Beyond the last, disagreement over direction is plain error and not a slip of the hand.
+_RATES = np.geomspace(0.001, 0.05, 12)
 
 
 def slip_odds(rows: Sittings, scale: Floats, variance: Floats, rate: float) -> Floats:
@@ -34,3 +39,10 @@ def slip_odds_against(rows: Sittings, scale: Floats, variance: Floats, known: Fl
 def slip_chance(odds: Floats, rate: float) -> Floats:
     """The chance that each estimate is inverted, from `slip_odds`."""
     return 0.5 + 0.5 * np.tanh((odds + math.log(rate / (1 - rate))) / 2)
+
+
+def fit_slip_rate(odds: Floats) -> float:
+    """The share of estimates that are inverted, from every estimate's `slip_odds`, pooled towards the default."""
+    count = np.bincount(np.round(8 * np.clip(odds, -10, 10)).astype(int) + 80, minlength=161)
+    likelihood = np.log1p(_RATES[:, None] * np.expm1(np.linspace(-10, 10, 161))) @ count
+    return math.exp(expected(np.log(_RATES), likelihood - np.log(_RATES / Team.slip_rate) ** 2 / 2))

@@ -66,9 +66,9 @@ def assess(panel: Panel, team: Team, strengths: Sequence[Strength]) -> tuple[Evi
 
 def suspects(team: Team, found: Evidence) -> Bools:
     """Which counted estimates may well be inverted, on the word of the known ratio or else of the other estimates."""
-    rows, slip = found.rows, found.pool.slip
+    rows, odds = found.rows, found.pool.odds
     if found.known.any():
         variance = found.errors.single * level(team.growth, found.q * team.scale**2)[rows.datum]
-        odds = slip_odds_against(rows, found.errors.scale * team.scale, variance, found.z)
-        slip = np.where(found.known[rows.datum], slip_chance(odds, team.slip_rate), slip)
-    return slip >= SUSPECT
+        against = slip_odds_against(rows, found.errors.scale * team.scale, variance, found.z)
+        odds = np.where(found.known[rows.datum], against, odds)
+    return slip_chance(odds, team.slip_rate) >= SUSPECT
