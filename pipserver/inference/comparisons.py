@@ -76,7 +76,7 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     """`scale`, `noise` and `stable` are the current values for each analyst."""
     rows, typical, d = sample.rows, sample.typical + TINY, sample.rows.dimensions
     signal = team.signal_share * typical
-    pooled = pool(rows, Errors(scale[rows.analyst], noise[rows.analyst], stable[rows.analyst]), team, signal)
+    pooled = pool(rows, Errors(scale[rows.analyst], noise[rows.analyst], stable[rows.analyst]), team)
     own = signal + OWN_SAY * (strength_of(team.growth, mean_square(pooled.z), pooled.variance, signal) - signal)
     usual = level(team.growth, signal)
 

@@ -52,7 +52,7 @@ def evidence(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Evidenc
     typical, quiet = np.array([(s.mean_square, s.quiet) for s in strengths]).reshape(-1, 2)[panel.scenario].T
     rows, signal = counted(panel), team.signal_share * typical + TINY
     error = errors(rows, panel.analysts, team, typical, quiet)
-    pooled = pool(rows, error, team, signal)
+    pooled = pool(rows, error, team)
     raters, each, dilution = _plain_shares(rows)
     naive, variance = rows.sum(rows.y * each[:, None]), pooled.variance
 
@@ -60,7 +60,7 @@ def evidence(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Evidenc
         # Agreement reached in sight of other numbers is averaged in, but must not lower the variance.
         blind = independent(panel)
         blind_raters, _, blind_dilution = _plain_shares(blind)
-        vouched = pool(blind, errors(blind, panel.analysts, team, typical, quiet), team, signal).variance
+        vouched = pool(blind, errors(blind, panel.analysts, team, typical, quiet), team).variance
         alone = np.zeros(rows.size)  # with no blind estimate, the whole datum is worth its weakest sitting
         np.maximum.at(alone, rows.datum, error.single / (error.scale**2 + TINY))
         variance = np.maximum(variance, np.where(blind_raters > 0, vouched, alone))

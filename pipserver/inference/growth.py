@@ -5,7 +5,7 @@ import numpy as np
 from pipserver.inference.panel import Floats
 from pipserver.inference.parameters import Growth
 
-_LEAST = 0.5  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
+_LEAST = 0.25  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
 
 
 def level(growth: Growth, strength: Floats) -> Floats:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipserver.inference.groups import total
-from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.panel import Floats, Ints, mean_square
 from pipserver.inference.posterior import log_posterior
 
 RESOLVED_FROM = 5  # scenarios
@@ -51,12 +51,10 @@ def fit_easing(samples: Sequence[Outcomes]) -> float:
         samples, shares, lambda sample, x: sample.adjusted + x * (sample.naive - sample.adjusted), open_too=True
     )
     gain = likelihood.max() - likelihood[0]
-    import os
-    if os.environ.get("V"): print("ease",round(gain,1),likelihood.argmax(),end=" ")
-    if scenarios < EASED_FROM or gain < 3:
+    if scenarios < EASED_FROM or gain < 4:
         return 0.0
-    # From the first sign of it at 3 to sure at 6, so that one more estimate cannot make every posterior jump.
-    return float(np.exp(log_posterior(np.zeros(len(shares)), likelihood)) @ shares * min(gain / 3 - 1, 1))
+    # From the first sign of it at 4 to sure at 7, so that one more estimate cannot make every posterior jump.
+    return float(np.exp(log_posterior(np.zeros(len(shares)), likelihood)) @ shares * min((gain - 4) / 3, 1))
 
 
 def _likelihoods(
@@ -67,6 +65,8 @@ def _likelihoods(
     for sample in samples:
         count, resolved = np.bincount(sample.scenario, minlength=len(sample.truth)), sample.truth >= 0
         weight = (count > 0) * (resolved | open_too) * MOST_DATA / np.maximum(count, MOST_DATA)
+        if open_too:  # Scenarios that are settled either way must not outvote those that the change would sway.
+            weight = weight * 4 / np.maximum(total(sample.scenario, mean_square(sample.adjusted), len(count)), 4)
         scenarios += int(np.count_nonzero(weight))
         for index, value in enumerate(values if weight.any() else ()):
             # One wild datum must not decide the matter, so each has at least one chance in a hundred.

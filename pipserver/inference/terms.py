@@ -37,8 +37,7 @@ def terms(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Terms:
     found, made, doubt = assess(panel, team, strengths)
     rows = found.rows
     swing, spread = uncertainty(panel, team, found, made, doubt)
-    variance = found.errors.single * level(team.growth, (found.signal + team.signal_share * found.q) / 2)[rows.datum]
-    scatter = rows.sum(found.pool.residual / variance / np.bincount(rows.rating)[rows.rating])
+    scatter = rows.sum(found.pool.residual / found.pool.expected / np.bincount(rows.rating)[rows.rating])
     return Terms(
         naive=found.naive,
         adjusted=made.adjusted,
