@@ -8,10 +8,11 @@ import numpy as np
 
 from pipserver.inference.comparisons import Comparison, Sample, Slopes, Totals, compare
 from pipserver.inference.error_model import TINY
+from pipserver.inference.groups import join
 from pipserver.inference.panel import Floats
 from pipserver.inference.parameters import Team
 from pipserver.inference.repeats import POOLING
-from pipserver.inference.residuals import Residuals, fit_growth, fit_tail_df
+from pipserver.inference.residuals import fit_growth, fit_tail_df
 from pipserver.inference.scales import SPREAD, fit_scales
 from pipserver.inference.slips import fit_slip_rate
 
@@ -46,7 +47,7 @@ def fit_analysts(samples: Sequence[Sample], team: Team, size: int, assumed: floa
 
 def _update(now: Fitted, team: Team, found: list[Comparison], assumed: float) -> tuple[Fitted, Team]:
     size = len(now.scale)
-    within, between = Residuals.join([c.within for c in found]), Residuals.join([c.between for c in found])
+    within, between = join([c.within for c in found]), join([c.between for c in found])
 
     # Noise is pooled as σ_L² is.
     squares, df = within.sums(size)
@@ -56,7 +57,7 @@ def _update(now: Fitted, team: Team, found: list[Comparison], assumed: float) ->
 
     # Comparisons measure the whole error of one estimate. What noise does not explain is stable error; if they show
     # less error than noise alone, noise was overstated.
-    squares, compared = Residuals.join([between, *(c.against for c in found)]).sums(size)
+    squares, compared = join([between, *(c.against for c in found)]).sums(size)
     squares *= now.noise + now.stable_error
     all_df = compared.sum() + POOLING
     excess = max((squares - noise * compared).sum() / all_df, 0)
@@ -69,7 +70,7 @@ def _update(now: Fitted, team: Team, found: list[Comparison], assumed: float) ->
     doubt = 2 / (df + compared + POOLING)
     fitted = Fitted(np.minimum(noise, whole), guess, np.maximum(whole - noise, 0), scale, doubt, scale_doubt)
 
-    internal, totals = Residuals.join([within, between]), Totals(*np.sum([c.totals for c in found], axis=0).tolist())
+    internal, totals = join([within, between]), Totals(*np.sum([c.totals for c in found], axis=0).tolist())
     noise_share = min(max(1 - totals.signal / (totals.typical + TINY), 0.02), 0.9)
     sureness = totals.known_square + SPREAD**-2
     shared_error = max(totals.shared_product, 0) / (totals.shared_weight + TINY)

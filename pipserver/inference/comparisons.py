@@ -18,6 +18,7 @@ from pipserver.inference.pooling import pool
 from pipserver.inference.residuals import WILD, Residuals
 from pipserver.inference.sittings import Sittings
 
+OUTLIER = 0.2  # a Student-t weight, over the mean for its datum, below which an estimate is taken for a typo
 OWN_SAY = 0.7  # of a datum's apparent strength, against its scenario's, when measuring growth
 
 
@@ -80,8 +81,10 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     own = signal + OWN_SAY * (strength_of(team.growth, mean_square(pooled.z), pooled.variance, signal) - signal)
     usual = level(team.growth, signal)
 
-    # Ratings: the mean of each analyst's estimates, less their slips.
-    size, datum, analyst, sound = len(rows.first), rows.datum[rows.first], rows.analyst[rows.first], pooled.sound
+    # Ratings: the mean of each analyst's estimates, less slips and less any that lie far from others that agree.
+    size, datum, analyst = len(rows.first), rows.datum[rows.first], rows.analyst[rows.first]
+    standing = pooled.near * (rows.count / (rows.sum(pooled.near) + TINY))[rows.datum]
+    sound = pooled.sound * np.minimum(standing / OUTLIER, 1) ** 2
     n = total(rows.rating, sound, size)
     y = total(rows.rating, rows.y * sound[:, None], size) / n[:, None]
 

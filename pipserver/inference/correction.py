@@ -7,7 +7,7 @@ import numpy as np
 from pipserver.inference.equation4 import equation_4
 from pipserver.inference.error_model import TINY
 from pipserver.inference.evidence import Evidence
-from pipserver.inference.groups import blocks
+from pipserver.inference.groups import blocks, take
 from pipserver.inference.growth import effective_variance
 from pipserver.inference.mixture import components, correct
 from pipserver.inference.panel import Floats, Panel
@@ -27,16 +27,14 @@ class Correction:
 def correction(panel: Panel, team: Team, found: Evidence, sigma_h2: Floats) -> Correction:
     """`sigma_h2` is that of each datum's scenario, whether fitted or pinned."""
     mu, pinned = panel.pinned("mu")[panel.scenario], panel.pinned("sigma_h2")[panel.scenario]
-    variance, sigma_h2 = found.grown(team, sigma_h2[:, None])[:, 0], sigma_h2.copy()
+    variance, sigma_h2 = found.grown(team, sigma_h2), sigma_h2.copy()
     uncertain = variance > 0
 
     # Any pin asks for equation 4 itself. With no error there is nothing to correct.
     adjusted = found.z * (1 - variance / (sigma_h2 + variance + ~uncertain))[:, None]
     if panel.k == 2 and len(data := (uncertain & ~np.isnan(mu)).nonzero()[0]):
-        adjusted[data] = equation_4(2 * found.z[data, 0], sigma_h2[data], variance[data], mu[data])[:, None] * [
-            0.5,
-            -0.5,
-        ]
+        ln = equation_4(2 * found.z[data, 0], sigma_h2[data], variance[data], mu[data])
+        adjusted[data] = np.outer(ln, [0.5, -0.5])
 
     decisive, shares = np.zeros(len(variance)), np.array(team.population.shares)
     mixed = (uncertain & found.modelled & np.isnan(mu) & np.isnan(pinned)).nonzero()[0]
@@ -44,11 +42,11 @@ def correction(panel: Panel, team: Team, found: Evidence, sigma_h2: Floats) -> C
     for data in blocks(mixed, panel.k * len(shares)):
         each = components(sigma_h2[data])
         error = found.grown(team, each, data)
-        error[:, 0] = ordinary[data]
-        ln, chance = correct(found.z[data], found.q[data], shares, each, error)
-        adjusted[data] = ln + team.easing * (found.naive[data] - ln)
-        variance[data], decisive[data] = (chance * error).sum(axis=1), 1 - chance[:, 0]
-        lost = (chance * error / (each + error)).sum(axis=1)
+        error[0] = ordinary[data]
+        ln, chance = correct(take(found.z, data), found.q[data], shares, each, error)
+        adjusted[data] = ln + team.easing * (found.naive[data] - ln) if team.easing else ln
+        variance[data], decisive[data] = (chance * error).sum(axis=0), 1 - chance[0]
+        lost = (chance * error / (each + error)).sum(axis=0)
         sigma_h2[data] = variance[data] * (1 - lost) / lost
     return Correction(adjusted, variance, sigma_h2 * found.present, decisive)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipserver.inference.groups import divide, total
+from pipserver.inference.groups import divide, mean, total
 from pipserver.inference.panel import Floats, Ints
 
 
@@ -23,7 +23,7 @@ def fit_sigma_h2(scenario: Ints, q: Floats, variance: Floats, size: int, k: int)
     The true values' mean square m is kept above a tenth of the mean q(z). Each step weighs the data as EM's fixed
     point does, and lands on it at once when their variances are equal.
     """
-    m = divide(total(scenario, q, size), total(scenario, np.ones(len(q)), size)) + 1e-12
+    m = mean(scenario, q, size) + 1e-12
     floor = m / 10
     for _ in range(12):
         weight = (m[scenario] + variance) ** -2

@@ -38,14 +38,14 @@ class Evidence:
         return (self.raters > 0) | self.known
 
     def grown(self, team: Team, sigma_h2: Floats, data: Ints | slice = slice(None)) -> Floats:
-        """The error variance of these data, (data, components), if they came from components with these σ_h².
+        """The error variance of these data, (components, data), if they came from components with these σ_h².
 
         It follows the component and not z itself, which is what keeps L″ from falling as z grows.
         """
         if not team.growth.slope:
-            return self.variance[data, None] + 0 * sigma_h2
-        factor = level(team.growth, np.maximum(self.signal[data, None], sigma_h2 * team.scale**2))
-        return self.variance[data, None] * np.where(self.modelled[data, None], factor, 1)
+            return self.variance[data] + 0 * sigma_h2
+        factor = level(team.growth, np.maximum(self.signal[data], sigma_h2 * team.scale**2))
+        return self.variance[data] * np.where(self.modelled[data], factor, 1)
 
 
 def evidence(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Evidence:

@@ -45,8 +45,7 @@ def fit_team(panels: Sequence[Panel], assumed: float | None = None) -> Team:
 
 def fit_scenarios(panel: Panel, team: Team) -> list[Strength]:
     """The strength of each scenario's evidence."""
-    outline = outlines(panel, team, typical_square(panel))
-    return fit_strengths(panel, team, outline, evidence(panel, team, outline))
+    return fit_strengths(panel, team, outlines(panel, team, typical_square(panel)))
 
 
 def _fit_errors(rated: list[tuple[Panel, Floats]], assumed: float | None) -> Team:
@@ -89,7 +88,7 @@ def _fit_population(samples: list[tuple[Panel, list[Strength]]], team: Team) -> 
         team = replace(team, population=fit_population(pooled, team))
     outcomes = []
     for (panel, found), (_, outline) in zip(pooled, samples, strict=True):
-        sigma_h2 = np.array([strength.sigma_h2 for strength in fit_strengths(panel, team, outline, found)])
+        sigma_h2 = np.array([strength.sigma_h2 for strength in fit_strengths(panel, team, outline)])
         adjusted = correction(panel, team, found, sigma_h2[panel.scenario]).adjusted
         free = np.array([pins == Pins() for pins in panel.pins], dtype=bool)
         data = free[panel.scenario] & (found.raters > 0) & ~found.known

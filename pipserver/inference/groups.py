@@ -1,9 +1,14 @@
 """Sums over groups of rows, which is most of what fitting does."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 from pipserver.inference.panel import Floats, Ints
+
+Table = TypeVar("Table")
 
 
 def runs(*keys: NDArray[np.generic]) -> tuple[Ints, Ints]:
@@ -20,11 +25,25 @@ def total(group: Ints, values: Floats, size: int) -> Floats:
     if values.ndim == 1:
         return np.bincount(group, values, size).astype(float, copy=False)
     width = values.shape[1]
+    if size == 1:
+        return np.add.reduce(values, keepdims=True)
     if len(group) < 500:  # one call beats a call for each column
         sums = np.zeros((size, width))
         np.add.at(sums, group, values)
         return sums
     return np.stack([np.bincount(group, column, size) for column in values.T], dtype=float).T
+
+
+def take(vectors: Floats, rows: Ints) -> Floats:
+    """`vectors[rows]`, laid out column by column as `total` does it: NumPy is slow along a row of two numbers."""
+    return vectors.T.take(rows, axis=1).T
+
+
+def join(tables: Sequence[Table]) -> Table:
+    """Dataclasses of arrays, one after the other."""
+    if len(tables) == 1:
+        return tables[0]
+    return type(tables[0])(*map(np.concatenate, zip(*(vars(table).values() for table in tables), strict=True)))
 
 
 def divide(top: Floats, bottom: Floats) -> Floats:

@@ -3,8 +3,10 @@
 Logs are natural. An estimate is a vector of K log likelihoods, centred to sum to zero so that no hypothesis is special.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+
+PIECE = 40_000  # log likelihoods
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,31 @@ class Panel:
     def pinned(self, name: str) -> Floats:
         """One pin for each scenario, NaN where it is free."""
         return np.array([getattr(pins, name) for pins in self.pins], dtype=float)
+
+    def estimates(self, rows: Ints | slice) -> dict[str, Any]:
+        """The fields that belong to these estimates, apart from `datum`."""
+        return {name: getattr(self, name)[rows] for name in ("analyst", "y", "blind", "revision", "counted")}
+
+    def pieces(self) -> Iterator[tuple["Panel", slice]]:
+        """Panels of consecutive data, small enough for the processor's cache, each with its range of scenarios."""
+        if self.y.size <= PIECE:
+            yield self, slice(0, len(self.pins))
+            return
+        cuts = np.unique([0, *self.datum[:: PIECE // self.k], len(self.scenario)]).tolist()
+        for start, stop in pairwise(cuts):
+            rows = slice(*np.searchsorted(self.datum, [start, stop]))
+            scenarios = slice(self.scenario[start], self.scenario[stop - 1] + 1)
+            piece = replace(
+                self,
+                **self.estimates(rows),
+                datum=self.datum[rows] - start,
+                scenario=self.scenario[start:stop] - scenarios.start,
+                known=self.known[start:stop],
+                pins=self.pins[scenarios],
+                log_prior=self.log_prior[scenarios],
+                truth=self.truth[scenarios],
+            )
+            yield piece, scenarios
 
 
 def mean_product(a: Floats, b: Floats) -> Floats:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipserver.inference.error_model import TINY, Errors
+from pipserver.inference.groups import take, total
 from pipserver.inference.growth import level
-from pipserver.inference.panel import Floats, mean_square
+from pipserver.inference.panel import Floats, Ints, mean_square
 from pipserver.inference.parameters import Team
 from pipserver.inference.sittings import Sittings
 from pipserver.inference.slips import slip_chance, slip_odds
 
-ROUNDS = 2  # of reweighting by distance from the pool
+MORE_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,35 @@ def pool(rows: Sittings, errors: Errors, team: Team) -> Pool:
     datum, scale, d = rows.datum, errors.scale, rows.dimensions
     company = rows.count.max(initial=0) > 1  # a lone estimate is never discounted, so skip the work
     # A slip would spoil z, so the strength of the datum is judged here from the size of its estimates.
-    grown = level(team.growth, team.signal_share * rows.sum(rows.q) / np.maximum(rows.count, 1))[datum]
-    expected, odds, sound = errors.single * grown, np.zeros(len(datum)), np.ones(len(datum))
-    near = sound
+    strength = (rows.sum(rows.q) / np.maximum(rows.count, 1))[datum] * team.signal_share
+    expected = errors.single * level(team.growth, strength)
+    odds: Floats = np.zeros(len(datum))
+    sound, near = odds + 1, odds + 1
     if company:
-        odds = slip_odds(rows, scale, expected, team.slip_rate)
+        odds = slip_odds(rows, scale, expected, strength, team.slip_rate)
         sound = np.minimum((1 - slip_chance(odds, team.slip_rate)) / (1 - team.slip_rate), 1) + TINY
     # Repeats share their stable error, so n of them weigh 1 / (ψ² + σ_L²/n) together.
     plain = sound * scale / (errors.noise + rows.rating_sum(sound) * errors.stable)
 
-    for remaining in range(ROUNDS * company, -1, -1):
-        pull = plain * near
-        variance = 1 / (rows.sum(pull * scale) + TINY)
-        weight = pull * variance[datum]
-        z = rows.sum(rows.y * weight[:, None])
-        residual = mean_square(rows.y - z.take(datum, axis=0) * scale[:, None]) / expected
-        if remaining:
-            # The E step for Student-t errors. A lone estimate has distance 1, and keeps a weight of 1.
-            distance = residual + scale**2 * variance[datum] / errors.single
-            near = (team.tail_df / d + 1) / (team.tail_df / d + distance)
-    return Pool(z, variance, weight, expected, residual * expected, odds, sound, near)
+    def mean(at: Ints | slice) -> tuple[Floats, Floats, Floats, Floats]:
+        """z, v, weights and residuals from these estimates, which are all those of some data."""
+        own, y, beta, pull = datum[at], rows.y[at], scale[at], plain[at] * near[at]
+        variance = 1 / (total(own, pull * beta, rows.size) + TINY)
+        weight = pull * variance[own]
+        z = total(own, y * weight[:, None], rows.size)
+        return z, variance, weight, mean_square(y - take(z, own) * beta[:, None])
+
+    def reweigh(at: Ints | slice) -> None:
+        """The E step for Student-t errors. A lone estimate has distance 1, and keeps a weight of 1."""
+        _, variance, _, residual = mean(at)
+        distance = residual / expected[at] + scale[at] ** 2 * variance[datum[at]] / errors.single[at]
+        near[at] = (team.tail_df / d + 1) / (team.tail_df / d + distance)
+
+    if company:
+        reweigh(slice(None))
+        # One step is enough, unless an estimate is so far out that it dragged the pool away from the rest.
+        if len(far := (np.bincount(datum, near < 0.5) > 0)[datum].nonzero()[0]):
+            for _ in range(MORE_ROUNDS):
+                reweigh(far)
+    z, variance, weight, residual = mean(slice(None))
+    return Pool(z, variance, weight, expected, residual, odds, sound, near)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from pipserver.inference.groups import runs, total
+from pipserver.inference.groups import runs, take, total
 from pipserver.inference.panel import Floats, Panel, mean_square
 from pipserver.inference.parameters import Team
 
@@ -31,10 +31,10 @@ class AnalystError:
 def repeat_sums(panel: Panel) -> tuple[Floats, Floats]:
     """SS and the number of blind repeats, for each of the panel's analysts."""
     rows = panel.blind.nonzero()[0]
-    analyst, y = panel.analyst[rows], panel.y[rows]
+    analyst, y = panel.analyst[rows], take(panel.y, rows)
     run, first = runs(panel.datum[rows], analyst, panel.revision[rows])
     n = np.bincount(run)
-    deviation = y - (total(run, y, len(first)) / n[:, None])[run]
+    deviation = y - take(total(run, y, len(first)) / n[:, None], run)
     size = len(panel.analysts)
     return total(analyst, (panel.k - 1) * mean_square(deviation), size), total(analyst[first], n - 1.0, size)
 

@@ -1,7 +1,7 @@
 """Squared residuals, and what they say of the shape of the team's errors: their growth and their tails."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,10 +26,6 @@ class Residuals:
     dimensions: Ints
     strength: Floats  # the datum's q(L), as far as it can be told
     level: Floats  # what `ratio` should be at that strength
-
-    @classmethod
-    def join(cls, parts: list["Residuals"]) -> "Residuals":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
     def tamed(self) -> Floats:

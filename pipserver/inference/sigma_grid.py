@@ -10,7 +10,7 @@ from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.parameters import Population, Team
 
 GRID = STRONGEST * 2.0 ** np.arange(-23, 1)
-HOMES = np.searchsorted(GRID, components(GRID))  # every component of a σ_h² on the grid is on the grid too
+HOMES = np.searchsorted(GRID, components(GRID)).T  # every component of a σ_h² on the grid is on the grid too
 FINER = 6
 FINE = np.linspace(np.log(GRID[0]), np.log(GRID[-1]), FINER * (len(GRID) - 1) + 1)  # of ln σ_h²
 SCENARIO_DF = 16  # ln σ_h² is Student-t over scenarios, so that one unlike the others is left alone
@@ -31,13 +31,14 @@ _TO_FINE = interpolation(6)
 
 def densities(found: Evidence, team: Team, data: Ints, k: int) -> Floats:
     """(data, grid): how likely each datum's q(z) is under each σ_h², up to a factor for each datum."""
+    grid = GRID[:, None]
     # Nothing is taken as exactly 0, or a ratio of 1:1 would be infinitely likely under no evidence at all.
-    spread = found.grown(team, GRID[None], data) + found.typical[data, None] / 1000 + (GRID + GRID**2 / (2 * k))
+    spread = found.grown(team, grid, data) + found.typical[data] / 1000 + (grid + grid**2 / (2 * k))
     ln = np.log(spread)
-    ln += found.q[data, None] / spread
-    ln -= ln.min(axis=1, keepdims=True)
+    ln += found.q[data] / spread
+    ln -= ln.min(axis=0)
     ln *= -(k - 1) / 2
-    return np.exp(np.maximum(ln, -200, out=ln), out=ln)
+    return np.exp(np.maximum(ln, -200, out=ln), out=ln).T
 
 
 def mixing(shares: Sequence[float] | Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipserver.inference.groups import divide, runs, total
+from pipserver.inference.groups import mean, runs, total
 from pipserver.inference.panel import Floats, Ints, Panel, mean_square
 
 
@@ -22,6 +22,7 @@ class Sittings:
 
     @classmethod
     def of(cls, datum: Ints, analyst: Ints, y: Floats, size: int) -> "Sittings":
+        y = np.asfortranarray(y)
         return cls(datum, analyst, y, mean_square(y), *runs(datum, analyst), np.bincount(datum, minlength=size))
 
     @property
@@ -61,13 +62,12 @@ def independent(panel: Panel) -> Sittings:
 
 
 def typical_square(panel: Panel) -> Floats:
-    """Each scenario's mean q(y), with a decisive datum or a wild slip held to 16 times that mean."""
+    """Each scenario's mean q(y), with a decisive datum or a wild slip held to 16 times the mean of those not 1:1."""
     scenario, q, size = panel.scenario[panel.datum], mean_square(panel.y), len(panel.pins)
-    count = total(scenario, np.ones(len(q)), size)
-    typical = divide(total(scenario, q, size), count)
-    for _ in range(5):
-        limit = 16 * typical[scenario]
-        if (q <= limit).all():
+    count, held = np.bincount(scenario[q > 1e-18], minlength=size), np.zeros(len(q), dtype=bool)
+    for _ in range(6):  # Newton's method, for a limit that depends on the mean that it gives
+        room = count - 16 * np.bincount(scenario[held], minlength=size)
+        limit = (16 * total(scenario, q * ~held, size) / np.maximum(room, 1))[scenario]
+        if np.array_equal(held, held := q > limit):
             break
-        typical = divide(total(scenario, np.minimum(q, limit), size), count)
-    return typical
+    return mean(scenario, np.minimum(q, limit), size)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pipserver.inference.error_model import TINY
-from pipserver.inference.groups import expected
+from pipserver.inference.groups import expected, take
 from pipserver.inference.panel import Floats, mean_product
 from pipserver.inference.parameters import Team
 from pipserver.inference.sittings import Sittings
@@ -14,20 +14,23 @@ from pipserver.inference.sittings import Sittings
 _RATES = np.geomspace(0.001, 0.05, 12)
 
 
-def slip_odds(rows: Sittings, scale: Floats, variance: Floats, rate: float) -> Floats:
-    """How much the other estimates raise the log odds that each estimate is inverted. It is 0 for a lone one."""
+def slip_odds(rows: Sittings, scale: Floats, variance: Floats, strength: Floats, rate: float) -> Floats:
+    """How much the other estimates raise the log odds that each estimate is inverted. It is 0 for a lone one.
+
+    `strength` is the q(L) to expect of its datum.
+    """
     d, datum = rows.dimensions, rows.datum
     weight = scale / variance
     pull = rows.y * weight[:, None]
     # How much better the estimates would agree with this one turned round.
-    precision = rows.sum(weight * scale)[datum] + TINY
-    agreement = -2 * d * mean_product(pull, rows.sum(pull)[datum] - pull) / precision
+    precision = rows.sum(weight * scale)[datum] + 1 / (strength + TINY)
+    agreement = -2 * d * mean_product(pull, take(rows.sum(pull), datum) - pull) / precision
 
     # Any of the others may be the slip instead, so each has one vote, however precise: this is the most they can say.
     rarity = math.log((1 - rate) / rate)
     direction = rows.y * (np.tanh(4 * scale) / np.sqrt(rows.q + TINY))[:, None]
     vote = direction * np.tanh(2 * d / rarity * rows.q / variance)[:, None]
-    votes = -rarity * mean_product(direction, rows.sum(vote)[datum] - vote)
+    votes = -rarity * mean_product(direction, take(rows.sum(vote), datum) - vote)
     return np.minimum(agreement, votes)
 
 

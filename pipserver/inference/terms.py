@@ -7,6 +7,7 @@ import numpy as np
 
 from pipserver.inference.correction import Correction, correction
 from pipserver.inference.evidence import Evidence, evidence
+from pipserver.inference.groups import join
 from pipserver.inference.growth import level
 from pipserver.inference.panel import Bools, Floats, Ints, Panel
 from pipserver.inference.parameters import Strength, Team
@@ -34,6 +35,10 @@ class Terms:
 
 def terms(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Terms:
     """Each datum's terms, from its own estimates and the parameters alone."""
+    return join([_terms(piece, team, strengths[scenarios]) for piece, scenarios in panel.pieces()])
+
+
+def _terms(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Terms:
     found, made, doubt = assess(panel, team, strengths)
     rows = found.rows
     swing, spread = uncertainty(panel, team, found, made, doubt)

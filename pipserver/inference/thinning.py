@@ -19,13 +19,17 @@ DATA = 15_000
 
 def for_analysts(panel: Panel, typical: Floats) -> Panel:
     """Enough of each analyst's estimates of each kind: lone, repeated, shared with colleagues, with a known ratio."""
-    if len(panel.y) <= ESTIMATES:
+    if len(panel.y) * max(panel.k / 4, 1) <= ESTIMATES:
         return panel
     size, first = len(panel.scenario), runs(panel.datum, panel.analyst)[1]
     raters = np.bincount(panel.datum[first], minlength=size)
     kind = (raters > 1) + 2 * (np.bincount(panel.datum, minlength=size) > raters) + 4 * ~np.isnan(panel.known[:, 0])
     stratum = panel.analyst * 8 + kind[panel.datum]
-    wanted = max(EACH, ESTIMATES / np.count_nonzero(np.bincount(panel.analyst))) / np.bincount(stratum)[stratum]
+    wanted = (
+        max(EACH, ESTIMATES / np.count_nonzero(np.bincount(panel.analyst)))
+        / max(panel.k / 4, 1)
+        / np.bincount(stratum)[stratum]
+    )
     chance = np.zeros(size)
     np.maximum.at(chance, panel.datum, np.minimum(wanted, 1))
     return _only(panel, _evenly(chance, _content(panel, typical)))
@@ -68,6 +72,5 @@ def _evenly(chance: Floats, order_by: Floats) -> Bools:
 
 def _only(panel: Panel, data: Bools) -> Panel:
     rows = data[panel.datum].nonzero()[0]
-    estimates = {name: getattr(panel, name)[rows] for name in ("analyst", "y", "blind", "revision", "counted")}
     datum = (data.cumsum() - 1)[panel.datum[rows]]
-    return replace(panel, datum=datum, scenario=panel.scenario[data], known=panel.known[data], **estimates)
+    return replace(panel, datum=datum, scenario=panel.scenario[data], known=panel.known[data], **panel.estimates(rows))

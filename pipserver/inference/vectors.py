@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipserver.inference.groups import divide, total
+from pipserver.inference.groups import mean, total
 from pipserver.inference.panel import Bools, Floats, Ints
 
 _BLOCK = 1_000_000  # matrix entries solved at a time, which bounds memory
@@ -34,8 +34,7 @@ def vectors(
         full[rows] = _solve(links + links.transpose(0, 2, 1), part[rows], pull[rows])
 
     flat = full.ravel()
-    squares = total(estimate, (flat[left] - flat[right] - ln) ** 2, count)
-    inconsistency = np.sqrt(divide(squares, total(estimate, np.ones(len(ln)), count)))
+    inconsistency = np.sqrt(mean(estimate, (flat[left] - flat[right] - ln) ** 2, count))
     inconsistency[inconsistency < 1e-10] = 0  # rounding, where the ratios agree exactly
 
     part, y = part[:, active], full[:, active]

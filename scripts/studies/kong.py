@@ -4,7 +4,9 @@ Kong, Wang and Wang (2024), "The Surprising Benefits of Base Rate Neglect in Rob
 """
 
 import csv
+import math
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from .study import Study, pair, posterior_of
 Datum = list[tuple[int, float]]  # each estimate's analyst and log ratio
 
 
+@cache
 def _rows(path: Path) -> list[dict[str, str]]:
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
@@ -34,7 +37,7 @@ def as_dealt(folder: Path, name: str) -> Study:
     number = {scenario: index for index, scenario in enumerate(odds)}
     data: dict[tuple[int, str], Datum] = defaultdict(list)
     for row in _rows(folder / f"{name}.csv"):
-        data[number[row["scenario"]], row["datum"]].append((int(row["analyst"][1:]), np.log(float(row["lr"]))))
+        data[number[row["scenario"]], row["datum"]].append((int(row["analyst"][1:]), math.log(float(row["lr"]))))
     keys = sorted(data)
     right = posterior_of(np.arange(len(odds)), pair(np.array(list(odds.values()))))
     unknown = np.full(len(keys), np.nan)
@@ -58,8 +61,8 @@ def deal(
     judged: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     true_ln = {}
     for row in _rows(folder / "kong-boxes.csv"):
-        judged[int(row["analyst"][1:])][row["item"]].append(np.log(float(row["lr"])))
-        true_ln[row["item"]] = np.log(float(row["true_lr"]))
+        judged[int(row["analyst"][1:])][row["item"]].append(math.log(float(row["lr"])))
+        true_ln[row["item"]] = math.log(float(row["true_lr"]))
 
     by_item: dict[str, list[Datum]] = defaultdict(list)
     people: dict[tuple[int, int], int] = {}

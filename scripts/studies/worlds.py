@@ -48,6 +48,8 @@ VARIANTS = {
     "all extreme": replace(TEAM, scale=(1.5, 2)),
     "no repeats": replace(TEAM, repeats=0),
     "nothing measured": replace(WORLDS["solo"], repeats=0),
+    "growing, equal analysts": replace(WORLDS["growing"], sigma_l2=(0.3, 0.3)),
+    "growing, ten times the noise": replace(WORLDS["growing"], sigma_l2=(0.2, 6)),
     "crowd": replace(TEAM, analysts=3000),
 }
 

@@ -1,0 +1,126 @@
+"""Stable error, scale, decisive data, slips, growth and known answers, on simulated teams."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pipserver.inference.equation4 import equation_4
+from pipserver.inference.fit import fit_team
+from pipserver.inference.repeats import analyst_error
+from scripts.studies.repeats_only import repeats_only
+from scripts.studies.scoring import fitted, score
+from scripts.studies.worlds import WORLDS
+from tests.inference.panels import ln, lone, panel, say, world
+
+MILLION = math.log(1e6)
+
+
+def rated(rng, count, strength, noise, analysts):
+    """Data with true log ratios of this standard deviation; an analyst named twice repeats."""
+    return [[say(name, true + rng.normal(0, noise)) for name in analysts] for true in rng.normal(0, strength, count)]
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_the_default_is_far_closer_to_the_right_posterior_than_naive_pip(name):
+    gain, coverage = score([world(name, seed=7)])
+    assert gain >= (5 if name in ("slips", "growing") else 15)
+    assert coverage >= 0.85
+
+
+def test_stable_error_and_scale_are_recovered():
+    team = fit_team([world("scales", scenarios=80, sigma_h2=(0.3, 1)).panel()])
+    errors = [analyst_error(team, name) for name in team.analysts]
+    assert sorted(error.scale for error in errors) == pytest.approx(np.geomspace(0.5, 2, 6), rel=0.1)
+    assert np.mean([error.stable_error for error in errors]) == pytest.approx(0.1, rel=0.35)
+
+
+def test_analysts_who_never_overlap_have_no_stable_error_and_a_scale_of_one():
+    team = fit_team([world("solo", scenarios=10).panel()])
+    assert all(a.scale == 1 and a.stable_error == pytest.approx(0, abs=1e-12) for a in team.analysts.values())
+
+
+def test_someone_who_always_types_one_does_not_drown_the_others():
+    data = rated(np.random.default_rng(0), 20, 1, 0.3, "ab")
+    with_them = fitted(panel([[*datum, say("c", 0), say("c", 0)] for datum in data]))
+    assert ln(with_them.adjusted) == pytest.approx(ln(fitted(panel(data)).adjusted), abs=0.15)
+
+
+@pytest.mark.parametrize("analysts", ["a", "aa", "abc"])
+@pytest.mark.parametrize(("strength", "noise"), [(0.03, 0.01), (0.3, 0.3), (0.3, 1)])
+def test_a_lone_million_among_forty_weak_data_keeps_most_of_its_force(analysts, strength, noise):
+    weak = rated(np.random.default_rng(0), 40, strength, noise, analysts)
+    terms = fitted(panel([*weak, [say("a", MILLION)]]))
+    assert 0.8 * MILLION < ln(terms.adjusted)[-1] < 1.2 * MILLION
+    assert not terms.suspect[-1]
+    assert abs(terms.adjusted[:-1]).sum() == pytest.approx(abs(fitted(panel(weak)).adjusted).sum(), rel=0.25)
+
+
+@pytest.mark.parametrize("slip", [-3, 30])
+def test_an_estimate_that_two_others_contradict_is_discounted(slip):
+    data = rated(np.random.default_rng(0), 30, 1.5, 0.3, "abc")
+    terms = fitted(panel([*data, [say("a", 3), say("b", 3), say("c", slip)]]))
+    assert ln(terms.adjusted)[-1] == pytest.approx(3, abs=0.35)
+
+
+def test_when_two_estimates_contradict_each_other_neither_wins():
+    data = rated(np.random.default_rng(0), 30, 1.5, 0.3, "ab")
+    terms = fitted(panel([*data, [say("a", 3), say("b", -3)]]))
+    assert abs(ln(terms.adjusted)[-1]) < 0.5
+    assert terms.suspect.tolist() == [False] * 30 + [True]
+
+
+def test_growth_and_slips_are_found_only_where_they_are():
+    plain, growing, slips = (fit_team([world(name, scenarios=80).panel()]) for name in ("team", "growing", "slips"))
+    assert plain.growth.slope * plain.growth.usual < 0.1
+    assert growing.growth.slope * growing.growth.usual > 0.8
+    assert slips.slip_rate == pytest.approx(0.03, abs=0.012)
+    assert growing.slip_rate < 0.005
+
+
+def test_error_measured_on_strong_evidence_does_not_wipe_out_weak_evidence():
+    terms = fitted(panel(rated(np.random.default_rng(0), 100, 2, 0.8, "aa"), lone([0.1] * 60, "a")))
+    assert (ln(terms.adjusted)[100:] > 0.06).all()
+
+
+def test_where_the_data_are_normal_the_default_is_equation_4():
+    one = world("solo", scenarios=1, data=3000, sigma_h2=(0.3, 0.3)).panel()
+    terms, baseline = fitted(one), repeats_only(one)
+    assert np.std(terms.adjusted - baseline) < 0.05 * np.std(baseline)
+    by_equation_4 = equation_4(terms.naive, np.median(terms.sigma_h2), terms.variance[:, None])
+    assert np.quantile(abs(terms.adjusted - by_equation_4), 0.9) < 0.005
+
+
+@pytest.mark.parametrize("data", [lone([1.4]), lone([0.103] * 60), [[say("a", 1.4), say("b", 2.2)], *lone([-1], "a")]])
+def test_with_little_data_the_default_stays_near_equation_4(data):
+    assert fitted(panel(data)).adjusted == pytest.approx(repeats_only(panel(data)), rel=0.12)
+
+
+def test_a_known_ratio_is_exact_and_leaves_naive_pip_alone():
+    terms = fitted(panel([[say("ann", 2)], []], known={0: 0.5, 1: -1}))
+    assert ln(terms.adjusted).tolist() == [0.5, -1]
+    assert ln(terms.naive).tolist() == [2, 0]
+    assert not (terms.variance.any() or terms.swing.any() or terms.spread.any())
+
+
+def test_known_ratios_fix_the_teams_scale_and_shared_error():
+    rng = np.random.default_rng(0)
+    study = world("team", scenarios=60, scale=(0.5, 0.5), sigma_h2=(0.5, 1)).reveal(0.5, rng)
+    shared = rng.normal(0, math.sqrt(0.1), len(study.scenario))[study.datum, None] * [0.5, -0.5]
+    team = fit_team([replace(study, y=study.y + shared).panel()])
+    assert team.scale == pytest.approx(0.5, abs=0.05)
+    assert team.shared_error == pytest.approx(0.1, abs=0.03)
+    assert analyst_error(team, "a0").scale == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize("scale", [0.5, 1, 2])
+def test_resolved_scenarios_fix_the_teams_scale(scale):
+    study = world("team", scale=(scale, scale))
+    assert fit_team([replace(study.panel(), truth=study.truth)]).scale == pytest.approx(scale, rel=0.25)
+
+
+def test_a_team_that_is_plainly_timid_is_not_shrunk_further():
+    timid = world("team", scenarios=300, scale=(0.5, 0.5), sigma_l2=(0.01, 0.1), stable_error=0.03)
+    assert score([timid])[0] > 0.95
+    assert fit_team([world("team").panel()]).easing == 0
