@@ -62,7 +62,8 @@ def pool(rows: Sittings, errors: Errors, team: Team) -> Pool:
     if company:
         reweigh(slice(None))
         # One step is enough, unless an estimate is so far out that it dragged the pool away from the rest.
-        if len(far := (np.bincount(datum, near < 0.5) > 0)[datum].nonzero()[0]):
+        # Between two that disagree, more steps would only pick a winner.
+        if len(far := ((np.bincount(datum, near < 0.5, rows.size) > 0) & (rows.count > 2))[datum].nonzero()[0]):
             for _ in range(MORE_ROUNDS):
                 reweigh(far)
     z, variance, weight, residual = mean(slice(None))
