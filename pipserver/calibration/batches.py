@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from pipserver.accounts.actors import SERVER, Actor
 from pipserver.accounts.people import add_people, spellings
@@ -21,7 +21,7 @@ from pipserver.calibration.adopting import adoption, caught_up
 from pipserver.calibration.fitting import Proposal, fit_all
 from pipserver.calibration.latest import describe_inputs
 from pipserver.calibration.refitting import JOB, offer
-from pipserver.calibration.staging import discard_staged, stage_rows, stage_scenarios
+from pipserver.calibration.staging import discard_staged, in_turns, stage_rows, stage_scenarios
 from pipserver.db import bulk
 from pipserver.db.database import Database
 from pipserver.db.stamps import now
@@ -29,7 +29,7 @@ from pipserver.db.tables import ledger as tables
 from pipserver.errors import Conflict, Unavailable
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.fits import Fit, keep, team_of
-from pipserver.ledger.posting import Act, NewTerms, Posting, Rows, post, rows_of, store
+from pipserver.ledger.posting import Act, NewTerms, Posting, Rows, post, rows_of, running_columns, setup_columns, store
 from pipserver.ledger.recording import admit_proposed, name_must_be_free
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_all_numbers
 from pipserver.ledger.scenario import BLANK, Scenario, load, load_all
@@ -74,6 +74,21 @@ class _Prepared(NamedTuple):
         terms = NewTerms(self.new[touched], touched, self.old[touched]) if same_terms else NewTerms(self.new)
         imported = post(before, self.act, setup, terms, self.seal)
         return [imported, adoption(imported.after, SERVER, self.proposal, "An import ends with a fit.")]
+
+
+class _Extension(NamedTuple):
+    """What the last commit writes to an existing scenario, made ready beforehand."""
+
+    one: _Prepared
+    postings: list[Posting]
+    rows: list[tuple[int, Rows]]
+    columns: dict[str, Any]
+
+    @classmethod
+    def of(cls, one: _Prepared, postings: list[Posting]) -> "_Extension":
+        after = postings[-1].after
+        rows = [(after.id, rows) for posting in postings for rows in rows_of(posting)]
+        return cls(one, postings, rows, running_columns(after) | setup_columns(after.setup) | {"scenario": after.id})
 
 
 class Batch(NamedTuple):
@@ -136,13 +151,16 @@ def publish(
     new_ids = iter(stage_scenarios(db, new, [before.id for before in befores if before is not BLANK]))
     ids = [next(new_ids) if before is BLANK else before.id for before in befores]
     stage_rows(db, _rows(batch, ids), progress)
+    extensions = [
+        _Extension.of(one, postings)
+        for one, postings in zip(batch.prepared, batch.postings, strict=True)
+        if one.addition.before is not BLANK
+    ]
 
     with db.write() as tx:
         keep(tx, batch.fit)
-        outcomes = [
-            postings[-1].after._replace(id=scenario_id) if before is BLANK else _extend(tx, one, postings)
-            for scenario_id, before, one, postings in zip(ids, befores, batch.prepared, batch.postings, strict=True)
-        ]
+        extended = _extend_all(tx, extensions)
+        outcomes = [extended.get(id) or after._replace(id=id) for id, after in zip(ids, batch.outcomes, strict=True)]
         _add_people(tx, people)
         with name_must_be_free():
             tx.execute(update(tables.scenarios).where(tables.scenarios.c.staging).values(visible=True, staging=False))
@@ -164,8 +182,28 @@ def _rows(batch: Batch, ids: list[int]) -> Iterator[tuple[int, Rows]]:
             yield from ((scenario_id, rows) for rows in rows_of(postings[0]))
 
 
+def _extend_all(tx: Connection, extensions: list[_Extension]) -> dict[int, Scenario]:
+    """Posts to the existing scenarios. Those that nobody has touched go in bulk, since writers are waiting."""
+    table = tables.scenarios
+    marked = select(table.c.id, table.c.head).where(table.c.staging, table.c.visible).order_by(table.c.id)
+    heads = dict(bulk.fetch(tx, marked.with_for_update(key_share=True)))
+    extended, quiet = {}, []
+    for extension in extensions:
+        seen = extension.one.addition.before
+        if heads[seen.id] == seen.head and not seen.setup.numbers("proposed"):
+            quiet.append(extension)
+            extended[seen.id] = extension.postings[-1].after
+        else:
+            extended[seen.id] = _extend(tx, extension.one, extension.postings)
+    for turn in in_turns(owned for extension in quiet for owned in extension.rows):
+        bulk.insert(tx, *turn)
+    if quiet:
+        tx.execute(update(table).where(table.c.id == bindparam("scenario")), [extension.columns for extension in quiet])
+    return extended
+
+
 def _extend(tx: Connection, one: _Prepared, postings: list[Posting]) -> Scenario:
-    """Posts to an existing scenario, where analysts may have gone on saving."""
+    """Posts to one where analysts may have gone on saving."""
     addition, seen = one.addition, one.addition.before
     present = load(tx, seen.id, lock=True)
     if present.head != seen.head:

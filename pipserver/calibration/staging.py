@@ -4,7 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice, repeat
+from operator import add
 from typing import Any
 
 from sqlalchemy import Connection, Table, delete, insert, select, tuple_, update
@@ -45,17 +46,24 @@ def stage_scenarios(db: Database, new: Sequence[Scenario], existing: Sequence[in
 
 
 def stage_rows(db: Database, owned: Iterable[tuple[int, Rows]], progress: Callable[[int, int], None]) -> None:
-    by_table: dict[tuple[Table, Sequence[str]], list[tuple[int, Rows]]] = defaultdict(list)
+    owned = list(owned)
+    done, total = 0, sum(len(rows.rows) for _, rows in owned)
+    for table, columns, chunk in in_turns(owned):
+        with _turn(db) as tx:
+            bulk.insert(tx, table, columns, chunk)
+        done += len(chunk)
+        progress(done, total)
+
+
+def in_turns(owned: Iterable[tuple[int, Rows]]) -> Iterator[tuple[Table, Sequence[str], list[tuple[Any, ...]]]]:
+    """The rows of many scenarios, each with its scenario's id, as arguments for `bulk.insert`."""
+    by_table: dict[tuple[Table, Sequence[str]], list[Iterator[tuple[Any, ...]]]] = defaultdict(list)
     for scenario_id, rows in owned:
-        by_table[rows.table, rows.fields].append((scenario_id, rows))
-    done, total = 0, sum(len(rows.rows) for each in by_table.values() for _, rows in each)
+        by_table[rows.table, rows.fields].append(map(add, rows.rows, repeat((scenario_id,))))
     for (table, fields), each in by_table.items():
-        stream = ((*row, scenario_id) for scenario_id, rows in each for row in rows.rows)
+        stream = chain.from_iterable(each)
         while chunk := list(islice(stream, _TURN // _WEIGHT.get(table, 1))):
-            with _turn(db) as tx:
-                bulk.insert(tx, table, (*fields, "scenario_id"), chunk)
-            done += len(chunk)
-            progress(done, total)
+            yield table, (*fields, "scenario_id"), chunk
 
 
 def discard_staged(db: Database) -> None:

@@ -62,7 +62,7 @@ def _import(
         with db.read() as conn:
             progress("Checking", 0, 0)
             targets, people, notices = plan(conn, actor, submission, options.amend, source)
-            del submission
+            del submission  # as large as the rows that were made from it
             changed = [t for t in targets if t.data or t.estimates or t.setup != t.before.setup]
             additions = [
                 Addition(t.before, t.setup.but(imports=t.batch), t.data, t.estimates, for_the_trail(t, source))

@@ -45,13 +45,12 @@ def seal_rows(rows: Sequence[tuple[Any, ...]]) -> tuple[str | None, bytes | None
     """The digest and the marks of rows whose first field is the datum's number."""
     if not rows:
         return None, None
-    encoded = list(map(_encode_row, rows))
-    marks = np.empty(len(rows), MARK)
+    marks, digest = np.empty(len(rows), MARK), sha256()
     marks["datum"] = list(map(itemgetter(0), rows))
-    marks["checksum"] = list(map(zlib.crc32, encoded))
-    digest = sha256()
-    for start in range(0, len(encoded), 10_000):
-        digest.update(b"".join(encoded[start : start + 10_000]))
+    for start in range(0, len(rows), 5_000):
+        encoded = list(map(_encode_row, rows[start : start + 5_000]))
+        marks["checksum"][start : start + 5_000] = list(map(zlib.crc32, encoded))
+        digest.update(b"".join(encoded))
     return digest.hexdigest(), marks.tobytes()
 
 

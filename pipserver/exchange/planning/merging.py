@@ -16,6 +16,7 @@ from pipserver.ledger.rows import EstimateRow, Kind, Ratio, pack
 
 _SAME = 1e-9  # in logs: 1/3 and 0.333333333333 are one ratio
 
+_LATER = (Kind.REPEAT, Kind.REVISION)
 _WHOSE = itemgetter(*map(EstimateRow._fields.index, ("datum", "analyst")))
 _SITTING = itemgetter(*map(EstimateRow._fields.index, ("datum", "analyst", "repeat")))
 _CONTENT = itemgetter(*map(EstimateRow._fields.index, ("ratios", "time")))
@@ -93,11 +94,14 @@ class Merger:
             history, claimed = old[whose], set[int]()
             # A file that tells the corrections too describes the past, and does not ask to go back to it.
             restores = self.amend and not any(draft.kind in AMENDING for draft in drafts)
+            told = {(draft.kind, draft.new.time) for draft in drafts if draft.kind in _LATER}
+            reserved = {repeat for repeat, (first, *_) in history.items() if (first.kind, first.time) in told}
             for draft in sorted(drafts, key=_in_order):
                 if draft.kind in AMENDING:
                     self._correct(target, history, draft)
                     continue
-                repeat = _sitting_meant(history, draft, claimed, len(target.setup.active) - 1)
+                taken = claimed if draft.kind in _LATER else claimed | reserved
+                repeat = _sitting_meant(history, draft, taken, len(target.setup.active) - 1)
                 claimed.add(repeat)
                 if repeat in history:
                     self._restate(target, history[repeat], draft, restores)
@@ -183,11 +187,11 @@ def _sitting_meant(history: History, draft: Draft, claimed: set[int], needed: in
         return new.repeat
     free = {repeat: history[repeat] for repeat in sorted(history) if repeat not in claimed}
     following = max(history, default=0) + 1
-    if draft.kind in (Kind.REPEAT, Kind.REVISION):
+    if draft.kind in _LATER:
         free = {repeat: versions for repeat, versions in free.items() if versions[0].kind == draft.kind}
     same = [repeat for repeat, versions in free.items() if _says_nothing_new(new, versions)]
     if not new.time:
-        if same or draft.kind in (Kind.REPEAT, Kind.REVISION):
+        if same or draft.kind in _LATER:
             return next(iter(same), following)
         revised = [repeat for repeat, versions in free.items() if versions[0].kind == Kind.REVISION]
         return max(revised, default=min(free, default=following))
