@@ -47,6 +47,7 @@ def write_report(conn: Connection, reported: Reported) -> str:
         # What the thresholds show is said with each decision.
         concerns=[one for one in concerns(conn, scenario) if one.matter not in (Matter.CROSSED, Matter.OPPOSITE)],
         error=error,
+        team=team,
         from_mu=odds_from_mu(conn, scenario),
         sigma_h2=sigma_h2(scenario.setup),
         analysts=[(name, analyst_error(team, name)) for name in raters],

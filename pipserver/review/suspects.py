@@ -3,7 +3,6 @@
 A correction, a revision or an exclusion ends the suspicion by itself. So does a supervisor's word that it was meant.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Conflict
 from pipserver.inference.explain import inverted
+from pipserver.inference.panel import Floats
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.posting import Act
@@ -29,6 +29,12 @@ class Suspicion(NamedTuple):
     datum: DatumRow
     suspects: list[EstimateRow]
     others: list[EstimateRow]  # those that count and are not in doubt, the known ratio too
+    y: dict[EstimateRow, Floats]  # each of them as a vector
+
+    def crux(self) -> tuple[int, int]:
+        """The places of the two hypotheses on which the first suspect differs most from the rest."""
+        gap = self.y[self.suspects[0]] - np.mean(list(self.y.values()), axis=0)
+        return int(gap.argmax()), int(gap.argmin())
 
 
 def count_suspect(conn: Connection, scenario: Scenario) -> int:
@@ -53,13 +59,15 @@ def suspicions(conn: Connection, scenario: Scenario, numbers: Sequence[int]) -> 
     setup, rows = scenario.setup, read_estimates(conn, scenario, numbers)
     evidence = gather([Part(setup, rows, sorted(numbers))])
     flagged = set(evidence.source[inverted(evidence.panel, team_of(conn, setup), [setup.strength])].tolist())
-    sides = defaultdict(list)
+    data = read_data(conn, scenario, numbers)
+    found = {number: Suspicion(data[number], [], [], {}) for number in numbers}
     for place in np.flatnonzero(evidence.standing == Standing.COUNTED).tolist():
         row = rows[place]
         meant = estimate_key(row.datum, row.analyst or "", row.repeat) in setup.confirmed_estimates
-        sides[row.datum, place in flagged and not meant].append(row)
-    data = read_data(conn, scenario, numbers)
-    return [Suspicion(data[number], sides[number, True], sides[number, False]) for number in numbers]
+        one = found[row.datum]
+        (one.suspects if place in flagged and not meant else one.others).append(row)
+        one.y[row] = evidence.y[place]
+    return list(found.values())
 
 
 def confirm_estimate(

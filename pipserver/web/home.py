@@ -12,7 +12,7 @@ from pipserver.accounts.actors import Role
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.scenario import load_all, supervised_by
-from pipserver.review.attention import Matter, named_like, survey
+from pipserver.review.attention import Concern, Matter, named_like, survey
 from pipserver.review.result import leading, standing
 from pipserver.web import actor, allow, db, whole_number
 
@@ -47,14 +47,11 @@ def index() -> ResponseReturnValue:
         paging = {"limit": PER_PAGE, "offset": (page - 1) * PER_PAGE}
         shown = load_all(conn, theirs, c.archived == archive, *search, order=c.changed.desc(), **paging)
         found = {} if archive else survey(conn, actor, *search)
-    flags: dict[int, dict[Matter, None]] = {scenario.id: {} for scenario in shown}
-    for concern in chain(*found.values()):
-        if concern.scenario_id in flags:
-            flags[concern.scenario_id][concern.matter] = None
+    most_pressing = {concern.scenario_id: matter for matter in reversed(found) for concern in found[matter]}
     rows = []
     for scenario in shown:
         odds = standing(scenario)
-        rows.append((scenario, odds[leading(odds)[0]], flags[scenario.id]))
+        rows.append((scenario, odds[leading(odds)[0]], most_pressing.get(scenario.id)))
     return render_template(
         "home/index.html",
         rows=rows,
@@ -81,7 +78,7 @@ def _search() -> list[ColumnElement[bool]]:
     return named_like(request.args.get("search", ""))
 
 
-def _attention(found: dict[Matter, list[Any]], chosen: Matter | None, start: int, stop: int) -> dict[str, Any]:
+def _attention(found: dict[Matter, list[Concern]], chosen: Matter | None, start: int, stop: int) -> dict[str, Any]:
     lists = [found[chosen]] if chosen else found.values()
     return {
         "counts": {matter: len(own) for matter, own in found.items() if own},

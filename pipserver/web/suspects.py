@@ -3,7 +3,6 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.estimates.ratios import in_words
 from pipserver.ledger.scenario import supervised
 from pipserver.review.suspects import confirm_estimate, suspect_data, suspicions
 from pipserver.web import actor, allow, attempt, db, whole_number
@@ -29,4 +28,4 @@ def index(scenario_id: int) -> ResponseReturnValue:
         numbers = suspect_data(conn, scenario)
         found = suspicions(conn, scenario, numbers[(page - 1) * PER_PAGE : page * PER_PAGE])
     shown = {"suspicions": found, "total": len(numbers), "page": page, "per_page": PER_PAGE}
-    return render_template("home/suspects.html", scenario=scenario, in_words=in_words, **shown)
+    return render_template("home/suspects.html", scenario=scenario, **shown)
