@@ -16,20 +16,28 @@ from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import Totals
 from pipserver.trail.chain import Entry
 
+_ENTRIES = select(*entries.c[Entry._fields[:-1]])
+
 
 def read_entries(
     conn: Connection, scenario: Scenario, *conditions: ColumnElement[bool], newest: int | None = None
 ) -> list[Entry]:
     """Oldest first, or the `newest` few with the latest first. Marks are left out."""
-    query = select(*entries.c[Entry._fields[:-1]]).where(*_up_to(scenario, scenario.head), *conditions)
+    query = _ENTRIES.where(*_up_to(scenario, scenario.head), *conditions)
     query = query.order_by(entries.c.seq) if newest is None else query.order_by(entries.c.seq.desc()).limit(newest)
     return [Entry(*row) for row in fetch(conn, query)]
+
+
+def read_numbered(conn: Connection, scenario: Scenario, seqs: Iterable[int]) -> list[Entry]:
+    """In no order. The head is applied here and not in SQL, where it would have SQLite walk the whole range."""
+    wanted = entries.c.seq.in_([seq for seq in seqs if seq <= scenario.head])
+    return [Entry(*row) for row in fetch(conn, _ENTRIES.where(entries.c.scenario_id == scenario.id, wanted))]
 
 
 def read_entry(conn: Connection, scenario: Scenario, seq: int) -> Entry:
     if not 1 <= seq <= scenario.head:
         raise NotFound(f"This trail has entries 1 to {scenario.head:,}.")
-    return read_entries(conn, scenario, entries.c.seq == seq)[0]
+    return read_numbered(conn, scenario, [seq])[0]
 
 
 def posterior_after(entry: Entry) -> Posterior:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.db.tables.ledger import entries
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
-from pipserver.ledger.history import outline_at, posterior_after, read_entries, read_entry
+from pipserver.ledger.history import outline_at, posterior_after, read_entry, read_numbered
 from pipserver.ledger.scenario import Posterior, Scenario
 from pipserver.ledger.totals import TermArray
 from pipserver.trail.chain import Entry
@@ -62,8 +61,8 @@ def posterior_at(conn: Connection, scenario: Scenario, seq: int) -> Posterior:
 
 def read_steps(conn: Connection, scenario: Scenario, seqs: Collection[int]) -> list[Step]:
     """In the order given."""
-    wanted = entries.c.seq.in_({seq - back for seq in seqs for back in (0, 1)})
-    found = {entry.seq: entry for entry in read_entries(conn, scenario, wanted)}
+    wanted = {seq - back for seq in seqs for back in (0, 1)}
+    found = {entry.seq: entry for entry in read_numbered(conn, scenario, wanted)}
     after = {seq: posterior_after(entry) for seq, entry in found.items()}
     if 1 in seqs:
         after[0] = posterior_at(conn, scenario, 0)

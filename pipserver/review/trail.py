@@ -13,7 +13,7 @@ from pipserver.db.bulk import fetch
 from pipserver.db.stamps import stamp
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
-from pipserver.ledger.history import entries_by, outline_at, read_entries
+from pipserver.ledger.history import entries_by, outline_at, read_entries, read_numbered
 from pipserver.ledger.rows import DatumRow, find_datum, read_datum, read_estimates, read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_name
@@ -57,12 +57,13 @@ def read_trail(
         first = entries_by(conn, scenario, _moment(wanted.since, "since", to_its_end=False)) + 1
     if wanted.until:
         last = entries_by(conn, scenario, _moment(wanted.until, "until"))
-    ways = list(_ways_in(conn, scenario, wanted))
+    ways, listed = _ways_in(conn, scenario, wanted)
 
     def nearest(low: int, high: int, count: int, *, upwards: bool) -> list[int]:
         query = select(entries.c.seq).where(entries.c.scenario_id == scenario.id, entries.c.seq.between(low, high))
         query = query.order_by(entries.c.seq if upwards else entries.c.seq.desc()).limit(count)
         found = {seq for way in ways for (seq,) in fetch(conn, query.where(*way))} if low <= high else set()
+        found.update(seq for seq in listed if low <= seq <= high)
         return sorted(found, reverse=not upwards)[:count]
 
     if after is not None and len(seqs := nearest(max(first, after + 1), last, limit + 1, upwards=True)) > limit:
@@ -105,23 +106,27 @@ def _moment(text: str, field: str, *, to_its_end: bool = True) -> str:
         raise Invalid({field: str(fault)}) from None
 
 
-def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> Iterator[list[ColumnElement[bool]]]:
-    """An entry matches if it meets all of any one of these lists, each of which an index can answer in order."""
+def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> tuple[list[list[ColumnElement[bool]]], set[int]]:
+    """The entries that match: those that meet any one list of conditions, and a few more by number.
+
+    Each list can be answered in order from an index.
+    """
     if wanted.kind and wanted.kind not in KINDS:
         raise Invalid({"kind": f"Choose from {', '.join(KINDS)}."})
     events = [event.value for event in KINDS.get(wanted.kind, ())]
-    of_the_kind = [entries.c.event.in_(events)] if events else []
     analyst = wanted.analyst and clean_name(wanted.analyst, "analyst")
     if analyst and (person := find_person(conn, analyst)):
         analyst = person.name
+    ways, listed = [[entries.c.event == event] for event in events] or [[]], set()
     if wanted.datum is not None:
-        yield [entries.c.seq.in_(_about_datum(conn, scenario, wanted.datum, analyst)), *of_the_kind]
+        ways, listed = [], _about_datum(conn, scenario, wanted.datum, analyst)
     elif analyst:
-        yield [entries.c.analyst == analyst, *of_the_kind]
-        theirs = {about["batch"] for _, about in _imports(conn, scenario) if analyst in about.get("analysts", ())}
-        yield [entries.c.seq.in_(_about_imports(conn, scenario, theirs)), *of_the_kind]
-    else:
-        yield from [[entries.c.event == event] for event in events] or [[]]
+        theirs = {about["batch"] for _, about in _imports(conn, scenario) if analyst in about["analysts"]}
+        ways = [[*way, entries.c.analyst == analyst] for way in ways]
+        listed = _about_imports(conn, scenario, theirs)
+    if events and listed:
+        listed = {entry.seq for entry in read_numbered(conn, scenario, listed) if entry.event in events}
+    return ways, listed
 
 
 def _about_datum(conn: Connection, scenario: Scenario, datum: int, analyst: str) -> set[int]:
