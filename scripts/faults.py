@@ -118,11 +118,11 @@ class Killer:
             self.rows = stored.dump(conn)
 
     def strike(self, job, process, working):
-        """The first of each job is only timed. Says whether the process was killed."""
+        """The first of each job, and one in ten after it, is only timed. Says whether the process was killed."""
         until(lambda: working() or process.poll() is not None, f"the {job} to begin", every=0.002)
         began = time.monotonic()
-        if job in self.takes:
-            time.sleep(self.random.uniform(0, self.takes[job]))
+        if job in self.takes and self.random.random() > 0.1:
+            time.sleep(self.random.uniform(0, 1.2 * self.takes[job]))
             process.kill()
         else:
             until(lambda: not working(), f"the {job} to end", every=0.002)
@@ -179,7 +179,7 @@ class Killer:
         """A server cannot run on a format that it has yet to upgrade, so this is a copy in the oldest one."""
         stored.load(url := self.empty_url(), self.rows, formats()[0])
         with closing(connect(url)) as db:
-            process = launch(url, "refit", program=WITH_ALEMBIC_LOADED, **QUIET)
+            process = launch(url, "verify", program=WITH_ALEMBIC_LOADED, **QUIET)
             killed = self.strike("migration", process, lambda: busy(db, "migrating"))
             left = stored_format(db)
         assert left in (formats()[0], formats()[-1]), f"A migration stopped half way, at {left}."
