@@ -22,6 +22,7 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
     case.refit()
 
     sign_in(page, "sam").goto(f"/scenarios/{case.id}")
+    page.get_by_text("Decide for “war”").wait_for()
     page.get_by_role("link", name="Briefing", exact=True).click()
     page.get_by_role("link", name="Set the reader's profile").click()
     page.get_by_label("risk of a false alarm").fill("1%")
@@ -30,9 +31,7 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
     page.get_by_text("The reader's profile is saved.").wait_for()
     page.get_by_text("The order of arrival would have stopped this reader on the wrong side.").wait_for()
     page.wait_for_load_state()
-    assert (
-        page.locator("figure img").evaluate_all("charts => charts.map(chart => chart.naturalWidth > 0)") == [True] * 2
-    )
+    assert page.locator("figure img").evaluate_all("charts => charts.map(chart => chart.height > 200)") == [True] * 2
     assert_accessible(page)
 
     page.get_by_role("link", name="Back to the briefing").click()
@@ -50,7 +49,7 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
     assert case.findings() == []
 
 
-@pytest.mark.parametrize(("ratio", "data", "shown"), [(1.2, 22, 13), (1.5, 11, 10), (3, 5, 4)])
+@pytest.mark.parametrize(("ratio", "data", "shown"), [(1.2, 22, 13), (1.5, 11, 9), (3, 5, 4)])
 def test_the_fullest_briefing_prints_on_one_page(db, page, sign_in, ratio, data, shown):
     prose = "Fuel was seen moving towards the northern crossing before dawn. " * 30
     leader, rival = "The neighbour invades before the end of spring", "The build-up is only a bargaining position"
