@@ -1,15 +1,18 @@
 """Data worded so alike that they may report one fact. These are suggestions: only a supervisor can tell."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 from sqlalchemy import Connection, select
 
 from pipserver.db.tables.ledger import entries
+from pipserver.inference.panel import Ints
 from pipserver.ledger.rows import DatumRow, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.trail.events import Event
@@ -17,11 +20,13 @@ from pipserver.trail.events import Event
 ALIKE = 80  # percent
 FEWEST_WORDS = 3  # shorter texts must be the same words: “item a” is no report of “item b”
 MOST_TOGETHER = 8  # a wording that more data share is a template
-_PAIRS = 200_000  # compared in each ordering. Up to 630 texts, that is every pair
+_PAIRS = 200_000  # to compare. Up to 630 texts, that is every pair
 _LONGEST = 400  # characters of a description
 
 _WORD, _NUMBER = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 _REWORDING = [event.value for event in (Event.DATA_ADDED, Event.DATUM_REWORDED, Event.IMPORTED, Event.WITHDRAWN)]
+
+Objects = NDArray[Any]
 
 
 class Suggestion(NamedTuple):
@@ -65,50 +70,48 @@ def near_duplicates(data: Sequence[DatumRow]) -> list[Suggestion]:
 
 
 def _alike(texts: list[str]) -> Iterator[tuple[int, int, int]]:
-    """The likeness and places of alike texts. Sorting brings them together, so each meets only its neighbours."""
-    read = [
-        (sorted(set(_WORD.findall(text.casefold()))), " ".join(_NUMBER.findall(text)), place)
-        for place, text in enumerate(texts)
-        if text
-    ]
-    read = [one for one in read if one[0]]
-    frequency = Counter(word for words, _, _ in read for word in words)
-    wordings = np.array([" ".join(words) for words, _, _ in read], object)
-    _, figures = np.unique(np.array(["", *(numbers for _, numbers, _ in read)], object), return_inverse=True)
-    figures, long = figures[1:], np.array([len(words) >= FEWEST_WORDS for words, _, _ in read], bool)
-    # A word that no other text has cannot bring two together.
-    telling = [
-        sorted((word for word in words if frequency[word] > 1), key=frequency.__getitem__) for words, _, _ in read
-    ]
-    orderings = (
-        [f"{numbers}|{wording}" for (_, numbers, _), wording in zip(read, wordings, strict=True)],
-        [" ".join(words) for words in telling],
-        [" ".join(words[1:]) for words in telling],
-    )
-    shared = Counter(orderings[0])
-    usable = np.array([shared[key] <= MOST_TOGETHER for key in orderings[0]], bool)
-    repeated = Counter(wordings)
-    serial = np.array([repeated[wording] > MOST_TOGETHER for wording in wordings], bool)
-
-    left, right = _neighbours(orderings, np.flatnonzero(usable))
-    # Numbers tell the items of a series apart, as in “d1” and “d2”. Prose may leave a number out.
-    prose = long[left] & long[right]
-    unnumbered = ((figures[left] == 0) | (figures[right] == 0)) & prose & ~serial[left] & ~serial[right]
-    keep = (figures[left] == figures[right]) | unnumbered
-    left, right, prose = left[keep], right[keep], prose[keep]
-    rough = process.cpdist(wordings[left], wordings[right], scorer=fuzz.ratio, score_cutoff=60)
-    keep = np.where(prose, rough > 0, rough == 100)
-    left, right = left[keep], right[keep]
-    likeness = process.cpdist(wordings[left], wordings[right], scorer=fuzz.token_set_ratio, score_cutoff=ALIKE)
-    for at in np.flatnonzero(likeness).tolist():
-        yield int(likeness[at]), read[left[at]][2], read[right[at]][2]
+    """The likeness and places of alike texts. Numbers tell the items of a series apart, as in “d1” and “d2”."""
+    same: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for place, text in enumerate(texts):
+        if text and (words := _WORD.findall(text.casefold())):
+            same[" ".join(sorted(set(words))), " ".join(_NUMBER.findall(text))].append(place)
+    prose = []
+    for (wording, numbers), places in same.items():
+        if len(places) <= MOST_TOGETHER:
+            if len(places) > 1:
+                yield from ((100, places[0], other) for other in places[1:])
+            if wording.count(" ") >= FEWEST_WORDS - 1:
+                prose.append((wording, numbers, places[0]))
+    if len(prose) > 1:
+        yield from _nearly_the_same(*(np.array(column, object) for column in zip(*prose, strict=True)))
 
 
-def _neighbours(orderings: Sequence[list[str]], places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    size, found = len(orderings[0]), [np.empty(0, np.intp)]
-    reach = len(places) if len(places) ** 2 <= 2 * _PAIRS else max(2, _PAIRS // len(places))
-    for keys in orderings:
-        order = np.array(sorted(places.tolist(), key=keys.__getitem__), np.intp)
-        for step in range(1, min(reach + 1, len(order))):
-            found.append(np.minimum(order[:-step], order[step:]) * size + np.maximum(order[:-step], order[step:]))
-    return np.divmod(np.unique(np.concatenate(found)), max(size, 1))
+def _nearly_the_same(wordings: Objects, numbers: Objects, places: Objects) -> Iterator[tuple[int, int, int]]:
+    left, right = _neighbours(wordings, numbers)
+    uses = Counter(wordings)
+    serial, bare = np.array([uses[wording] > MOST_TOGETHER for wording in wordings]), numbers == ""
+    # One report may leave out a number that the other gives.
+    keep = (numbers[left] == numbers[right]) | ((bare[left] | bare[right]) & ~serial[left] & ~serial[right])
+    for scorer, cutoff in ((fuzz.ratio, 60), (fuzz.token_set_ratio, ALIKE)):  # the quick one first
+        left, right = left[keep], right[keep]
+        likeness = process.cpdist(wordings[left], wordings[right], scorer=scorer, score_cutoff=cutoff)
+        keep = likeness > 0
+    return zip(map(int, likeness[keep]), places[left[keep]], places[right[keep]], strict=True)
+
+
+def _neighbours(wordings: Objects, numbers: Objects) -> tuple[Ints, Ints]:
+    """The pairs worth comparing: sorted by their rarest words, alike texts lie together."""
+    size = len(wordings)
+    if size * (size - 1) // 2 <= _PAIRS:
+        return np.triu_indices(size, 1)
+    uses = Counter(chain.from_iterable(map(str.split, wordings)))
+    keys: list[str] = []
+    for wording, figures in zip(wordings, numbers, strict=True):
+        # A word that no other text has brings no two together. Of the three rarest, any one may differ.
+        telling = sorted([word for word in wording.split() if uses[word] > 1], key=uses.__getitem__)
+        a, b, c, d, *_ = *telling[:4], "", "", "", ""
+        keys += f"{a} {b} {figures} {c} {d}", f"{a} {c} {figures} {d}", f"{b} {c} {figures} {d}"
+    order = np.array(sorted(range(len(keys)), key=keys.__getitem__)) // 3
+    steps = range(1, max(1, _PAIRS // len(keys)) + 1)
+    pairs = np.sort(np.hstack([(order[:-step], order[step:]) for step in steps]), axis=0)
+    return np.divmod(np.unique((pairs[0] * size + pairs[1])[pairs[0] != pairs[1]]), size)

@@ -2,10 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import find_person
+from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import estimates
 from pipserver.errors import NotFound
 from pipserver.ledger.posting import Act
@@ -65,8 +66,8 @@ def excluded(setup: Setup) -> list[Subject]:
 
 def analysts_of(conn: Connection, scenario: Scenario) -> list[str]:
     """Everyone who has made an estimate here, whether or not they are still a member."""
-    names = select(estimates.c.analyst).distinct().where(visible(estimates), estimates.c.analyst.is_not(None))
-    return sorted(conn.scalars(names, bounds(scenario)), key=str.casefold)
+    rated = exists().where(visible(estimates), estimates.c.analyst == users.c.name)
+    return list(conn.scalars(select(users.c.name).where(rated).order_by(users.c.key), bounds(scenario)))
 
 
 def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Subject, str]:

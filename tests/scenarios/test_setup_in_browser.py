@@ -103,7 +103,18 @@ def test_the_set_up_pages_are_accessible_on_a_phone(db, new_page, sign_in):
     case.do(exclude_estimate, 0, "bob", 1, "Rushed")
     case.do(propose_hypothesis, Hypothesis("truce"), "Talks")
     page = sign_in(new_page(viewport={"width": 360, "height": 700}), "sam")
-    paths = ["setup", "priors", "data", "data/new", "members", "exclusions", "data/0/exclusion", "groups", "parameters", "export"]
+    paths = [
+        "setup",
+        "priors",
+        "data",
+        "data/new",
+        "members",
+        "exclusions",
+        "data/0/exclusion",
+        "groups",
+        "parameters",
+        "export",
+    ]
     for url in ["/scenarios/new", *(f"/scenarios/{case.id}/{path}" for path in paths)]:
         assert page.goto(url).status == 200
         assert_accessible(page)
