@@ -1,5 +1,7 @@
 """Schemathesis makes calls from the API's own description, and holds each answer to it."""
 
+from contextlib import closing
+
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -22,12 +24,22 @@ EXAMPLES = 6
 @pytest.mark.sqlite
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode, ids=lambda mode: mode.value)
 def test_every_answer_is_as_the_description_says(app, db, marked_case, mode, subtests):
-    schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", app)
+    schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", closing_its_answers(app))
     operations = [found.ok() for found in schema.get_all_operations()]
     marked_case.do(set_member, "ada", "supervisor")
     for operation in sorted(operations, key=lambda operation: operation.method.upper() != "GET"):
         with subtests.test(operation.label):
             try_out(operation, mode, credential(db, Kind.TOKEN, "ada"))
+
+
+def closing_its_answers(app):
+    """As a real server does. Schemathesis would leave a download's file open."""
+
+    def application(environ, start_response):
+        with closing(app(environ, start_response)) as body:
+            return list(body)
+
+    return application
 
 
 def try_out(operation, mode, token):
