@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from flask import Response
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db, transaction
@@ -10,7 +11,7 @@ from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_into
 from pipserver.ledger.rows import EstimateRow, Kind
 from pipserver.ledger.scenario import joined
-from pipserver.ledger.setup import MOST_HYPOTHESES, Setup
+from pipserver.ledger.setup import MOST_HYPOTHESES, Setup, to_json
 
 blueprint = Blueprint("estimates", __name__, description="Estimates, as the token's owner.")
 
@@ -101,7 +102,9 @@ def create(body: dict[str, Any], scenario_id: int) -> Any:
     """Save an estimate."""
     body.update(ratios=given(body), kind=Kind(body["kind"]))
     scenario = joined(transaction(), actor, scenario_id, lock=True)
-    return described(scenario.setup, save_into(transaction(), actor, scenario, Answer(**body)))
+    row = save_into(transaction(), actor, scenario, Answer(**body))
+    # It has the schema's shape already, and this is the hottest route.
+    return Response(to_json(described(scenario.setup, row)), 201, mimetype="application/json")
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/answers/<int:datum>")

@@ -23,12 +23,12 @@ def feedback_chart(scale: float, variance: float, team_variance: float) -> Spec:
     ]
     height = min(one["low"] for one in values), max(one["high"] for one in values)
     by_who = {"field": "who", "title": None}
-    colour = by_who | {"scale": {"domain": _WHO, "range": [ADJUSTED, NAIVE]}}
+    colour = by_who | {"scale": {"domain": _WHO, "range": [ADJUSTED, NAIVE]}, "legend": {"symbolType": "stroke"}}
     dashes = by_who | {"scale": {"domain": _WHO, "range": [[1, 0], [5, 3]]}}
     band = {
         "y": odds_axis("low", *height, "The answer given"),
         "y2": {"field": "high"},
-        "fill": colour | {"legend": None},
+        "color": colour,
     }
     line = {"y": odds_axis("says", *height, "The answer given"), "color": colour, "strokeDash": dashes}
     return {
@@ -37,7 +37,7 @@ def feedback_chart(scale: float, variance: float, team_variance: float) -> Spec:
         "data": {"values": values},
         "encoding": {"x": odds_axis("worth", 0, WORTH[-1], "What the evidence is worth")},
         "layer": [
-            {"mark": {"type": "area", "opacity": 0.14}, "encoding": band},
+            {"mark": {"type": "area", "fillOpacity": 0.14}, "encoding": band},
             {"mark": {"type": "line", "strokeWidth": 2.5}, "encoding": line},
         ],
     }

@@ -23,7 +23,7 @@ def test_analysts_learn_how_their_noise_and_scale_compare_with_the_teams(db, log
     page = ann.get("/record").text
     assert "steadier than the team" in page
     assert "closer to 1 than the team" in page
-    assert "The team" in ann.get("/record/team.svg").text
+    assert ">The team</text>" in ann.get("/record/team.svg").text
     record = api("ann").get("/api/v1/record").json
     assert (record["error"]["basis"], len(record["repeat_pairs"])) == ("measured", 20)
     assert record["error"]["sigma_l2_high"] < record["team_variance"]
