@@ -15,7 +15,7 @@ Spec = dict[str, Any]
 NAIVE, ADJUSTED = "#6b7280", "#1d4ed8"
 INK, MUTED, LINE, WARNING = "#172033", "#535d6e", "#e7e5df", "#b45309"
 WIDE, NARROW = 820, 330
-_FINER = [
+_FINER: list[list[float]] = [
     [1],
     [1, 3],
     [1, 2, 5],
