@@ -69,7 +69,12 @@ def show(query: dict[str, Any], scenario_id: int, datum: int) -> Any:
             {"hypothesis": setup.hypotheses[h].name, "versus": setup.hypotheses[versus].name, "lr": typed, "ln_lr": ln}
             for h, versus, ln, typed in sitting.row.unpacked()
         ]
-        told = {"ratios": ratios, "standing": sitting.standing.name.lower(), "inconsistency": sitting.inconsistency}
+        told = {
+            "ratios": ratios,
+            "blind": bool(sitting.row.blind),
+            "standing": sitting.standing.name.lower(),
+            "inconsistency": sitting.inconsistency,
+        }
         return sitting.row._asdict() | told
 
     return {

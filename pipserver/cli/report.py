@@ -55,7 +55,8 @@ def _text(report: dict[str, Any], standing: list[Any]) -> str:
         limit = call["tolerable_sigma_l2"]
         lines.append(
             f"“{call['action']}” at {odds(math.log(call['odds']))} on {call['hypothesis']}: "
-            f"{'met' if call['adjusted_met'] else 'not met'}, {call['verdict']}. The naive decision holds "
+            f"{'met' if call['adjusted_met'] else 'not met'}, {call['verdict']}. "
+            "If all analysts had the same error, the naive decision would hold "
             + ("at any error." if limit is None else f"up to σ_L² = {figure(limit)}.")
         )
     return "\n".join(lines)

@@ -94,6 +94,7 @@ def _river(db: Database) -> None:
     repeats: list[tuple[str, Answer]] = []
     for number, row in enumerate(rows[:-2]):  # the last two are still waiting
         truth = np.log([float(row[cause]) for cause in CAUSES])
+        rationale = row["rationale"]
         for place, analyst in enumerate(ANALYSTS):
             slip = (row["datum"], analyst.name) == INVERTED
             if place == number % len(ANALYSTS) and not slip:
@@ -102,7 +103,9 @@ def _river(db: Database) -> None:
             for kind in [Kind.FIRST, Kind.REPEAT][: 1 + (not slip and random.random() < 0.25)]:
                 said = belief + random.normal(0, analyst.noise, len(truth))
                 ratios = [Given(name, last, _as_said(ln - said[-1])) for name, ln in zip(others, said, strict=False)]
-                (firsts if kind is Kind.FIRST else repeats).append((analyst.name, Answer(number, ratios, kind)))
+                note, rationale = rationale, ""  # the first to rate it says why
+                sitting = firsts if kind is Kind.FIRST else repeats
+                sitting.append((analyst.name, Answer(number, ratios, kind, note=note)))
 
     for sitting in (firsts[: len(firsts) // 2], firsts[len(firsts) // 2 :], repeats):
         with db.write() as tx:
