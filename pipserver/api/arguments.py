@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NoReturn, Self
 
 from flask import Request
@@ -60,21 +60,21 @@ class Parser(FlaskParser):
             raise _too_deep() from None
         except ValueError as fault:
             raise Refusal(f"The body is not valid JSON: {fault}") from None
-        for path, value in _leaves(document):
-            if isinstance(value, str) and (found := _UNSTORABLE.search(value)):
+        for path, value in _leaves(document, str):
+            if found := _UNSTORABLE.search(value):
                 raise Invalid({_dotted(path): f"Remove the character U+{ord(found[0]):04X}."})
         return document
 
     def parse(self, *args: Any, **options: Any) -> Any:
         loaded = super().parse(*args, **options)
-        for path, value in _leaves(loaded):
-            if isinstance(value, int) and abs(value) > LARGEST_INTEGER:
+        for path, value in _leaves(loaded, int):
+            if abs(value) > LARGEST_INTEGER:
                 raise Invalid({_dotted(path): f"The limit is {LARGEST_INTEGER:,}."})
         return loaded
 
     def handle_error(self, error: ValidationError, *_: Any, **__: Any) -> NoReturn:
         # A path runs from the location (json, query) to the message's place in its list.
-        raise Invalid({_dotted(path[1:-1]): message for path, message in _leaves(error.messages)})
+        raise Invalid({_dotted(path[1:-1]): message for path, message in _leaves(error.messages, str)})
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -86,14 +86,17 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    if len(path) > DEEPEST:
-        raise _too_deep()
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*path, key))
-    else:
-        yield path, value
+def _leaves(document: Any, kind: type) -> list[tuple[tuple[Any, ...], Any]]:
+    """The values of one kind, each with its path."""
+    found: list[tuple[tuple[Any, ...], Any]] = [((), document)]
+    for path, value in found:  # it grows as it is walked
+        if isinstance(value, (dict, list)) and value:
+            if len(path) >= DEEPEST:
+                raise _too_deep()
+            found += [
+                ((*path, key), item) for key, item in (value.items() if isinstance(value, dict) else enumerate(value))
+            ]
+    return [leaf for leaf in found if isinstance(leaf[1], kind)]
 
 
 def _dotted(path: tuple[Any, ...]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, NumberText, actor, allow, db, transaction
+from pipserver.api import Blueprint, NumberText, actor, allow, db, real, transaction
 from pipserver.estimates.own import look_at_own, unlinked
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_into
@@ -101,8 +101,9 @@ def described(setup: Setup, row: EstimateRow) -> dict[str, Any]:
 def create(body: dict[str, Any], scenario_id: int) -> Any:
     """Save an estimate."""
     body.update(ratios=given(body), kind=Kind(body["kind"]))
-    scenario = joined(transaction(), actor, scenario_id, lock=True)
-    row = save_into(transaction(), actor, scenario, Answer(**body))
+    tx, analyst = transaction(), real(actor)
+    scenario = joined(tx, analyst, scenario_id, lock=True)
+    row = save_into(tx, analyst, scenario, Answer(**body))
     # It has the schema's shape already, and this is the hottest route.
     return Response(to_json(described(scenario.setup, row)), 201, mimetype="application/json")
 

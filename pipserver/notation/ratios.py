@@ -16,6 +16,7 @@ _EXAMPLES = "Write a ratio such as 4, 4:1, 1/4 or 6 dB."
 _DASHES = str.maketrans({"−": "-", "–": "-", "‐": "-", "⁄": "/", "∶": ":", "’": "'"})
 _LOG = re.compile(r"(?P<unit>ln|log10)(?: |(?=[+-]))(?P<value>.+)|(?P<decibels>.+?) ?db")
 _ODDS = re.compile(r"(.+?) ?(?::|/| to ) ?(.+)")
+_ORDINARY = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _NUMBER = re.compile(r"([+-]?) ?([0-9.,][0-9., ']*)(e[+-]?[0-9]+)?")
 _DIGITS = {
     mark: re.compile(
@@ -104,6 +105,8 @@ def _log_of(plain: str, text: str, decimal: DecimalMark | None) -> float:
 
 
 def _number(plain: str, text: str, decimal: DecimalMark | None, hint: str) -> float:
+    if decimal != "," and _ORDINARY.fullmatch(plain):  # nearly all are, and need none of the care below
+        return float(plain)
     if plain.lstrip("+-") in ("inf", "infinity", "∞"):
         raise ValueError(f"“{text}” is infinite, and no evidence is that certain. Give a finite number.")
     number = _NUMBER.fullmatch(plain)
