@@ -76,7 +76,7 @@ def _checked(exported: Exported, stored: Stored) -> Sound:
     current = not setup.fit or setup.fit.method == METHOD
     team = fits[setup.fit.team].team if setup.fit and current else Team()
     [found] = work_out(gather([part]), team, None if current else [Strength()])
-    _compare(found, terms, ("share", "naive", "adjusted") if current else ("share", "naive"))
+    _compare(found, terms, ("share", "naive", "adjusted", "variance", "dilution") if current else ("share", "naive"))
 
     people = sorted({*setup.members, *map(attrgetter("analyst"), stored.estimates)} - {None})
     _need(all(clean_person(name) == name for name in people), "A person's name is not a clean one.")
