@@ -60,15 +60,15 @@ class AnyHistory(RuleBasedStateMachine):
         self.frozen = None  # the posterior at closing
         self.imports = 0
 
-    @initialize(priors=st.lists(weights, min_size=2, max_size=3), first=st.lists(lrs, min_size=4, max_size=4))
-    def begin(self, priors, first):
+    @initialize(priors=st.lists(weights, min_size=2, max_size=3), draw=draws)
+    def begin(self, priors, draw):
         self.case = Case(self.db, priors={f"h{n}": prior for n, prior in enumerate(priors)}, analysts=ANALYSTS)
         self.elsewhere = Case(self.db, "Elsewhere", data=1, analysts=ANALYSTS)
         self.elsewhere.rate("ann", 0, 2)
         self.model = NaiveModel(priors, ["active"] * len(priors), size=3)
         for datum in (0, 1):
-            ratios = {(n, len(priors) - 1): first[2 * datum + n] for n in range(len(priors) - 1)}
-            self.save(Sitting(datum, "ann", 1, ratios), Kind.FIRST)
+            self.save(Sitting(datum, "ann", 1, self.ratios(draw, complete=True)), Kind.FIRST)
+        self.import_estimates(draw, "bob")
 
     def save(self, sitting, kind, typed=None):
         amended = sitting.repeat if kind in (Kind.CORRECTION, Kind.COMPLETION) else None
@@ -157,7 +157,7 @@ class AnyHistory(RuleBasedStateMachine):
 
     # A supervisor's judgment
 
-    @precondition(lambda self: self.imports and not self.frozen)
+    @while_open
     @rule(draw=draws)
     def withdraw(self, draw):
         batch = one_of(draw, range(1, self.imports + 1))
@@ -248,8 +248,9 @@ class AnyHistory(RuleBasedStateMachine):
             self.case.do(adopt_latest)
 
     @while_open
-    @rule(draw=draws, resolve=st.booleans())
-    def close(self, draw, resolve):
+    @rule(draw=draws, resolve=st.booleans(), archived=st.booleans())
+    def close(self, draw, resolve, archived):
+        self.case.do(closing.archive, archived=archived)
         self.frozen = self.case.now.posterior()
         if resolve:
             self.case.do(closing.resolve, one_of(draw, self.model.having("active")))
@@ -258,23 +259,15 @@ class AnyHistory(RuleBasedStateMachine):
 
     @precondition(lambda self: self.frozen)
     @rule(draw=draws)
-    def try_to_change_a_closed_scenario(self, draw):
+    def fail_to_change_it_then_reopen(self, draw):
         head = self.case.now.head
         with pytest.raises(Conflict):
-            self.save(self.sitting(draw), Kind.CORRECTION)
+            self.save(Sitting(*self.sitting(draw)[:3], self.ratios(draw)), Kind.CORRECTION)
         with suppress(Conflict):
             self.case.do(exclusions.exclude_datum, self.datum(draw), WHY)
         assert self.case.now.head == head
-
-    @precondition(lambda self: self.frozen)
-    @rule()
-    def reopen(self):
         self.case.do(closing.reopen, WHY)
         self.frozen = None
-
-    @rule()
-    def archive_or_not(self):
-        self.case.do(closing.archive, archived=not self.case.now.setup.archived)
 
     @invariant()
     def the_running_posterior_is_right(self):
