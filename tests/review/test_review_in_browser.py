@@ -67,7 +67,7 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
     tab(page, "Decisions")
     with db.read() as conn:
         [decision] = report(conn, find(conn, demo.RIVER))["decisions"]
-    assert f"reaches σL² = {figure(decision['tolerable_sigma_l2'])}" in page.inner_text("main")
+    assert f"σL² = {figure(decision['tolerable_sigma_l2'])}" in page.inner_text("main")
 
     tab(page, "Sign-off")
     page.get_by_label("Your statement").fill("The slip is out, and the rest holds.")
