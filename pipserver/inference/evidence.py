@@ -12,6 +12,8 @@ from pipserver.inference.parameters import Strength, Team
 from pipserver.inference.pooling import Pool, pool
 from pipserver.inference.sittings import Sittings, counted, independent
 
+FAINT = 0.25  # the scale below which a datum's raters fade out
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -68,7 +70,9 @@ def evidence(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Evidenc
 
     sigma_l2 = panel.pinned("sigma_l2")[panel.scenario]
     modelled, known = np.isnan(sigma_l2), ~np.isnan(panel.known[:, 0])
-    z = np.where(known[:, None], panel.known, np.where(modelled[:, None], pooled.z / team.scale, naive))
+    # Dividing by a scale near 0 would turn the rare answer of someone who always types 1 into a vast one.
+    heard = np.minimum(rows.sum(np.abs(pooled.weight) * error.scale**2) / FAINT, 1) ** 2 / team.scale
+    z = np.where(known[:, None], panel.known, np.where(modelled[:, None], pooled.z * heard[:, None], naive))
     variance = np.where(modelled, (variance + team.shared_error * quiet) / team.scale**2, sigma_l2 * dilution)
     variance[known | (raters == 0)] = 0
     return Evidence(

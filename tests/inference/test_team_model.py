@@ -8,7 +8,9 @@ import pytest
 
 from pipserver.inference.equation4 import equation_4
 from pipserver.inference.fit import fit_team
+from pipserver.inference.parameters import Analyst, Strength, Team
 from pipserver.inference.repeats import analyst_error
+from pipserver.inference.terms import terms
 from scripts.studies.repeats_only import repeats_only
 from scripts.studies.scoring import fitted, score
 from scripts.studies.worlds import WORLDS
@@ -47,28 +49,34 @@ def test_someone_who_always_types_one_does_not_drown_the_others():
     assert ln(with_them.adjusted) == pytest.approx(ln(fitted(panel(data)).adjusted), abs=0.15)
 
 
+@pytest.mark.parametrize("scale", [0.002, -0.02, 0.05])
+def test_the_rare_answer_of_someone_with_no_signal_is_not_magnified(scale):
+    team = Team({"c": Analyst(noise=0.0002, guess=0, scale=scale)})
+    assert abs(ln(terms(panel(lone([2.3], "c")), team, [Strength()]).adjusted)) < 2.3
+
+
 @pytest.mark.parametrize("analysts", ["a", "aa", "abc"])
 @pytest.mark.parametrize(("strength", "noise"), [(0.03, 0.01), (0.3, 0.3), (0.3, 1)])
 def test_a_lone_million_among_forty_weak_data_keeps_most_of_its_force(analysts, strength, noise):
     weak = rated(np.random.default_rng(0), 40, strength, noise, analysts)
-    terms = fitted(panel([*weak, [say("a", MILLION)]]))
-    assert 0.8 * MILLION < ln(terms.adjusted)[-1] < 1.2 * MILLION
-    assert not terms.suspect[-1]
-    assert abs(terms.adjusted[:-1]).sum() == pytest.approx(abs(fitted(panel(weak)).adjusted).sum(), rel=0.25)
+    found = fitted(panel([*weak, [say("a", MILLION)]]))
+    assert 0.8 * MILLION < ln(found.adjusted)[-1] < 1.2 * MILLION
+    assert not found.suspect[-1]
+    assert abs(found.adjusted[:-1]).sum() == pytest.approx(abs(fitted(panel(weak)).adjusted).sum(), rel=0.25)
 
 
 @pytest.mark.parametrize("slip", [-3, 30])
 def test_an_estimate_that_two_others_contradict_is_discounted(slip):
     data = rated(np.random.default_rng(0), 30, 1.5, 0.3, "abc")
-    terms = fitted(panel([*data, [say("a", 3), say("b", 3), say("c", slip)]]))
-    assert ln(terms.adjusted)[-1] == pytest.approx(3, abs=0.35)
+    found = fitted(panel([*data, [say("a", 3), say("b", 3), say("c", slip)]]))
+    assert ln(found.adjusted)[-1] == pytest.approx(3, abs=0.35)
 
 
 def test_when_two_estimates_contradict_each_other_neither_wins():
     data = rated(np.random.default_rng(0), 30, 1.5, 0.3, "ab")
-    terms = fitted(panel([*data, [say("a", 3), say("b", -3)]]))
-    assert abs(ln(terms.adjusted)[-1]) < 0.5
-    assert terms.suspect.tolist() == [False] * 30 + [True]
+    found = fitted(panel([*data, [say("a", 3), say("b", -3)]]))
+    assert abs(ln(found.adjusted)[-1]) < 0.5
+    assert found.suspect.tolist() == [False] * 30 + [True]
 
 
 def test_growth_and_slips_are_found_only_where_they_are():
@@ -80,16 +88,16 @@ def test_growth_and_slips_are_found_only_where_they_are():
 
 
 def test_error_measured_on_strong_evidence_does_not_wipe_out_weak_evidence():
-    terms = fitted(panel(rated(np.random.default_rng(0), 100, 2, 0.8, "aa"), lone([0.1] * 60, "a")))
-    assert (ln(terms.adjusted)[100:] > 0.06).all()
+    found = fitted(panel(rated(np.random.default_rng(0), 100, 2, 0.8, "aa"), lone([0.1] * 60, "a")))
+    assert (ln(found.adjusted)[100:] > 0.06).all()
 
 
 def test_where_the_data_are_normal_the_default_is_equation_4():
     one = world("solo", scenarios=1, data=3000, sigma_h2=(0.3, 0.3)).panel()
-    terms, baseline = fitted(one), repeats_only(one)
-    assert np.std(terms.adjusted - baseline) < 0.05 * np.std(baseline)
-    by_equation_4 = equation_4(terms.naive, np.median(terms.sigma_h2), terms.variance[:, None])
-    assert np.quantile(abs(terms.adjusted - by_equation_4), 0.9) < 0.005
+    found, baseline = fitted(one), repeats_only(one)
+    assert np.std(found.adjusted - baseline) < 0.05 * np.std(baseline)
+    by_equation_4 = equation_4(found.naive, np.median(found.sigma_h2), found.variance[:, None])
+    assert np.quantile(abs(found.adjusted - by_equation_4), 0.9) < 0.005
 
 
 @pytest.mark.parametrize("data", [lone([1.4]), lone([0.103] * 60), [[say("a", 1.4), say("b", 2.2)], *lone([-1], "a")]])
@@ -98,10 +106,10 @@ def test_with_little_data_the_default_stays_near_equation_4(data):
 
 
 def test_a_known_ratio_is_exact_and_leaves_naive_pip_alone():
-    terms = fitted(panel([[say("ann", 2)], []], known={0: 0.5, 1: -1}))
-    assert ln(terms.adjusted).tolist() == [0.5, -1]
-    assert ln(terms.naive).tolist() == [2, 0]
-    assert not (terms.variance.any() or terms.swing.any() or terms.spread.any())
+    found = fitted(panel([[say("ann", 2)], []], known={0: 0.5, 1: -1}))
+    assert ln(found.adjusted).tolist() == [0.5, -1]
+    assert ln(found.naive).tolist() == [2, 0]
+    assert not (found.variance.any() or found.swing.any() or found.spread.any())
 
 
 def test_known_ratios_fix_the_teams_scale_and_shared_error():
