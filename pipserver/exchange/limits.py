@@ -12,6 +12,7 @@ CELLS = 30_000_000
 NESTING = 16
 UNPACKED_BYTES = 400 * 2**20
 UNPACKED_TIMES = 100  # real workbooks unpack to 5 to 20 times their size
+XML_ELEMENTS = 300_000  # in one row of a workbook, or outside all its rows
 LINES_ABOVE_HEADINGS = 100
 
 

@@ -204,10 +204,10 @@ def test_a_faulty_document_is_refused_by_key(document, message):
         submitted(json.dumps({"name": "S", **document}))
 
 
-def bomb():
+def bomb(xml):
     content = io.BytesIO(workbook(["datum"], ["d"]))
     with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/padding.xml", bytes(2**24))
+        archive.writestr("xl/padding.xml", xml)
     return content.getvalue()
 
 
@@ -221,7 +221,9 @@ def bomb():
         (lambda: "[" * 3000, "a.json", "nesting"),
         (lambda: "[" * 20 + "]" * 20, "a.json", "nesting"),
         (lambda: "a." * 5000 + "a = 1", "a.toml", "nesting"),
-        (bomb, "a.xlsx", "unpacked"),
+        (lambda: bomb(bytes(2**24)), "a.xlsx", "unpacked"),
+        (lambda: bomb("<row>" + "<c/>" * 400_000), "a.xlsx", "cells in a row"),
+        (lambda: bomb('<row r="999999999"/>'), "a.xlsx", "2,000 rows"),
     ],
 )
 def test_past_a_limit_the_refusal_states_it(monkeypatch, make, name, limit):

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count, islice
@@ -14,6 +13,7 @@ import openpyxl
 from pipserver.errors import Invalid, Refusal
 from pipserver.exchange import limits
 from pipserver.exchange.findings import Findings, Origin, listed, quoted
+from pipserver.exchange.reading.archive import check_size
 from pipserver.exchange.reading.headings import INSTRUCTIONS
 from pipserver.exchange.reading.sheets import CHUNK_ROWS, Budget, Cell, Chunk, Sheet, gather
 
@@ -25,7 +25,7 @@ def read_workbook(
     sheets, ignored = [], []
     stream = io.BytesIO(content)
     with _refusing_damage(origin):
-        _check_unpacked_size(content)
+        check_size(content)
         with closing(openpyxl.load_workbook(stream, read_only=True, keep_links=False)) as workbook:
             pages = [page for page in workbook.worksheets if page.title != INSTRUCTIONS]
             limits.check(len(pages), limits.FILES, "sheets")
@@ -55,14 +55,6 @@ def _refusing_damage(origin: Origin) -> Iterator[None]:
     except Exception as error:  # it has no error class of its own: damage surfaces as almost anything
         advice = "This is not a workbook that can be read. Open it in a spreadsheet and save it as .xlsx or .csv."
         raise Invalid({origin.cite(): advice}) from error
-
-
-def _check_unpacked_size(content: bytes) -> None:
-    """The sizes that an archive declares can be trusted: zipfile stops reading there."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked = sum(entry.file_size for entry in archive.infolist())
-    limit = min(limits.UNPACKED_BYTES, max(limits.UNPACKED_TIMES * len(content), 2**23))
-    limits.check(unpacked, limit, "bytes", "That is for a workbook of this size once unpacked. Save it as CSV.")
 
 
 def _chunks(rows: Iterator[list[Cell]], advance: Callable[[], None]) -> Iterator[Chunk]:
