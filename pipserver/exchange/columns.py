@@ -1,9 +1,9 @@
 """Columns that hold each distinct value once, so that it is checked once however many rows repeat it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ class Column:
     @classmethod
     def repeating(cls, value: Any, rows: int) -> Self:
         values = [""] if value == "" else ["", value]
-        return cls(np.full(rows, len(values) - 1, np.int32), values)
+        return cls(np.broadcast_to(np.int32(len(values) - 1), rows), values)
 
     @classmethod
     def joined(cls, columns: Sequence["Column"]) -> "Column":
@@ -53,6 +53,11 @@ class Column:
 
     def take(self, rows: Indices | Mask) -> "Column":
         return Column(self.codes[rows], self.values)
+
+    def __iter__(self) -> Iterator[Any]:
+        if len(self) and self.codes.min() == self.codes.max():
+            return repeat(self[0], len(self))
+        return iter(self.tolist())
 
     def tolist(self) -> list[Any]:
         return np.fromiter(self.values, object, len(self.values))[self.codes].tolist()
@@ -99,6 +104,23 @@ class ColumnBuilder:
         return Column(np.concatenate(self._parts), list(self._codes))
 
 
+class Zipped(Sequence[tuple[Any, ...]]):
+    """Rows that are made from their columns whenever they are read, in a fifth of the memory."""
+
+    def __init__(self, *columns: Sequence[Any]) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return zip(*self._columns, strict=True)
+
+    def __getitem__(self, at: Any) -> Any:
+        cells = tuple(column[at] for column in self._columns)
+        return Zipped(*cells) if isinstance(at, slice) else cells
+
+
 def name_keys(names: Sequence[str]) -> list[str]:
     """`name_key` of each clean name, in one call: no clean name holds a NUL."""
     return name_key("\0".join(names)).split("\0") if names else []
@@ -113,7 +135,7 @@ def group(*keys: Indices) -> tuple[Indices, Indices]:
     np.minimum.at(first, key, rows)
     first = first[key]
     opens = first == rows
-    return (np.cumsum(opens) - 1)[first], rows[opens]
+    return (np.cumsum(opens, dtype=np.int32) - 1)[first], rows[opens].astype(np.int32)
 
 
 def any_in(groups: Indices, mask: Mask) -> Mask:

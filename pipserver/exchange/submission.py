@@ -93,7 +93,7 @@ class Ratios:
 
     @classmethod
     def blank(cls, rows: int) -> "Ratios":
-        return cls(Column.repeating("", rows), np.zeros(rows))
+        return cls(Column.repeating("", rows), np.broadcast_to(0.0, rows))
 
     @classmethod
     def joined(cls, parts: Sequence["Ratios"]) -> "Ratios":

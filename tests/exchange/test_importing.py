@@ -154,6 +154,12 @@ row_parts = st.tuples(
 @settings(derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
 @given(files=st.lists(st.tuples(st.lists(row_parts, min_size=1, max_size=4), st.booleans()), min_size=1, max_size=3))
 @example(files=[([("d0", "a,c", "2", "", "", kind) for kind in ("", "correction", "repeat")], False)])
+@example(
+    files=[
+        ([("d0", "a,b", "3", "", "", "")], False),
+        ([("d0", "a,c", "3", "", "2026-01-01", ""), ("d0", "a,b", "3", "", "2026-01-01", "repeat")], False),
+    ]
+)
 def test_a_second_import_of_any_file_changes_nothing(db, files):
     with db.read() as conn:
         name = f"S{list_imports(conn, Actor('', Role.ADMIN), 0)[1]}"

@@ -57,7 +57,7 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
 
     hypothesis, versus = number_hypotheses(submission, targets, places)
     data, had = number_data(conn, submission, targets, places, amend)
-    matched = Matched(np.arange(len(places)), places, data, analysts.codes, hypothesis, versus)
+    matched = Matched(np.arange(len(places), dtype=np.int32), places, data, analysts.codes, hypothesis, versus)
     plan_estimates(conn, submission, targets, matched, analysts, Merger(submission, amend, source))
     findings.refuse_if_failed()
 

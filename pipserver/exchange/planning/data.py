@@ -1,13 +1,11 @@
 """Which datum each row means: a stored one, or a new one."""
 
 from collections import defaultdict
-from itertools import repeat
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.exchange.columns import Indices, group, rank_within
+from pipserver.exchange.columns import Indices, Zipped, group, rank_within
 from pipserver.exchange.findings import nearest, quoted
 from pipserver.exchange.planning.definitions import TO_AMEND
 from pipserver.exchange.planning.targets import Target, spans
@@ -32,7 +30,7 @@ def number_data(
     numbers, had = rank_within(places[first]), []
     for target, span in zip(targets, spans(places[first], len(targets)), strict=True):
         size = span.stop - span.start
-        given = list(zip(range(size), repeat(target.batch), repeat(0), *(column[span] for column in columns)))
+        given = Zipped(range(size), [target.batch] * size, [0] * size, *(column[span] for column in columns))
         wordings = read_wordings(conn, target.before) if target.before.setup.size else []
         had.append([row.name for row in wordings])
         if wordings or not target.supervised:
@@ -44,7 +42,7 @@ def number_data(
 
 
 def _match(
-    submission: Submission, target: Target, wordings: list[DatumRow], given: list[Any], rows: list[int], amend: bool
+    submission: Submission, target: Target, wordings: list[DatumRow], given: Zipped, rows: list[int], amend: bool
 ) -> list[int]:
     setup = target.setup
     current = in_force(setup, wordings)

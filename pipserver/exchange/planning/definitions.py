@@ -131,7 +131,7 @@ def number_hypotheses(submission: Submission, targets: list[Target], places: Ind
                 "Check the name, or create the scenario first.",
             )
 
-    numbers = np.full(len(first), -1)
+    numbers = np.full(len(first), -1, np.int32)
     for mention, (at, place, name) in enumerate(found):
         setup = targets[place].setup
         # A retired hypothesis takes no new ratios, but a file that was imported before it retired must still match.

@@ -64,17 +64,17 @@ def _plan_rated(
     kind = _kinds(said, sittings)
     everything = list(
         zip(
-            head.datum[order].tolist(),
-            np.array([target.batch for target in targets])[head.place[order]].tolist(),
+            Column(head.datum[order], list(range(head.datum.max() + 1))),
+            Column.of([target.batch for target in targets]).take(head.place[order]),
             repeat(0),
-            Column(head.analyst[order], analysts.values).tolist(),
+            Column(head.analyst[order], analysts.values),
             sittings.repeat[order].tolist(),
-            kind.take(order).tolist(),
+            kind.take(order),
             _blind(submission, targets, rated, sittings, kind)[order].tolist(),
             *_packed(rated, submission.rows.lr, np.argsort(order)[sittings.of_row]),
-            _all_said(submission.rows.note.take(rated.row), sittings).take(order).tolist(),
-            _all_said(submission.rows.reason.take(rated.row), sittings).take(order).tolist(),
-            Column(sittings.time.codes[order], [None, *sittings.time.values[1:]]).tolist(),
+            _all_said(submission.rows.note.take(rated.row), sittings).take(order),
+            _all_said(submission.rows.reason.take(rated.row), sittings).take(order),
+            Column(sittings.time.codes[order], [None, *sittings.time.values[1:]]),
             repeat(None),
         )
     )

@@ -1,6 +1,7 @@
 """The scenarios that an import goes into: which they are, whether it may, and what becomes of each."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,7 +26,7 @@ class Target:
     before: Scenario  # BLANK for a new one
     setup: Setup
     supervised: bool  # otherwise the importer is one of its analysts, who may bring only their own estimates
-    data: list[tuple[Any, ...]] = field(default_factory=list)
+    data: Sequence[tuple[Any, ...]] = ()
     estimates: list[tuple[Any, ...]] = field(default_factory=list)
     stored_analysts: set[str | None] = field(default_factory=set)
     tally: Counter[str] = field(default_factory=Counter)

@@ -46,7 +46,7 @@ def _common_columns(sheet: Sheet, origin: int, options: Options) -> Rows:
     size = len(sheet)
     blank = Column.repeating("", size)
     return Rows(
-        origin=np.full(size, origin),
+        origin=np.broadcast_to(origin, size),
         line=sheet.lines,
         scenario=_scenarios(sheet, options),
         datum=_required_names(sheet, "datum"),
