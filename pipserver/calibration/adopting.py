@@ -55,9 +55,8 @@ def caught_up(tx: Connection, terms: TermArray, setup: Setup, since: int, presen
 def adopt_latest(tx: Connection, actor: Actor, scenario_id: int) -> Scenario:
     scenario = supervised(tx, actor, scenario_id, lock=True)
     scenario.must_be_open()
-    fit = latest(tx)
-    [proposal] = propose(read_evidence(tx, scenario), fit)
+    [proposal] = propose(read_evidence(tx, scenario), latest(tx))
     if proposal.setup == scenario.setup:
         return scenario
-    keep(tx, fit)
+    keep(tx, proposal.fit)
     return store(tx, adoption(scenario, actor, proposal, "On request."))

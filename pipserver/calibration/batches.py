@@ -21,14 +21,14 @@ from pipserver.calibration.adopting import adoption, caught_up
 from pipserver.calibration.fitting import Proposal, fit_all
 from pipserver.calibration.latest import describe_inputs
 from pipserver.calibration.refitting import JOB, offer
-from pipserver.calibration.staging import discard_staged, in_turns, stage_rows, stage_scenarios
+from pipserver.calibration.staging import discard_staged, in_turns, stage_fits, stage_rows, stage_scenarios
 from pipserver.db import bulk
 from pipserver.db.database import Database
 from pipserver.db.stamps import now
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Conflict, Unavailable
 from pipserver.ledger.evidence import Part, gather
-from pipserver.ledger.fits import Fit, keep, team_of
+from pipserver.ledger.fits import Fit, team_of
 from pipserver.ledger.posting import Act, NewTerms, Posting, Rows, post, rows_of, running_columns, setup_columns, store
 from pipserver.ledger.recording import admit_proposed, name_must_be_free
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_all_numbers
@@ -151,6 +151,7 @@ def publish(
     new_ids = iter(stage_scenarios(db, new, [before.id for before in befores if before is not BLANK]))
     ids = [next(new_ids) if before is BLANK else before.id for before in befores]
     stage_rows(db, _rows(batch, ids), progress)
+    stage_fits(db, (one.proposal.fit for one in batch.prepared))
     extensions = [
         _Extension.of(one, postings)
         for one, postings in zip(batch.prepared, batch.postings, strict=True)
@@ -158,7 +159,6 @@ def publish(
     ]
 
     with db.write() as tx:
-        keep(tx, batch.fit)
         extended = _extend_all(tx, extensions)
         outcomes = [extended.get(id) or after._replace(id=id) for id, after in zip(ids, batch.outcomes, strict=True)]
         _add_people(tx, people)

@@ -6,7 +6,8 @@ from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import latest_fit, scenarios
 from pipserver.inference.fit import METHOD
 from pipserver.inference.parameters import Team
-from pipserver.ledger.fits import Fit
+from pipserver.ledger.fits import Fit, team_of
+from pipserver.ledger.setup import Setup
 
 
 def inputs(conn: Connection, assumed: float | None) -> str:
@@ -26,6 +27,11 @@ def is_stale(conn: Connection, assumed: float | None) -> bool:
 def latest(conn: Connection) -> Fit:
     text = conn.scalar(select(latest_fit.c.team))
     return Fit.read(text) if text else Fit.of(Team())
+
+
+def is_in_force(conn: Connection, setup: Setup) -> bool:
+    people = {*setup.members, *team_of(conn, setup).analysts}
+    return setup.fit is not None and setup.fit.team == latest(conn).only(people).digest
 
 
 def set_latest(tx: Connection, fit: Fit, fitted_inputs: str) -> None:

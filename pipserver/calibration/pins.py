@@ -7,7 +7,7 @@ from pipserver.calibration.fitting import propose
 from pipserver.calibration.latest import latest
 from pipserver.errors import Invalid
 from pipserver.inference.panel import Pins
-from pipserver.ledger.fits import keep
+from pipserver.ledger.fits import Fit, keep, team_of
 from pipserver.ledger.posting import Act, NewTerms, post, store
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.terms import read_evidence
@@ -42,7 +42,8 @@ def pin(tx: Connection, actor: Actor, scenario_id: int, pins: Pins, reason: str)
         return scenario
     summary = f"Pinned {describe_pins(pins)}." if pins != Pins() else "Unpinned every parameter."
     act = Act(actor, Event.PINNED, summary, clean_reason(reason))
-    fit = latest(tx)
+    # With the team's fit in force, so that this entry shows the effect of the pins alone.
+    fit = Fit.of(team_of(tx, scenario.setup)) if scenario.setup.fit else latest(tx)
     [proposal] = propose(read_evidence(tx, scenario._replace(setup=scenario.setup.but(pins=pins))), fit)
-    keep(tx, fit)
+    keep(tx, proposal.fit)
     return store(tx, post(scenario, act, proposal.setup, NewTerms(proposal.terms)))

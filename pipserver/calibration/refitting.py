@@ -59,7 +59,7 @@ def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]]
             present = load(tx, seen.id, lock=True)
             if (present.setup, present.base) != (seen.setup, seen.base):
                 continue  # whatever changed it calls for another fit
-            keep(tx, fit)
+            keep(tx, proposal.fit)
             if present.head != seen.head:
                 terms = caught_up(tx, proposal.terms, proposal.setup, seen.head, present)
                 posting = adoption(present, SERVER, proposal._replace(terms=terms), reason)

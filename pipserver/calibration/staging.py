@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Table, delete, insert, select, tuple_, update
 from pipserver.db import bulk
 from pipserver.db.database import Database
 from pipserver.db.tables.ledger import data, entries, estimates, members, scenarios, terms
+from pipserver.ledger.fits import Fit, keep
 from pipserver.ledger.posting import Rows, running_columns, setup_columns
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import read_setup
@@ -64,6 +65,13 @@ def in_turns(owned: Iterable[tuple[int, Rows]]) -> Iterator[tuple[Table, Sequenc
         stream = chain.from_iterable(each)
         while chunk := list(islice(stream, _TURN // _WEIGHT.get(table, 1))):
             yield table, (*fields, "scenario_id"), chunk
+
+
+def stage_fits(db: Database, fits: Iterable[Fit]) -> None:
+    """They need no clearing up: nothing reaches a fit until an entry cites it."""
+    for chunk in chunks(list({fit.digest: fit for fit in fits}.values()), 200):
+        with _turn(db) as tx:
+            keep(tx, *chunk)
 
 
 def discard_staged(db: Database) -> None:

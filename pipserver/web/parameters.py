@@ -4,7 +4,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.calibration.adopting import adopt_latest
-from pipserver.calibration.latest import latest
+from pipserver.calibration.latest import is_in_force
 from pipserver.calibration.pins import pin
 from pipserver.db.tables.ledger import entries
 from pipserver.ledger.history import read_entries
@@ -40,7 +40,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
                 return done(scenario, after, told, ".index")
     with db.read() as conn:
         fitted = read_entries(conn, scenario, entries.c.event.in_(_FITTING), newest=1) if setup.fit else []
-        error, is_latest = basis(conn, scenario), setup.fit is not None and setup.fit.team == latest(conn).digest
+        error, is_latest = basis(conn, scenario), is_in_force(conn, setup)
     return render_template(
         "setup/parameters.html",
         scenario=scenario,

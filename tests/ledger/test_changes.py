@@ -2,9 +2,11 @@ import pytest
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
+from pipserver.calibration.latest import is_in_force
 from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
+from pipserver.ledger.fits import team_of
 from pipserver.ledger.history import as_of
 from pipserver.ledger.rows import Kind, find_datum, read_data, read_wordings
 from pipserver.ledger.setup import Hypothesis
@@ -108,3 +110,10 @@ def test_a_refit_follows_only_a_change(rated):
     head = rated.now.head
     assert not rated.refit()
     assert rated.now.head == head
+
+
+def test_a_scenario_keeps_the_parameters_of_its_own_people_only(rated):
+    Case(rated.db, "Elsewhere", analysts=("eve",)).rate("eve", 0, 3)
+    rated.refit()
+    assert set(rated.read(lambda conn, now: team_of(conn, now.setup)).analysts) == {"ann", "bob"}
+    assert rated.read(lambda conn, now: is_in_force(conn, now.setup))
