@@ -30,7 +30,7 @@ def insert(conn: Connection, table: Table, columns: Sequence[str], rows: Sequenc
 
 
 def _insert_at_once(sqlite: Any, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """One statement, in which a value that all the rows share is bound once. It takes 40% less than `executemany`."""
+    """One statement, in which a value that all the rows share is bound once. Binding is most of the cost."""
     cells = dict(zip(columns, zip(*rows, strict=True), strict=True))
     shared = {name: cells[name][0] for name in columns[1:] if cells[name].count(cells[name][0]) == len(rows)}
     own = {name: column for name, column in cells.items() if name not in shared}

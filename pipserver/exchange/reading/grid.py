@@ -21,7 +21,6 @@ from pipserver.notation.ratios import LARGEST_LOG, LONGEST_RATIO, parse_number, 
 _LIKELIHOOD = re.compile(r"(?i)P ?\([^|]*\| ?(.+?) ?\)")
 _PAIR = re.compile(r"(?i)(.+?) (?:vs\.?|versus) (.+)")
 _ROW_NUMBERS = re.compile(r"(?i)|#|n[or]?\.?|id|row|index|number|unnamed: \d+")
-_BARE_NUMBER = re.compile(r"[0-9.,eE+-]+")
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,9 @@ def _quotients(above: Ratios, below: Ratios) -> Ratios:
         if not divided:
             return top
         both = f"{top}:{bottom}"
-        return both if len(both) <= LONGEST_RATIO and _BARE_NUMBER.fullmatch(top + bottom) else f"ln {quotient!r}"
+        return (
+            both if len(both) <= LONGEST_RATIO and numbers.BARE_NUMBER.fullmatch(top + bottom) else f"ln {quotient!r}"
+        )
 
     tops, bottoms = above.take(first), below.take(first)
     texts = map(typed, tops.typed.tolist(), bottoms.typed.tolist(), ln[first].tolist(), (bottoms.ln != 0).tolist())

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, time, timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ from pipserver.notation.ratios import (
     parse_ratio,
 )
 
+BARE_NUMBER = re.compile(r"[0-9.,eE+-]+")
 _THREE_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9])")
 # What a spreadsheet writes to CSV after it has taken 1/4 for a date or 4:1 for a time.
 _DATE_OR_TIME = re.compile(r"\d+([-/:])\d+\1\d+.*|\d+:0\d|0\d:\d\d|\d+[-. ]+[A-Za-z]{3}|[A-Za-z]{3}[- ]\d+")
@@ -82,10 +85,10 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
 
 
 def _plain_logs(texts: list[str], unit: str, decimal: DecimalMark | None) -> NDArray[np.float64]:
-    """What `parse_ratio` gives for each bare number in range, thirty times as fast. All else is NaN, and goes to it."""
+    """What `parse_ratio` gives for each bare number in range, but in bulk. All else is NaN, and goes to it."""
     if decimal == ",":
         texts = ["" if _THREE_DECIMALS.match(text) else text.replace(",", ".") for text in texts]
-    values = np.fromiter(map(_bare_number, texts), float, len(texts))
+    values = _bare_numbers(texts)
     if unit == "lr":  # math.log, since NumPy's may differ from it in the last bit
         ln = np.fromiter(map(math.log, np.where(values > 0, values, np.nan).tolist()), float, len(texts))
     else:  # a zero may have underflowed, and a huge value would overflow
@@ -93,13 +96,17 @@ def _plain_logs(texts: list[str], unit: str, decimal: DecimalMark | None) -> NDA
     return np.where(np.abs(ln) <= LARGEST_LOG, ln, np.nan)
 
 
-def _bare_number(text: str) -> float:
-    if len(text) > 40 or text.strip("0123456789.eE+-"):
-        return math.nan
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
+def _bare_numbers(texts: list[str]) -> NDArray[np.float64]:
+    """NaN for all others. `float` alone would also take `1_000` and `nan`."""
+
+    def floats(some: list[str]) -> list[float]:
+        if max(map(len, some)) <= LONGEST_RATIO // 2 and BARE_NUMBER.fullmatch("".join(some)):
+            with suppress(ValueError):
+                return list(map(float, some))
+        return [value for text in some for value in floats([text])] if some[1:] else [math.nan]
+
+    runs = (floats(texts[start : start + 100]) for start in range(0, len(texts), 100))
+    return np.fromiter(chain.from_iterable(runs), float, len(texts))
 
 
 def _written(cell: Cell, unit: str, decimal: DecimalMark | None, grid: bool) -> str:
