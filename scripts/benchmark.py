@@ -85,7 +85,7 @@ def time_site(database, size, tables, everyday_only):
             "analysts --json",
             "brief Simulated",
             "document Simulated --output @report.html",
-            "template Simulated --output @template.xlsx",
+            "template Simulated --analyst ann --output @template.xlsx",
             "export Simulated --output @export.csv",
             "export Simulated --output @export.json",
             "import @table.csv --dry-run",

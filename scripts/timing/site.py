@@ -146,25 +146,26 @@ class Site:
         call("PUT", f"{API}/data/9/known", {"ratios": ratios(self.draw)})
         for path in ("exclusions", "restorations"):
             call("POST", f"{API}/{path}", {"number": 0} | estimate | WHY)
-        for by, lr in ((self.ada, 100), (self.ann, 100), (self.bob, 0.01)):
-            stark = [one | {"lr": lr} for one in ratios(self.draw)]
-            call("POST", f"{API}/estimates", {"datum": "One more", "ratios": stark}, by=by)
-        call("POST", f"{API}/confirmations", {"datum": "One more", "analyst": "bob"} | WHY)
         call("POST", f"{API}/groups/dissolutions", {"label": "Pair"} | WHY)
         call("PATCH", f"{API}/priors", {"priors": {"h0": 2}} | WHY)
         call("PATCH", API, {"description": "Reworded"})
         call("PATCH", f"{API}/hypotheses/1", {"description": "Reworded"} | WHY)
         call("POST", f"{API}/hypotheses", {"name": "h6", "prior": 1} | WHY)
         call("POST", f"{API}/hypotheses/6/retirement", WHY)
-        call("PUT", f"{API}/pins", {"sigma_h2": 0.5} | WHY)
         call("POST", f"{API}/adoptions")
         call("DELETE", f"{API}/reader")
         call("PUT", f"{API}/discussion", {"open": True})
         call("GET", f"{API}/discussion/0", by=self.ann)
         call("PUT", f"{API}/discussion", {"open": False})
-        more = [{"scenario": "Simulated", "datum": "Uploaded", "analyst": "ann"} | one for one in ratios(self.draw)]
+        more = [
+            one | {"scenario": "Simulated", "datum": "Uploaded", "analyst": f"simulated-{n}", "lr": lr}
+            for n, lr in enumerate([0.01, 100, 100])  # the first looks inverted
+            for one in ratios(self.draw)
+        ]
         batch = call("POST", "/api/v1/imports", data=json.dumps(more), content_type="application/json")
+        call("POST", f"{API}/confirmations", {"datum": "Uploaded"} | estimate | WHY)
         call("POST", f"/api/v1/imports/{batch['id']}/withdrawal", WHY)
+        call("PUT", f"{API}/pins", {"sigma_h2": 0.5} | WHY)
         call("POST", f"{API}/sign-off", {})
         call("POST", f"{API}/resolution", {"hypothesis": "h0"})
         call("POST", f"{API}/reopening", WHY)
