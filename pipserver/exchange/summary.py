@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from scipy.special import expit
-
 from pipserver.exchange.findings import listed
 from pipserver.exchange.planning.targets import Target
 from pipserver.inference.posterior import log_odds, log_posterior
 from pipserver.ledger.scenario import BLANK, Scenario
 from pipserver.ledger.totals import Totals
 from pipserver.notation.display import count
+from pipserver.review.result import probability
 from pipserver.scenarios.hypotheses import describe_priors
 
 # What is counted, and what one and several of each are called.
@@ -81,7 +80,7 @@ class Outcome(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "scenario": self.scenario, "created": self.created, "changed": self.changed}
         counts = {what: self.counts.get(what, 0) for what in COUNTS}
-        moves = [Move(move.name, *expit(move[1:]).tolist())._asdict() for move in self.moves]
+        moves = [Move(move.name, *map(probability, move[1:]))._asdict() for move in self.moves]
         return about | {"counts": counts, "changes": self.changes, "hypotheses": moves}
 
 
