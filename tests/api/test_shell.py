@@ -57,6 +57,17 @@ def test_awkward_input_is_refused_and_is_never_a_fault(api):
         assert sam.get(f"{URL}/{path}").status_code in (400, 404, 422), path[:40]
 
 
+@pytest.mark.sqlite
+def test_an_unknown_query_parameter_is_refused_before_anything_is_written(api, case):
+    sam, scenario, before = api("sam"), f"/api/v1/scenarios/{case.id}", case.now.head
+    misspelt = sam.post(f"{scenario}/exclusions?dryrun=true", json={"number": 0, "reason": "Doubtful"})
+    assert (misspelt.status_code, "takes dry_run" in misspelt.json["errors"]["dryrun"]) == (422, True)
+    no_dry_run = sam.post(f"{scenario}/data?dry_run=true", json={"data": [{"name": "new"}]})
+    assert (no_dry_run.status_code, "takes none" in no_dry_run.json["errors"]["dry_run"]) == (422, True)
+    assert case.now.head == before
+    assert sam.get(f"{scenario}/comparison?from=1&to=2").status_code == 200
+
+
 def test_a_refused_call_stores_nothing(api, db):
     assert api("ann").post(URL, json={"name": "new", "parts": [{"name": "bob"}]}).status_code == 409
     with db.read() as conn:
