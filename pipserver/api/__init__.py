@@ -2,8 +2,8 @@
 
 from pipserver.api.arguments import NumberText
 from pipserver.api.blueprints import Blueprint
-from pipserver.api.paging import Paging, page_of, paged
-from pipserver.api.writing import after_commit, transaction
+from pipserver.api.paging import Paging, on_page, page_of, paged
+from pipserver.api.writing import transaction
 from pipserver.gate import actor, allow, db, real, settings, uploads
 
 __all__ = [
@@ -11,9 +11,9 @@ __all__ = [
     "NumberText",
     "Paging",
     "actor",
-    "after_commit",
     "allow",
     "db",
+    "on_page",
     "page_of",
     "paged",
     "real",

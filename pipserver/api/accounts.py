@@ -8,6 +8,7 @@ from pipserver.accounts import links, logins, tokens, users
 from pipserver.accounts.actors import Role
 from pipserver.accounts.events import Event, list_events
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, transaction
+from pipserver.api.describing import optional, told
 from pipserver.api.writing import reveals_secret
 from pipserver.gate.context import site_url, visitor
 
@@ -35,7 +36,7 @@ class Account(Schema):
 
 
 class AccountSearch(Paging):
-    q = fields.String(load_default="", metadata={"description": "Part of a name."})
+    q = optional(fields.String, "Part of a name.", load_default="")
 
 
 class AccountChange(Schema):
@@ -51,7 +52,7 @@ class Invitation(Schema):
 class OneTimeLink(Schema):
     name = fields.String(required=True)
     url = fields.Function(lambda link: site_url() + link.path, required=True, metadata={"type": "string"})
-    hours = fields.Integer(required=True, metadata={"description": "How long it works."})
+    hours = told(fields.Integer, "How long it works.")
 
 
 class ApiToken(Schema):
@@ -64,7 +65,7 @@ class ApiToken(Schema):
 
 
 class TokenFilter(Paging):
-    everyone = fields.Boolean(load_default=False, metadata={"description": "For admins: other people's too."})
+    everyone = optional(fields.Boolean, "For admins: other people's too.", load_default=False)
 
 
 class TokenRequest(Schema):
@@ -73,7 +74,7 @@ class TokenRequest(Schema):
 
 
 class MadeToken(ApiToken):
-    token = fields.String(required=True, metadata={"description": "The secret. It cannot be had again."})
+    token = told(fields.String, "The secret. It cannot be had again.")
 
 
 class AccountEvent(Schema):
@@ -87,7 +88,7 @@ class AccountEvent(Schema):
 
 
 class AccountEventFilter(Paging):
-    subject = fields.String(metadata={"description": "Only this person's."})
+    subject = optional(fields.String, "Only this person's.")
 
 
 @blueprint.get("/me")

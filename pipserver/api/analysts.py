@@ -4,7 +4,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, allow, db, page_of, paged
+from pipserver.api import Blueprint, Paging, allow, db, on_page, page_of, paged
+from pipserver.api.describing import told
 from pipserver.calibration.latest import latest
 from pipserver.review.analysts import describe_analyst, measured
 
@@ -13,17 +14,15 @@ blueprint = Blueprint("analysts", __name__, description="The analysts' error, as
 
 class AnalystReliability(Schema):
     name = fields.String(required=True)
-    estimates = fields.Integer(required=True, metadata={"description": "Repeats included."})
-    repeats = fields.Integer(required=True, metadata={"description": "Blind repeats."})
-    repeat_variance = fields.Float(
-        required=True, allow_none=True, metadata={"description": "From their repeats alone."}
-    )
-    sigma_l2 = fields.Float(required=True, metadata={"description": "Their noise, pooled towards the team's."})
-    sigma_l2_low = fields.Float(required=True, metadata={"description": "Its 95% interval."})
+    estimates = told(fields.Integer, "Repeats included.")
+    repeats = told(fields.Integer, "Blind repeats.")
+    repeat_variance = told(fields.Float, "From their repeats alone.", allow_none=True)
+    sigma_l2 = told(fields.Float, "Their noise, pooled towards the team's.")
+    sigma_l2_low = told(fields.Float, "Its 95% interval.")
     sigma_l2_high = fields.Float(required=True)
     basis = fields.String(required=True, validate=validate.OneOf(["measured", "team", "assumed"]))
-    stable_error = fields.Float(required=True, metadata={"description": "ψ²: error that repeats do not show."})
-    scale = fields.Float(required=True, metadata={"description": "β: below 1 is timid and above 1 is extreme."})
+    stable_error = told(fields.Float, "ψ²: error that repeats do not show.")
+    scale = told(fields.Float, "β: below 1 is timid and above 1 is extreme.")
 
 
 @blueprint.get("/analysts")
@@ -35,5 +34,5 @@ def index(paging: dict[str, Any]) -> Any:
     with db.read() as conn:
         team = latest(conn).team
     names = measured(team)
-    shown = names[paging["offset"] :][: paging["limit"]]
+    shown = on_page(names, paging)
     return paged((describe_analyst(team, name) for name in shown), len(names), paging)

@@ -5,8 +5,8 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 from sqlalchemy import Connection
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import told
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, transaction
+from pipserver.api.describing import optional, told
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.workbench import planning
 from pipserver.workbench.assignments import standing
@@ -36,8 +36,8 @@ class WorkState(WorkPlan):
 
 
 class WhichData(Schema):
-    data = fields.List(fields.String(), metadata={"description": "The names of data."})
-    count = fields.Integer(metadata={"description": "Instead, how many the server should choose."})
+    data = optional(fields.List, "The names of data.", fields.String())
+    count = optional(fields.Integer, "Instead, how many the server should choose.")
 
     @validates_schema
     def one_or_the_other(self, body: dict[str, Any], **_: Any) -> None:
@@ -59,7 +59,7 @@ class StandingAssignment(Schema):
 
 class WhoseAssignments(Schema):
     analyst = told(fields.String, "The member.")
-    datum = fields.Integer(validate=validate.Range(0), metadata={"description": "A datum's number. By default, all."})
+    datum = optional(fields.Integer, "A datum's number. By default, all.", validate=validate.Range(0))
 
 
 class RequestCount(Schema):
@@ -97,7 +97,7 @@ def index(paging: dict[str, Any], scenario_id: int) -> Any:
     """Requests made by hand that are still unanswered, and data that someone could not judge."""
     with db.read() as conn:
         by_hand = standing(conn, supervised(conn, actor, scenario_id))
-    return paged([one._asdict() for one in by_hand[paging["offset"] :][: paging["limit"]]], len(by_hand), paging)
+    return paged([one._asdict() for one in on_page(by_hand, paging)], len(by_hand), paging)
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/assignments")

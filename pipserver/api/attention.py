@@ -5,8 +5,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
-from pipserver.api.describing import told
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
+from pipserver.api.describing import optional, told
 from pipserver.review.attention import Matter, named_like, survey
 
 blueprint = Blueprint("attention", __name__, description="What needs a supervisor's attention.")
@@ -15,8 +15,8 @@ _MATTERS = validate.OneOf([matter.value for matter in Matter])
 
 
 class AttentionQuery(Paging):
-    matter = fields.String(validate=_MATTERS, metadata={"description": "Only concerns of this kind."})
-    search = fields.String(load_default="", metadata={"description": "Only scenarios with these words in their name."})
+    matter = optional(fields.String, "Only concerns of this kind.", validate=_MATTERS)
+    search = optional(fields.String, "Only scenarios with these words in their name.", load_default="")
 
 
 class AttentionItem(Schema):
@@ -35,4 +35,4 @@ def index(query: dict[str, Any]) -> Any:
     with db.read() as conn:
         found = survey(conn, actor, *named_like(query["search"]))
     chosen = found[query["matter"]] if "matter" in query else list(chain(*found.values()))
-    return paged(chosen[query["offset"] :][: query["limit"]], len(chosen), query)
+    return paged(on_page(chosen, query), len(chosen), query)

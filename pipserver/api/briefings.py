@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import told
+from pipserver.api.describing import optional, told
 from pipserver.api.posteriors import AsOf, viewed
 from pipserver.ledger.scenario import supervised
 from pipserver.ledger.setup import Reader
@@ -65,8 +65,8 @@ class BriefingDocument(Schema):
 
 class BriefingRequest(Schema):
     recipient = told(fields.String, "Who is given it.")
-    seen = fields.Integer(
-        validate=validate.Range(1), metadata={"description": "The `entry` of the briefing that you read, to issue it."}
+    seen = optional(
+        fields.Integer, "The `entry` of the briefing that you read, to issue it.", validate=validate.Range(1)
     )
 
 
@@ -82,7 +82,7 @@ class IssuedBriefing(Schema):
 class ReaderProfile(Schema):
     false_alarm = told(fields.Float, "The accepted risk of taking the leader when it is false, such as 0.05.")
     miss = told(fields.Float, "The accepted risk of rejecting it when it is true.")
-    primacy = fields.Float(load_default=1.0, metadata={"description": "Each datum's weight beside the one before."})
+    primacy = optional(fields.Float, "Each datum's weight beside the one before.", load_default=1.0)
 
 
 class ReaderStep(Schema):

@@ -4,10 +4,10 @@ from typing import Any, get_args
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, allow, db, page_of, paged
+from pipserver.api import Blueprint, Paging, allow, db, on_page, page_of, paged
 from pipserver.api.decisions import DecisionRule, as_rules
-from pipserver.api.describing import told
-from pipserver.api.posteriors import AsOf, by_hypothesis, viewed
+from pipserver.api.describing import by_hypothesis, optional, told
+from pipserver.api.posteriors import AsOf, viewed
 from pipserver.errors import Invalid
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import LONGEST_NAME
@@ -21,7 +21,7 @@ blueprint = Blueprint("challenge", __name__, description="What a result hangs on
 
 
 class ChallengeQuery(Paging, AsOf):
-    hypothesis = fields.String(metadata={"description": "By default that of the first decision, or else the leader."})
+    hypothesis = optional(fields.String, "By default that of the first decision, or else the leader.")
 
 
 class GridQuery(ChallengeQuery):
@@ -68,12 +68,10 @@ class GridRow(Schema):
 
 
 class WhatIfRequest(AsOf):
-    priors = fields.Dict(
-        fields.String(), fields.Float(), load_default=dict, metadata={"description": "Weights, by hypothesis."}
-    )
+    priors = optional(fields.Dict, "Weights, by hypothesis.", fields.String(), fields.Float(), load_default=dict)
     sigma_l2 = fields.Float()
     sigma_h2 = fields.Float()
-    without_data = fields.List(fields.Integer(), metadata={"description": "Their numbers."})
+    without_data = optional(fields.List, "Their numbers.", fields.Integer())
     without_analysts = fields.List(fields.String())
 
 
@@ -150,7 +148,7 @@ def analysts(query: dict[str, Any], scenario_id: int) -> Any:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id, query)
         rows = without_each_analyst(conn, scenario, _on(scenario, query))
-    return paged((_left_out(scenario, row) for row in rows[query["offset"] :][: query["limit"]]), len(rows), query)
+    return paged((_left_out(scenario, row) for row in on_page(rows, query)), len(rows), query)
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/challenge/grid")

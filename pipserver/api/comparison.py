@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, actor, allow, db
-from pipserver.api.describing import told
+from pipserver.api.describing import optional, told
 from pipserver.api.trail import TrailDifference, TrailEntry, TrailShift, as_entries
 from pipserver.ledger.scenario import supervised
 from pipserver.review.comparing import compare_points, movers
@@ -14,12 +14,10 @@ blueprint = Blueprint("comparison", __name__, description="Why the odds moved be
 
 
 class ComparisonQuery(Schema):
-    first = fields.String(
-        data_key="from",
-        load_default="",
-        metadata={"description": "An entry's number or a time. By default, the start."},
+    first = optional(
+        fields.String, "An entry's number or a time. By default, the start.", data_key="from", load_default=""
     )
-    last = fields.String(data_key="to", load_default="", metadata={"description": "Likewise. By default, the present."})
+    last = optional(fields.String, "Likewise. By default, the present.", data_key="to", load_default="")
 
 
 class ComparisonMovement(TrailShift):

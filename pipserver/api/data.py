@@ -5,9 +5,9 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import told
-from pipserver.api.estimates import EstimateRatio, StoredRatio
-from pipserver.api.scenarios import Reasoned, optional
+from pipserver.api.describing import optional, told
+from pipserver.api.estimates import EstimateRatio, StoredRatio, stored_ratios
+from pipserver.api.scenarios import Reasoned
 from pipserver.estimates.known import known_ratios, set_known
 from pipserver.estimates.ratios import Given
 from pipserver.ledger.rows import DatumRow, Ratio, read_datum
@@ -74,13 +74,7 @@ def _item(scenario: Scenario, row: DatumRow) -> dict[str, Any]:
 
 
 def _known(scenario: Scenario, ratios: list[Ratio]) -> dict[str, Any]:
-    names = [hypothesis.name for hypothesis in scenario.setup.hypotheses]
-    return {
-        "ratios": [
-            {"hypothesis": names[one.hypothesis], "versus": names[one.versus], "typed": one.typed, "ln_lr": one.ln}
-            for one in ratios
-        ]
-    }
+    return {"ratios": stored_ratios(scenario.setup, ratios)}
 
 
 @blueprint.get("")

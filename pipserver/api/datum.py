@@ -5,28 +5,23 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, allow, db
-from pipserver.api.posteriors import AsOf, by_hypothesis, viewed
+from pipserver.api.describing import by_hypothesis, told
+from pipserver.api.estimates import StoredRatio, stored_ratios
+from pipserver.api.posteriors import AsOf, viewed
 from pipserver.ledger.evidence import Standing
 from pipserver.review.explaining import Sitting, account_for
 
 blueprint = Blueprint("datum", __name__, description="How one datum's figures came about.")
 
 
-class EnteredRatio(Schema):
-    hypothesis = fields.String(required=True)
-    versus = fields.String(required=True)
-    lr = fields.String(required=True, metadata={"description": "As it was typed."})
-    ln_lr = fields.Float(required=True)
-
-
 class EnteredEstimate(Schema):
-    analyst = fields.String(required=True, allow_none=True, metadata={"description": "Null for a known ratio."})
+    analyst = told(fields.String, "Null for a known ratio.", allow_none=True)
     repeat = fields.Integer(required=True)
     kind = fields.String(required=True)
     blind = fields.Boolean(required=True)
     standing = fields.String(required=True, validate=validate.OneOf([one.name.lower() for one in Standing]))
-    ratios = fields.List(fields.Nested(EnteredRatio), required=True)
-    inconsistency = fields.Float(required=True, metadata={"description": "The RMS residual of its log ratios."})
+    ratios = fields.List(fields.Nested(StoredRatio), required=True)
+    inconsistency = told(fields.Float, "The RMS residual of its log ratios.")
     note = fields.String(required=True)
     reason = fields.String(required=True)
     time = fields.String(required=True, allow_none=True)
@@ -36,19 +31,19 @@ class RaterWeight(Schema):
     analyst = fields.String(required=True)
     ln_mean = by_hypothesis("Their mean, as centred log likelihoods.")
     scale = fields.Float(required=True)
-    weight = fields.Float(required=True, metadata={"description": "The weights add up to 1."})
+    weight = told(fields.Float, "The weights add up to 1.")
     likely_inverted = fields.Boolean(required=True)
 
 
 class DatumExplanation(Schema):
     number = fields.Integer(required=True)
     datum = fields.String(required=True)
-    share = fields.Float(required=True, metadata={"description": "How much of it reaches the posterior."})
+    share = told(fields.Float, "How much of it reaches the posterior.")
     ln_estimated = by_hypothesis("L′, the plain mean of the analysts, as centred log likelihoods.")
     ln_pooled = by_hypothesis("The same, weighted by reliability.")
     ln_adjusted = by_hypothesis("L″.")
     variance = fields.Float(required=True)
-    why = fields.String(required=True, metadata={"description": "Why L″ differs from L′, in one sentence."})
+    why = told(fields.String, "Why L″ differs from L′, in one sentence.")
     raters = fields.List(fields.Nested(RaterWeight), required=True)
     estimates = fields.List(fields.Nested(EnteredEstimate), required=True)
 
@@ -65,17 +60,12 @@ def show(query: dict[str, Any], scenario_id: int, datum: int) -> Any:
     setup, term = scenario.setup, account.term
 
     def entered(sitting: Sitting) -> dict[str, Any]:
-        ratios = [
-            {"hypothesis": setup.hypotheses[h].name, "versus": setup.hypotheses[versus].name, "lr": typed, "ln_lr": ln}
-            for h, versus, ln, typed in sitting.row.unpacked()
-        ]
-        told = {
-            "ratios": ratios,
+        return sitting.row._asdict() | {
+            "ratios": stored_ratios(setup, sitting.row.unpacked()),
             "blind": bool(sitting.row.blind),
             "standing": sitting.standing.name.lower(),
             "inconsistency": sitting.inconsistency,
         }
-        return sitting.row._asdict() | told
 
     return {
         "number": datum,

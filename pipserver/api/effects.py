@@ -8,8 +8,7 @@ from marshmallow import Schema, fields
 from sqlalchemy import Connection
 
 from pipserver.api import actor, db, transaction
-from pipserver.api.describing import told
-from pipserver.api.scenarios import optional
+from pipserver.api.describing import optional, told
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.review.result import probability, standing
 

@@ -1,15 +1,17 @@
 """An analyst's estimates. No reply here holds a posterior."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from flask import Response
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db, real, transaction
+from pipserver.api.describing import optional, told
 from pipserver.estimates.own import look_at_own, unlinked
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_into
-from pipserver.ledger.rows import EstimateRow, Kind
+from pipserver.ledger.rows import EstimateRow, Kind, Ratio
 from pipserver.ledger.scenario import joined
 from pipserver.ledger.setup import MOST_HYPOTHESES, Setup, to_json
 
@@ -18,61 +20,55 @@ blueprint = Blueprint("estimates", __name__, description="Estimates, as the toke
 _KINDS = [kind.value for kind in Kind if kind is not Kind.KNOWN]
 
 
-def _about(description: str) -> dict[str, str]:
-    return {"description": description}
-
-
 class EstimateRatio(Schema):
     hypothesis = fields.String(required=True)
     versus = fields.String(required=True)
-    lr = NumberText(required=True, metadata=_about("P(datum | hypothesis) / P(datum | versus): 4, “1/4” or “6 dB”."))
+    lr = told(NumberText, "P(datum | hypothesis) / P(datum | versus): 4, “1/4” or “6 dB”.")
 
 
 class Judgment(Schema):
-    ratios = fields.List(
+    ratios = told(
+        fields.List,
+        "Enough pairs to connect all the hypotheses. With fewer it is kept, but does not count.",
         fields.Nested(EstimateRatio),
-        required=True,
         validate=validate.Length(max=MOST_HYPOTHESES * (MOST_HYPOTHESES - 1) // 2),
-        metadata=_about("Enough pairs to connect all the hypotheses. With fewer it is kept, but does not count."),
     )
-    note = fields.String(load_default="", metadata=_about("The rationale."))
+    note = optional(fields.String, "The rationale.", load_default="")
 
 
 class NewEstimate(Judgment):
-    datum = NumberText(required=True, metadata=_about("The datum's name."))
-    kind = fields.String(
+    datum = told(NumberText, "The datum's name.")
+    kind = optional(
+        fields.String,
+        "A second estimate of a datum must say which kind it is. A repeat is judged afresh and averaged with the "
+        "earlier ones. A correction replaces one estimate, and a revision all of them; both need a reason. "
+        "A completion adds missing ratios.",
         load_default="first",
         validate=validate.OneOf(_KINDS),
-        metadata=_about(
-            "A second estimate of a datum must say which kind it is. A repeat is judged afresh and averaged with the "
-            "earlier ones. A correction replaces one estimate, and a revision all of them; both need a reason. "
-            "A completion adds missing ratios."
-        ),
     )
-    repeat = fields.Integer(
-        validate=validate.Range(1), metadata=_about("The estimate to correct or complete. By default, the latest.")
+    repeat = optional(
+        fields.Integer, "The estimate to correct or complete. By default, the latest.", validate=validate.Range(1)
     )
     reason = fields.String(load_default="")
-    blind = fields.Boolean(
-        load_default=True,
-        metadata=_about("Send false if you have seen earlier numbers that the server cannot know of."),
+    blind = optional(
+        fields.Boolean, "Send false if you have seen earlier numbers that the server cannot know of.", load_default=True
     )
 
 
 class StoredRatio(Schema):
     hypothesis = fields.String(required=True)
     versus = fields.String(required=True)
-    typed = fields.String(required=True)
-    ln_lr = fields.Float(required=True)
+    typed = told(fields.String, "As it was typed.")
+    ln_lr = told(fields.Float, "Its natural log.")
 
 
 class StoredEstimate(Schema):
-    number = fields.Integer(required=True, metadata=_about("The datum's number, from 0."))
+    number = told(fields.Integer, "The datum's number, from 0.")
     analyst = fields.String(required=True)
     kind = fields.String(required=True, validate=validate.OneOf(_KINDS))
-    repeat = fields.Integer(required=True, metadata=_about("1 for this analyst's first estimate of the datum."))
-    blind = fields.Boolean(required=True, metadata=_about("Only blind estimates measure error."))
-    complete = fields.Boolean(required=True, metadata=_about("False while it lacks ratios for some hypothesis."))
+    repeat = told(fields.Integer, "1 for this analyst's first estimate of the datum.")
+    blind = told(fields.Boolean, "Only blind estimates measure error.")
+    complete = told(fields.Boolean, "False while it lacks ratios for some hypothesis.")
     ratios = fields.List(fields.Nested(StoredRatio), required=True)
     note = fields.String(required=True)
     reason = fields.String(required=True)
@@ -83,12 +79,21 @@ def given(body: dict[str, Any]) -> list[Given]:
     return [Given(**ratio) for ratio in body["ratios"]]
 
 
-def described(setup: Setup, row: EstimateRow) -> dict[str, Any]:
+def stored_ratios(setup: Setup, ratios: Iterable[Ratio]) -> list[dict[str, Any]]:
     names = [hypothesis.name for hypothesis in setup.hypotheses]
-    ratios = [
-        {"hypothesis": names[ratio.hypothesis], "versus": names[ratio.versus], "typed": ratio.typed, "ln_lr": ratio.ln}
-        for ratio in row.unpacked()
+    return [
+        {
+            "hypothesis": names[one.hypothesis],
+            "versus": names[one.versus],
+            "typed": one.typed,
+            "ln_lr": one.ln,
+        }
+        for one in ratios
     ]
+
+
+def described(setup: Setup, row: EstimateRow) -> dict[str, Any]:
+    ratios = stored_ratios(setup, row.unpacked())
     plain = {name: getattr(row, name) for name in ("analyst", "kind", "repeat", "note", "reason", "time")}
     complete = len(unlinked(row.ratios, setup.active)) == 1
     return {"number": row.datum, **plain, "blind": bool(row.blind), "complete": complete, "ratios": ratios}

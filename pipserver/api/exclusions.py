@@ -5,10 +5,10 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 from sqlalchemy import Connection
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
-from pipserver.api.describing import told
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
+from pipserver.api.describing import optional, told
 from pipserver.api.effects import Effect, Trial, change
-from pipserver.api.scenarios import Reasoned, optional
+from pipserver.api.scenarios import Reasoned
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.review.previews import with_setup
 from pipserver.scenarios.exclusions import Subject, exclude, excluded, identify
@@ -47,7 +47,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
     with db.read() as conn:
         setup = supervised(conn, actor, scenario_id).setup
     subjects = excluded(setup)
-    shown = subjects[query["offset"] :][: query["limit"]]
+    shown = on_page(subjects, query)
     items = (one._asdict() | {"number": one.datum, "reason": one.why_excluded(setup)} for one in shown)
     return paged(items, len(subjects), query)
 

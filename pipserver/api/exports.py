@@ -5,8 +5,8 @@ from typing import Any
 from marshmallow import fields, validate
 
 from pipserver.api import Blueprint, allow, db
+from pipserver.api.describing import optional
 from pipserver.api.posteriors import AsOf, viewed
-from pipserver.api.scenarios import optional
 from pipserver.exchange.exporting import MEDIA_TYPES, TABLES, Export
 from pipserver.gate.downloads import download
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
 from pipserver.api.describing import told
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned
@@ -44,7 +44,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
     """The groups."""
     with db.read() as conn:
         groups = list(groups_of(supervised(conn, actor, scenario_id).setup).items())
-    shown = groups[query["offset"] :][: query["limit"]]
+    shown = on_page(groups, query)
     return paged(({"label": label, "data": data} for label, data in shown), len(groups), query)
 
 
@@ -86,4 +86,4 @@ def duplicates(query: dict[str, Any], scenario_id: int) -> Any:
     """Data that are worded alike and not yet grouped, the most alike first."""
     with db.read() as conn:
         found = suggest(conn, supervised(conn, actor, scenario_id))
-    return paged((one._asdict() for one in found[query["offset"] :][: query["limit"]]), len(found), query)
+    return paged((one._asdict() for one in on_page(found, query)), len(found), query)

@@ -4,9 +4,10 @@ import io
 from typing import Any
 
 from flask import request, send_file
-from marshmallow import RAISE, Schema, fields, validate
+from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, uploads
+from pipserver.api.describing import optional
 from pipserver.errors import Invalid
 from pipserver.exchange import past_imports, template
 from pipserver.exchange.importing import import_files
@@ -28,20 +29,16 @@ _BODY = {
 }
 
 
-def _about(description: str) -> dict[str, str]:
-    return {"description": description}
-
-
 class ImportOptions(Schema):
-    dry_run = fields.Boolean(load_default=False, metadata=_about("Say what would happen, and store nothing."))
-    amend = fields.Boolean(metadata=_about("Store what contradicts a stored value as a correction."))
-    scenario = fields.String(metadata=_about("The name of the scenario that everything goes into."))
-    analyst = fields.String(metadata=_about("The analyst, for rows that name none."))
-    decimal = fields.String(validate=validate.OneOf(list(DECIMALS)), metadata=_about("Settles a number like 1,000."))
-    dates = fields.String(validate=validate.OneOf(list(DATES)), metadata=_about("Settles a date like 03/04/2026."))
-    zone = fields.String(metadata=_about("The zone of times that name none, such as Europe/Berlin. By default, UTC."))
-    format = fields.String(validate=validate.OneOf(FORMATS), metadata=_about("If name and content do not tell."))
-    name = fields.String(load_default="upload", metadata=_about("What the trail calls a file sent as the body."))
+    dry_run = optional(fields.Boolean, "Say what would happen, and store nothing.", load_default=False)
+    amend = optional(fields.Boolean, "Store what contradicts a stored value as a correction.")
+    scenario = optional(fields.String, "The name of the scenario that everything goes into.")
+    analyst = optional(fields.String, "The analyst, for rows that name none.")
+    decimal = optional(fields.String, "Settles a number like 1,000.", validate=validate.OneOf(list(DECIMALS)))
+    dates = optional(fields.String, "Settles a date like 03/04/2026.", validate=validate.OneOf(list(DATES)))
+    zone = optional(fields.String, "The zone of times that name none, such as Europe/Berlin. By default, UTC.")
+    format = optional(fields.String, "If name and content do not tell.", validate=validate.OneOf(FORMATS))
+    name = optional(fields.String, "What the trail calls a file sent as the body.", load_default="upload")
 
 
 ImportCounts = Schema.from_dict({what: fields.Integer(required=True) for what in COUNTS}, name="ImportCounts")
@@ -56,32 +53,32 @@ class ImportedHypothesis(Schema):
 
 
 class ImportedScenario(Schema):
-    id = fields.Integer(allow_none=True, metadata=_about("Null for one that a dry run would create."))
+    id = optional(fields.Integer, "Null for one that a dry run would create.", allow_none=True)
     scenario = fields.String()
     created = fields.Boolean()
     changed = fields.Boolean()
     counts = fields.Nested(ImportCounts)
-    changes = fields.List(fields.String(), metadata=_about("What a scenario document set, in words."))
-    hypotheses = fields.List(fields.Nested(ImportedHypothesis), metadata=_about("Probabilities. Empty for an analyst."))
+    changes = optional(fields.List, "What a scenario document set, in words.", fields.String())
+    hypotheses = optional(fields.List, "Probabilities. Empty for an analyst.", fields.Nested(ImportedHypothesis))
 
 
 class ImportSummary(Schema):
-    id = fields.Integer(allow_none=True, metadata=_about("Null if nothing was stored."))
+    id = optional(fields.Integer, "Null if nothing was stored.", allow_none=True)
     dry_run = fields.Boolean()
     changed = fields.Boolean()
     summary = fields.String()
     counts = fields.Nested(ImportCounts)
     new_analysts = fields.List(fields.String())
-    notices = fields.List(fields.String(), metadata=_about("Ignored columns, similar names and the like."))
+    notices = optional(fields.List, "Ignored columns, similar names and the like.", fields.String())
     scenarios = fields.List(fields.Nested(ImportedScenario))
 
 
 class ImportReach(Schema):
     id = fields.Integer()
     scenario = fields.String()
-    entry = fields.Integer(metadata=_about("In that scenario's trail."))
+    entry = optional(fields.Integer, "In that scenario's trail.")
     summary = fields.String()
-    withdrawn = fields.String(allow_none=True, metadata=_about("The reason, if it was withdrawn."))
+    withdrawn = optional(fields.String, "The reason, if it was withdrawn.", allow_none=True)
 
 
 class PastImport(Schema):
@@ -90,8 +87,8 @@ class PastImport(Schema):
     actor = fields.String()
     source = fields.String()
     withdrawn = fields.Boolean()
-    scenario_count = fields.Integer(metadata=_about("Of those that the caller supervises."))
-    scenarios = fields.List(fields.Nested(ImportReach), metadata=_about("The first few, or the page asked for."))
+    scenario_count = optional(fields.Integer, "Of those that the caller supervises.")
+    scenarios = optional(fields.List, "The first few, or the page asked for.", fields.Nested(ImportReach))
 
 
 class ImportWithdrawal(Schema):
@@ -99,13 +96,13 @@ class ImportWithdrawal(Schema):
 
 
 class TemplateOptions(Schema):
-    analyst = fields.String(load_default="", metadata=_about("Whom it is for. By default, the caller."))
+    analyst = optional(fields.String, "Whom it is for. By default, the caller.", load_default="")
 
 
 @blueprint.post("/imports")
 @allow.signed_in
 @uploads
-@blueprint.arguments(ImportOptions, location="query", unknown=RAISE)  # a misspelt dry_run must not import
+@blueprint.arguments(ImportOptions, location="query")
 @blueprint.response(201, ImportSummary, description="Stored.")
 @blueprint.alt_response(200, schema=ImportSummary, description="A dry run, or nothing was new.", success=True)
 @blueprint.doc(requestBody=_BODY)

@@ -11,6 +11,7 @@ from flask_smorest import Api
 from marshmallow import Schema, fields
 
 from pipserver.api.blueprints import PREFIX, Blueprint
+from pipserver.api.describing import told
 from pipserver.api.writing import KEPT_HOURS, KEY_PATTERN
 from pipserver.gate import allow
 from pipserver.gate.limits import LARGEST_INTEGER, StorableInteger
@@ -42,8 +43,8 @@ _IDEMPOTENCY_KEY = {
 class Error(Schema):
     code = fields.Integer(required=True)
     status = fields.String(required=True)
-    message = fields.String(required=True, metadata={"description": "The cause, in words fit to show to a person."})
-    errors = fields.Dict(fields.String(), fields.String(), required=True, metadata={"description": "By field."})
+    message = told(fields.String, "The cause, in words fit to show to a person.")
+    errors = told(fields.Dict, "By field.", fields.String(), fields.String())
 
 
 class Description(Api):

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from flask import request
 from marshmallow import Schema, fields, validate
+
+from pipserver.api.describing import told
+
+Items = TypeVar("Items", bound=Any)
 
 
 class Paging(Schema):
@@ -22,10 +26,15 @@ def page_of(item: type[Schema]) -> type[Schema]:
         {
             "items": fields.List(fields.Nested(item), required=True),
             "total": fields.Integer(required=True),
-            "next": fields.String(required=True, allow_none=True, metadata={"description": "The next page's path."}),
+            "next": told(fields.String, "The next page's path.", allow_none=True),
         },
         name=f"{item.__name__.removesuffix('Schema')}Page",
     )
+
+
+def on_page(items: Items, paging: Mapping[str, Any]) -> Items:
+    """This page's part of a list or an array."""
+    return items[paging["offset"] : paging["offset"] + paging["limit"]]
 
 
 def paged(items: Iterable[Any], total: int, paging: Mapping[str, Any]) -> dict[str, Any]:

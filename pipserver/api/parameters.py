@@ -6,9 +6,9 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db
-from pipserver.api.describing import told
+from pipserver.api.describing import optional, told
 from pipserver.api.effects import Effect, Trial, change
-from pipserver.api.scenarios import Reasoned, optional
+from pipserver.api.scenarios import Reasoned
 from pipserver.calibration.adopting import adopt_latest
 from pipserver.calibration.pins import pin
 from pipserver.ledger.scenario import supervised

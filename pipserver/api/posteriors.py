@@ -6,6 +6,7 @@ from marshmallow import Schema, fields, validate
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
+from pipserver.api.describing import by_hypothesis, optional, told
 from pipserver.ledger.history import as_of
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.review.result import probability, report
@@ -14,16 +15,8 @@ from pipserver.review.running import stretch
 blueprint = Blueprint("posteriors", __name__, description="Results, for a scenario's supervisors.")
 
 
-def _number(description: str, **options: Any) -> fields.Float:
-    return fields.Float(required=True, metadata={"description": description}, **options)
-
-
-def by_hypothesis(description: str) -> fields.Dict:
-    return fields.Dict(fields.String(), fields.Float(), required=True, metadata={"description": description})
-
-
 class AsOf(Schema):
-    at = fields.Integer(validate=validate.Range(1), metadata={"description": "As it stood at this trail entry."})
+    at = optional(fields.Integer, "As it stood at this trail entry.", validate=validate.Range(1))
 
 
 class PagingAsOf(Paging, AsOf):
@@ -32,22 +25,24 @@ class PagingAsOf(Paging, AsOf):
 
 class HypothesisPosterior(Schema):
     name = fields.String(required=True)
-    prior = _number("Probability before any data.")
-    naive = _number("Probability, taking every estimate as exact.")
-    adjusted = _number("Probability, allowing for the analysts' error.")
-    ln_naive = _number("The natural log of `naive`, exact where that rounds to 0.")
-    ln_adjusted = _number("The natural log of `adjusted`.")
-    adjusted_low = _number("The 95% interval of `adjusted`, for the uncertainty in the fitted parameters.")
-    adjusted_high = _number("Its upper end.")
+    prior = told(fields.Float, "Probability before any data.")
+    naive = told(fields.Float, "Probability, taking every estimate as exact.")
+    adjusted = told(fields.Float, "Probability, allowing for the analysts' error.")
+    ln_naive = told(fields.Float, "The natural log of `naive`, exact where that rounds to 0.")
+    ln_adjusted = told(fields.Float, "The natural log of `adjusted`.")
+    adjusted_low = told(fields.Float, "The 95% interval of `adjusted`, for the uncertainty in the fitted parameters.")
+    adjusted_high = told(fields.Float, "Its upper end.")
 
 
 class DecisionOutcome(Schema):
     hypothesis = fields.String(required=True)
-    odds = _number("The threshold, against all other hypotheses.")
+    odds = told(fields.Float, "The threshold, against all other hypotheses.")
     action = fields.String(required=True)
     naive_met = fields.Boolean(required=True)
     adjusted_met = fields.Boolean(required=True)
-    tolerable_sigma_l2 = _number("The least error that changes the naive decision, if any does.", allow_none=True)
+    tolerable_sigma_l2 = told(
+        fields.Float, "The least error that changes the naive decision, if any does.", allow_none=True
+    )
     verdict = fields.String(required=True, validate=validate.OneOf(["safe", "fragile", "reversed"]))
 
 
@@ -58,20 +53,20 @@ class Report(Schema):
     hypotheses = fields.List(fields.Nested(HypothesisPosterior), required=True)
     decisions = fields.List(fields.Nested(DecisionOutcome), required=True)
     data = fields.Integer(required=True)
-    counted = fields.Integer(required=True, metadata={"description": "Data that are estimated and not left out."})
-    sigma_h2 = _number("How strong this scenario's evidence runs.")
+    counted = told(fields.Integer, "Data that are estimated and not left out.")
+    sigma_h2 = told(fields.Float, "How strong this scenario's evidence runs.")
     error = fields.String(required=True, validate=validate.OneOf(["measured", "assumed", "pinned"]))
-    ln_odds_from_mu = _number("Log odds on the first hypothesis that come from a pinned μ.", allow_none=True)
-    entry = fields.Integer(required=True, metadata={"description": "The trail entry that these figures follow."})
-    hash = fields.String(required=True, metadata={"description": "That entry's hash."})
+    ln_odds_from_mu = told(fields.Float, "Log odds on the first hypothesis that come from a pinned μ.", allow_none=True)
+    entry = told(fields.Integer, "The trail entry that these figures follow.")
+    hash = told(fields.String, "That entry's hash.")
 
 
 class DatumTerms(Schema):
     number = fields.Integer(required=True)
     datum = fields.String(required=True)
     raters = fields.Integer(required=True)
-    share = _number("How much it counts: 1, 0 if it is left out or not yet estimated, 1/n in a group of n.")
-    variance = _number("The error variance of the pooled estimate.")
+    share = told(fields.Float, "How much it counts: 1, 0 if it is left out or not yet estimated, 1/n in a group of n.")
+    variance = told(fields.Float, "The error variance of the pooled estimate.")
     ln_estimated = by_hypothesis("L′ as centred log likelihoods. A difference of two is a log ratio.")
     ln_adjusted = by_hypothesis("L″, likewise.")
     naive_after = by_hypothesis("The naive posterior after this datum.")

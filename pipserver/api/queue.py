@@ -4,8 +4,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, settings, transaction
-from pipserver.api.describing import told
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, settings, transaction
+from pipserver.api.describing import optional, told
 from pipserver.api.estimates import Judgment, StoredEstimate, described, given
 from pipserver.estimates.saving import Answer, ticket
 from pipserver.ledger.rows import DatumRow, Kind
@@ -62,12 +62,12 @@ class NextInQueue(Schema):
 
 
 class QueueFilter(Schema):
-    scenario = fields.Integer(validate=validate.Range(1), metadata={"description": "Only from the one with this id."})
+    scenario = optional(fields.Integer, "Only from the one with this id.", validate=validate.Range(1))
 
 
 class QueueAnswer(Judgment):
     ticket = told(fields.String, "From the item. With it, an answer that is sent twice is stored once.")
-    completing = fields.Boolean(load_default=False, metadata={"description": "From the item."})
+    completing = optional(fields.Boolean, "From the item.", load_default=False)
 
 
 class QueueDecline(Schema):
@@ -81,11 +81,11 @@ class OwnDatum(ShownDatum):
 
 class OwnDataFilter(Paging):
     show = fields.String(load_default="all", validate=validate.OneOf(list(SHOWN)))
-    q = fields.String(load_default="", metadata={"description": "Part of a datum's name."})
+    q = optional(fields.String, "Part of a datum's name.", load_default="")
 
 
 class PracticeSet(Schema):
-    set = fields.Integer(load_default=1, validate=validate.Range(1), metadata={"description": "Any number."})
+    set = optional(fields.Integer, "Any number.", load_default=1, validate=validate.Range(1))
 
 
 class PracticeProblem(Schema):
@@ -104,7 +104,7 @@ def index(paging: dict[str, Any]) -> Any:
     """The scenarios in which work waits for you."""
     with db.read() as conn:
         with_work, _ = waiting(conn, actor, Gap.of(settings))
-    shown = with_work[paging["offset"] :][: paging["limit"]]
+    shown = on_page(with_work, paging)
     listed = [{"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items} for one in shown]
     return paged(listed, len(with_work), paging)
 

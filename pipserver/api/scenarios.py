@@ -6,7 +6,7 @@ import numpy as np
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import told
+from pipserver.api.describing import optional, told
 from pipserver.ledger.scenario import Scenario, joined, supervised
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
 from pipserver.scenarios.defining import create_scenario, describe_scenario, list_scenarios
@@ -17,10 +17,6 @@ blueprint = Blueprint("scenarios", __name__, description="Scenarios and their me
 
 _STATUS = validate.OneOf(["open", "signed", "resolved"])
 _ROLES = ["analyst", "supervisor"]
-
-
-def optional(kind: Any, description: str, *inner: Any, **options: Any) -> Any:
-    return kind(*inner, metadata={"description": description}, **options)
 
 
 class Reasoned(Schema):

@@ -5,25 +5,26 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, actor, allow, db
+from pipserver.api.describing import told
 from pipserver.review.scoring import track_record
 
 blueprint = Blueprint("scores", __name__, description="How the posteriors fared once the truth was known.")
 
 
 class ReliabilityBin(Schema):
-    forecast = fields.Float(required=True, metadata={"description": "The mean probability of these hypotheses."})
-    observed = fields.Float(required=True, metadata={"description": "The share of them that proved true."})
+    forecast = told(fields.Float, "The mean probability of these hypotheses.")
+    observed = told(fields.Float, "The share of them that proved true.")
     count = fields.Integer(required=True)
 
 
 class MeanScore(Schema):
-    log_score = fields.Float(required=True, metadata={"description": "−ln of the probability given to the truth."})
-    brier_score = fields.Float(required=True, metadata={"description": "Squared error, summed over hypotheses."})
+    log_score = told(fields.Float, "−ln of the probability given to the truth.")
+    brier_score = told(fields.Float, "Squared error, summed over hypotheses.")
     reliability = fields.List(fields.Nested(ReliabilityBin), required=True)
 
 
 class TrackRecord(Schema):
-    resolved = fields.Integer(required=True, metadata={"description": "The scores are absent while this is 0."})
+    resolved = told(fields.Integer, "The scores are absent while this is 0.")
     prior = fields.Nested(MeanScore)
     naive = fields.Nested(MeanScore)
     adjusted = fields.Nested(MeanScore)

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, actor, allow, db, transaction
-from pipserver.api.describing import told
+from pipserver.api.describing import optional, told
 from pipserver.api.posteriors import AsOf
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.reports.document import file_name, write_report
@@ -18,16 +18,17 @@ blueprint = Blueprint("signoff", __name__, description="Freezing a result, and w
 
 
 class SigningDraft(Schema):
-    statement = fields.String(load_default="", metadata={"description": "It stands at the top of the report."})
-    seen = fields.Integer(
+    statement = optional(fields.String, "It stands at the top of the report.", load_default="")
+    seen = optional(
+        fields.Integer,
+        "The `entry` of the posterior that you read. If it has moved on, the reply is 409.",
         validate=validate.Range(1),
-        metadata={"description": "The `entry` of the posterior that you read. If it has moved on, the reply is 409."},
     )
 
 
 class ResolutionDraft(Schema):
-    hypothesis = fields.String(required=True, metadata={"description": "The one that turned out to be true."})
-    reason = fields.String(load_default="", metadata={"description": "How it became known."})
+    hypothesis = told(fields.String, "The one that turned out to be true.")
+    reason = optional(fields.String, "How it became known.", load_default="")
 
 
 class ReopeningDraft(Schema):

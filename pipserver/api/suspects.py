@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, transaction
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, transaction
 from pipserver.api.describing import told
 from pipserver.api.estimates import described
 from pipserver.api.trail import TrailEstimate
@@ -23,7 +23,7 @@ class SuspectDatum(Schema):
 
 
 class ConfirmationDraft(Schema):
-    datum = fields.String(required=True, metadata={"description": "Its name."})
+    datum = told(fields.String, "Its name.")
     analyst = fields.String(required=True)
     repeat = fields.Integer(load_default=1, validate=validate.Range(1))
     reason = fields.String(required=True)
@@ -38,7 +38,7 @@ def index(paging: dict[str, Any], scenario_id: int) -> Any:
     with db.read() as conn:
         scenario = supervised(conn, actor, scenario_id)
         numbers = suspect_data(conn, scenario)
-        found = suspicions(conn, scenario, numbers[paging["offset"] :][: paging["limit"]])
+        found = suspicions(conn, scenario, on_page(numbers, paging))
     items = (
         {"number": one.datum.datum, "datum": one.datum.name}
         | {side: [described(scenario.setup, row) for row in getattr(one, side)] for side in ("suspects", "others")}

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from flask import request
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
-from pipserver.api.describing import told
+from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
+from pipserver.api.describing import optional, told
 from pipserver.api.estimates import StoredEstimate, described
 from pipserver.ledger.history import outline_at
 from pipserver.ledger.scenario import Scenario, supervised
@@ -20,17 +20,19 @@ from pipserver.trail.events import Cause, Event
 blueprint = Blueprint("trail", __name__, description="Who did what, and what it did to both posteriors.")
 
 
-def _text(description: str, **options: Any) -> fields.String:
-    return fields.String(load_default="", metadata={"description": description}, **options)
-
-
 class TrailQuery(Schema):
-    datum = _text("A datum's name. Imports, groupings and withdrawals that reached it are included.")
-    analyst = _text("An analyst's name. Imports that hold their estimates are included.")
-    kind = _text("A cause, or one event.", validate=validate.OneOf(["", *KINDS]))
-    since = _text("A date or a time, in UTC unless it names a zone.")
-    until = _text("Likewise. A date takes in the whole of that day.")
-    before = fields.Integer(validate=validate.Range(1), metadata={"description": "Only entries below this number."})
+    datum = optional(
+        fields.String,
+        "A datum's name. Imports, groupings and withdrawals that reached it are included.",
+        load_default="",
+    )
+    analyst = optional(
+        fields.String, "An analyst's name. Imports that hold their estimates are included.", load_default=""
+    )
+    kind = optional(fields.String, "A cause, or one event.", load_default="", validate=validate.OneOf(["", *KINDS]))
+    since = optional(fields.String, "A date or a time, in UTC unless it names a zone.", load_default="")
+    until = optional(fields.String, "Likewise. A date takes in the whole of that day.", load_default="")
+    before = optional(fields.Integer, "Only entries below this number.", validate=validate.Range(1))
     limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
 
 
@@ -90,7 +92,7 @@ class TrailDatum(Schema):
 
 
 class TrailTime(Schema):
-    time = fields.String(required=True, metadata={"description": "A date alone means the end of that day, in UTC."})
+    time = told(fields.String, "A date alone means the end of that day, in UTC.")
 
 
 def by_name(scenario: Scenario, each: list[Shift]) -> list[dict[str, Any]]:
@@ -142,7 +144,7 @@ def data(paging: dict[str, Any], scenario_id: int, seq: int) -> Any:
         scenario = supervised(conn, actor, scenario_id)
         step, numbers = read_step(conn, scenario, seq), data_of(conn, scenario, seq)
         old, new = outline_at(conn, scenario, seq - 1), outline_at(conn, scenario, seq)
-        arrived = arrivals(conn, old, new, step, numbers[paging["offset"] :][: paging["limit"]].tolist())
+        arrived = arrivals(conn, old, new, step, on_page(numbers, paging).tolist())
     items = (
         {"number": one.datum.datum, "datum": one.datum.name, "ln_odds": by_name(new, each)}
         | {"estimates": [described(new.setup, row) for row in one.estimates]}

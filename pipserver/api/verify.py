@@ -5,18 +5,19 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, actor, allow, db
-from pipserver.api.describing import told
+from pipserver.api.describing import optional, told
 from pipserver.review.verifying import verify_for
 
 blueprint = Blueprint("verify", __name__, description="Whether trails, stored rows and posteriors agree.")
 
 
 class KeptHashes(Schema):
-    head = fields.List(
+    head = optional(
+        fields.List,
+        "Hashes kept outside, as on a signed report. Each must still be in a trail.",
         fields.String(),
         load_default=list,
         validate=validate.Length(max=100),
-        metadata={"description": "Hashes kept outside, as on a signed report. Each must still be in a trail."},
     )
 
 

@@ -39,10 +39,6 @@ def transaction() -> Connection:
     return g.transaction
 
 
-def after_commit(action: Callable[[], object]) -> None:
-    g.after_commit.append(action)
-
-
 def reveals_secret(view: View) -> View:
     """The request or its reply holds a secret that must not be stored, so the view ignores `Idempotency-Key`."""
     vars(view)["reveals_secret"] = True
@@ -56,7 +52,6 @@ def committing(view: Callable[..., Any]) -> Callable[..., Response]:
         once = None if key is None else _Once(key)
         if once and (reply := once.earlier_reply()):
             return reply
-        g.after_commit = []
         try:
             with ExitStack() as g.writing:
                 reply = make_response(view(**values))
@@ -67,8 +62,6 @@ def committing(view: Callable[..., Any]) -> Callable[..., Response]:
             if once and (reply := once.earlier_reply()):
                 return reply
             raise
-        for action in g.after_commit:
-            action()
         return reply
 
     return commit

@@ -11,6 +11,7 @@ from pipserver.ledger.rows import DatumRow, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray, Totals
+from pipserver.review.steps import contributions
 
 
 class Course(NamedTuple):
@@ -32,7 +33,7 @@ class Stretch(NamedTuple):
 
 def _sums(terms: TermArray) -> Floats:
     """(2, data, K)."""
-    return (np.stack([terms["naive"], terms["adjusted"]]) * terms["share"][:, None]).cumsum(axis=1)
+    return contributions(terms).cumsum(axis=0).swapaxes(0, 1)
 
 
 def course(conn: Connection, scenario: Scenario, points: int = 400) -> Course:

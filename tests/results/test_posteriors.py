@@ -85,7 +85,7 @@ def test_a_datum_is_explained_estimate_by_estimate(case, api):
     case.rate("ann", 0, "4:1", kind=Kind.CORRECTION, reason="Slip")
     case.rate("bob", 0, 9)
     told = api("sam").get(f"/api/v1/scenarios/{case.id}/data/0").json
-    assert [(one["ratios"][0]["lr"], one["standing"]) for one in told["estimates"]] == [
+    assert [(one["ratios"][0]["typed"], one["standing"]) for one in told["estimates"]] == [
         ("40", "corrected"),
         ("4:1", "counted"),
         ("9", "counted"),
