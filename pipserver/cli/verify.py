@@ -17,11 +17,10 @@ def verify(name: str | None, hashes: tuple[str, ...], as_json: bool) -> None:
     It checks the hash chains, checks the rows against them, and works the posteriors out again. It names the first
     thing that differs in each scenario, and then exits with status 1.
     """
-    from pipserver.ledger.scenario import named
     from pipserver.review import verifying
 
     with database().read() as conn:
-        verdict = verifying.verify(conn, None if name is None else named(conn, name).id, hashes)
+        verdict = verifying.verify(conn, None if name is None else verifying.id_to_verify(conn, name), hashes)
     if as_json:
         lists = {key: [one._asdict() for one in getattr(verdict, key)] for key in ("findings", "anchors")}
         click.echo(json.dumps({"sound": verdict.sound} | verdict._asdict() | lists, indent=2))

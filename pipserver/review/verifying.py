@@ -15,15 +15,16 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import fetch
 from pipserver.db.tables import ledger as tables
-from pipserver.errors import Invalid
+from pipserver.errors import Invalid, NotFound
 from pipserver.inference.fit import METHOD
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, by_scenario
-from pipserver.ledger.scenario import supervised
+from pipserver.ledger.scenario import Scenario, named, supervised, supervised_by
 from pipserver.ledger.terms import work_out
 from pipserver.ledger.totals import TermArray
 from pipserver.notation.display import count
+from pipserver.notation.names import name_key
 from pipserver.review.audit import Audit
 from pipserver.review.replaying import Discrepancy, close
 from pipserver.trail.chain import Entry
@@ -94,8 +95,28 @@ def verify_for(conn: Connection, actor: Actor, scenario_id: int | None, hashes: 
     if scenario_id is None:
         actor.must_be_admin()
     else:
-        supervised(conn, actor, scenario_id)
+        supervised_if_readable(conn, actor, scenario_id)
     return verify(conn, scenario_id, hashes)
+
+
+def supervised_if_readable(conn: Connection, actor: Actor, scenario_id: int) -> Scenario | None:
+    """None if the scenario is too damaged to load. The table of members then says who may check it."""
+    try:
+        return supervised(conn, actor, scenario_id)
+    except _UNREADABLE:
+        stored = tables.scenarios.c
+        if conn.scalar(select(stored.id).where(stored.id == scenario_id, supervised_by(actor))) is None:
+            raise NotFound("There is no such scenario, or you do not supervise it.") from None
+        return None
+
+
+def id_to_verify(conn: Connection, name: str) -> int:
+    """As `named`, for a scenario that may be too damaged to load."""
+    try:
+        return named(conn, name).id
+    except _UNREADABLE:
+        stored = tables.scenarios.c
+        return conn.scalar(select(stored.id).where(stored.visible, stored.key == name_key(name))) or int(name)
 
 
 def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()) -> Verdict:

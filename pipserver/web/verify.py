@@ -4,8 +4,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
-from pipserver.ledger.scenario import supervised
-from pipserver.review.verifying import Verdict, verify_for
+from pipserver.review.verifying import Verdict, supervised_if_readable, verify_for
 from pipserver.web import actor, allow, attempt, db
 
 blueprint = Blueprint("verify", __name__)
@@ -15,8 +14,10 @@ blueprint = Blueprint("verify", __name__)
 @allow.scenario_supervisor
 def one(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
-        return render_template("trail/verify.html", scenario=scenario, verdict=_if_asked(conn, scenario_id))
+        if scenario := supervised_if_readable(conn, actor, scenario_id):
+            return render_template("trail/verify.html", scenario=scenario, verdict=_if_asked(conn, scenario_id))
+        # No form can be sent to a scenario that cannot be loaded, so this does not wait to be asked.
+        return render_template("trail/verify_damaged.html", verdict=verify_for(conn, actor, scenario_id))
 
 
 @blueprint.route("/verify", methods=["GET", "POST"])

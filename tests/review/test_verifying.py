@@ -154,3 +154,15 @@ def test_pages_and_the_command_name_the_scenario_and_the_datum(worked, login, ap
     assert named in login("sam").post(address).text
     assert named in login("ada").post("/verify").text
     assert api("ada").get("/api/v1/verification").json["findings"][0]["datum"] == "d1"
+
+
+@pytest.mark.parametrize("damage", [{"setup": "nonsense"}, {"setup": '{"members": 3}'}, {"totals": b"0"}], ids=str)
+def test_a_scenario_that_cannot_be_loaded_gives_its_supervisors_a_finding(worked, db, damage, login, api, run):
+    name, page, route = worked.now.name, f"/scenarios/{worked.id}/verify", f"/api/v1/scenarios/{worked.id}/verification"
+    with db.write() as tx:
+        tx.execute(update(scenarios).values(damage))
+    for result in (run("verify", name), run("verify", worked.id)):
+        assert (result.exit_code, name in result.stdout) == (1, True)
+    assert [finding["scenario"] for finding in api("sam").get(route).json["findings"]] == [name]
+    assert "The record is not sound." in login("sam").get(page).text
+    assert (api("otto").get(route).status_code, login("otto").get(page).status_code) == (404, 404)
