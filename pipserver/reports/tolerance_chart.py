@@ -22,12 +22,10 @@ def tolerance_chart(tolerance: Tolerance) -> Spec:
     def layer(rows: list[Spec], mark: Spec, **encoding: Spec) -> Spec:
         return {"data": {"values": rows}, "mark": mark, "encoding": encoding}
 
-    def label(error: float, text: str, colour: str, **mark: int) -> Spec:
-        side = {"align": "right", "dx": -8} if error > end / 2 else {"align": "left", "dx": 8}
-        return {"type": "text", "text": text, "color": colour} | side | mark
-
     now = [{"error": tolerance.fitted, "odds": on.adjusted}]
-    now_label = label(tolerance.fitted, f"Now: {figure(tolerance.fitted)}, {odds(on.adjusted)}", ADJUSTED)
+    side = {"align": "right", "dx": -8} if tolerance.fitted > end / 2 else {"align": "left", "dx": 8}
+    text = f"Now: {figure(tolerance.fitted)}, {odds(on.adjusted)}"
+    now_label = {"type": "text", "text": text, "color": ADJUSTED} | side
     layers = [
         layer(curve, {"type": "line", "color": NAIVE}, x=x, y=y),
         layer(now, {"type": "rule", "color": ADJUSTED, "strokeDash": [4, 3]}, x=x),
@@ -35,16 +33,19 @@ def tolerance_chart(tolerance: Tolerance) -> Spec:
         layer(now, now_label, x=x, y={"value": -8}),
     ]
     if call:
-        threshold = [{"error": 0, "odds": call.threshold}]
-        layers += [
-            layer(threshold, {"type": "rule", "color": WARNING, "strokeDash": [2, 3]}, y=y),
-            layer(threshold, label(0, f"Threshold {odds(call.threshold)}", WARNING, dy=-8), x=x, y=y),
-        ]
+        # These two are named in a key below, since no place beside them is clear of every curve.
+        dashes = _keyed(f"Threshold {odds(call.threshold)}", [2, 3], symbolType="stroke", symbolStrokeColor=WARNING)
+        layers.append(layer([{"odds": call.threshold}], {"type": "rule", "color": WARNING}, y=y, strokeDash=dashes))
         if tolerance.tolerable is not None:
             crossing = [{"error": tolerance.tolerable, "odds": call.threshold}]
-            text = label(tolerance.tolerable, f"Changes at {figure(tolerance.tolerable)}", INK, dy=12)
-            layers += [
-                layer(crossing, {"type": "point", "shape": "diamond", "size": 90, "color": INK}, x=x, y=y),
-                layer(crossing, text, x=x, y=y),
-            ]
+            shape = _keyed(f"Changes at {figure(tolerance.tolerable)}", "diamond")
+            layers.append(layer(crossing, {"type": "point", "size": 90, "color": INK}, x=x, y=y, shape=shape))
     return {"layer": layers}
+
+
+def _keyed(label: str, look: object, **symbol: object) -> Spec:
+    return {
+        "datum": label,
+        "scale": {"range": [look]},
+        "legend": {"orient": "bottom", "offset": 10, "symbolSize": 150, **symbol},
+    }
