@@ -17,7 +17,7 @@ from pipserver.web.forms import Typed
 _EVERYONE = set(Role)
 _SUPERVISORS = {Role.SUPERVISOR, Role.ADMIN}
 _NAVIGATION = [
-    ("home.index", "Scenarios", _EVERYONE),
+    ("home.index", "Scenarios", _SUPERVISORS),
     ("queue.index", "My work", _EVERYONE),
     ("analysts.index", "Analysts", _SUPERVISORS),
     ("feedback.index", "My record", _EVERYONE),
@@ -40,7 +40,6 @@ def install(app: Flask) -> None:
         typed=Typed(),
         static=static,
         navigation=navigation,
-        has_page=app.view_functions.__contains__,
         url_with=url_with,
     )
     app.jinja_env.globals["ui"] = app.jinja_env.get_template("ui.html").module
@@ -54,7 +53,7 @@ def navigation() -> list[tuple[str, str, bool]]:
         built[role] = [
             (url_for(endpoint), label, endpoint.partition(".")[0])
             for endpoint, label, roles in _NAVIGATION
-            if role in roles and endpoint in current_app.view_functions
+            if role in roles
         ]
     present = request.blueprint
     return [(url, label, blueprint == present) for url, label, blueprint in built[role]]

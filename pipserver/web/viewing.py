@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, current_app, g, request, url_for
+from flask import Blueprint, Response, g, request, url_for
 from sqlalchemy import Connection
 
 from pipserver.ledger.history import as_of
@@ -19,7 +19,7 @@ for _name in ("odds", "percent", "times", "likelier", "figure", "count"):
 
 # The endpoint of each tab, its label, whether it can show the past, and the other blueprints that belong under it.
 _TABS = [
-    ("scenario.overview", "Overview", True, ("datum",)),
+    ("scenario.overview", "Overview", True, ("datum", "suspects")),
     ("decisions.index", "Decisions", True, ()),
     ("challenge.index", "Challenge", True, ()),
     ("briefing.index", "Briefing", True, ()),
@@ -68,5 +68,4 @@ def scenario_tabs() -> list[tuple[str, str, bool]]:
             request.blueprint in (endpoint.partition(".")[0], *others),
         )
         for endpoint, label, past, others in _TABS
-        if endpoint in current_app.view_functions
     ]

@@ -126,7 +126,7 @@ def test_navigation_offers_only_what_the_role_may_open(login):
         navigation = browser.get("/sample").text.partition('aria-label="Main"')[2].partition("</nav>")[0]
         links = re.findall('href="(.*?)"', navigation)
         assert ("/admin" in links) == (name == "ada")
-        assert {browser.get(link, follow_redirects=True).status_code for link in links} <= {200}
+        assert {browser.get(link).status_code for link in links} == {200}
 
 
 def test_pages_are_never_stored_and_static_files_are_kept(client):
