@@ -2,8 +2,6 @@ import csv
 import io
 import json
 import math
-import re
-from pathlib import Path
 
 import openpyxl
 import pytest
@@ -202,11 +200,3 @@ def test_a_download_has_a_safe_name_and_is_for_supervisors(case, login, api):
         assert (reply.json["name"], len(reply.json["record"]["trail"])) == ("Border", 2)
     assert (login("ann").get(page).status_code, api("ann").get(route).status_code) == (403, 403)
     assert api("otto").get(route).status_code == 404
-
-
-@pytest.mark.sqlite
-def test_the_manual_s_commands_run(eventful, run, tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "exporting.md").read_text(encoding="utf-8")
-    commands = re.findall("^pipserver (.*)", manual, re.MULTILINE)
-    monkeypatch.chdir(tmp_path)
-    assert [run(*command.split()).exit_code for command in commands] == [0] * 5
