@@ -19,7 +19,7 @@ from pipserver.web.viewing import chosen_pair
 
 blueprint = Blueprint("trail", __name__)
 
-PER_PAGE = 50
+PER_PAGE = 25
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/trail")
