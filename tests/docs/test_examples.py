@@ -19,7 +19,7 @@ from tests.support.outside import lacking
 from tests.support.scenarios import Case
 
 IMPORTING = ROOT / "docs" / "importing.md"
-NEVER_RUN = re.compile(r"sudo |pip install|git clone|pipserver serve|scripts/(start|test)\.py")
+NEVER_RUN = re.compile(r"sudo |pip install|git clone|pipserver serve|scripts/(?!import_folder)")
 
 
 @pytest.fixture
