@@ -8,22 +8,28 @@ from pipserver.api import Blueprint, NumberText, actor, allow, transaction
 from pipserver.api.describing import told
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned, ScenarioItem, scenario_item
+from pipserver.errors import Invalid
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import Hypothesis
 from pipserver.review.previews import with_setup
 from pipserver.scenarios import hypotheses
-from pipserver.scenarios.priors import parse_prior, parse_priors
+from pipserver.scenarios.priors import parse_prior, parse_some_priors, weight_for
 
 blueprint = Blueprint("hypotheses", __name__, url_prefix="/scenarios/<int:scenario_id>", description="And priors.")
 
 
 class PriorsChange(Reasoned):
-    priors = told(fields.Dict, "Weights by hypothesis name. Those left out keep theirs.", fields.String(), NumberText())
+    priors = told(
+        fields.Dict,
+        "Weights by hypothesis name; those left out keep theirs. Or a percentage for every one.",
+        fields.String(),
+        NumberText(),
+    )
 
 
 class HypothesisProposal(Reasoned):
     name = told(fields.String, "A retired hypothesis's name brings it back.")
-    prior = told(NumberText, "A weight, on the scale of the others' `weight`.")
+    prior = told(NumberText, "A weight, on the scale of the others' `weight`; or a probability such as `10%`.")
     description = fields.String(load_default="")
 
 
@@ -43,7 +49,10 @@ def priors(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any
     def weights(scenario: Scenario) -> dict[int, float]:
         numbers = [scenario.setup.hypothesis_named(name, f"priors.{name}") for name in body["priors"]]
         typed = {f"priors.{name}": text for name, text in body["priors"].items()}
-        return dict(zip(numbers, parse_priors(typed), strict=True))
+        if len(set(numbers)) < len(numbers):
+            raise Invalid({"priors": "Two of these names are one hypothesis."})
+        parsed = parse_some_priors(typed, len(scenario.setup.numbers("active", "proposed")))
+        return dict(zip(numbers, parsed.values(), strict=True))
 
     return change(
         scenario_id,
@@ -62,8 +71,9 @@ def propose(body: dict[str, Any], scenario_id: int) -> Any:
 
     It counts once every counted datum has ratios for it. `data?uncovered=true` lists those that lack them.
     """
-    supervised(transaction(), actor, scenario_id)
-    new = Hypothesis(body["name"], parse_prior(body["prior"], "prior"), body["description"])
+    setup, prior = supervised(transaction(), actor, scenario_id, lock=True).setup, body["prior"]
+    weight = weight_for(setup, prior, "prior") if "%" in prior else parse_prior(prior, "prior")
+    new = Hypothesis(body["name"], weight, body["description"])
     return scenario_item(hypotheses.propose_hypothesis(transaction(), actor, scenario_id, new, body["reason"]))
 
 

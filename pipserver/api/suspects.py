@@ -8,9 +8,9 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of,
 from pipserver.api.describing import told
 from pipserver.api.estimates import described
 from pipserver.api.trail import TrailEstimate
+from pipserver.ledger.rows import datum_named
 from pipserver.ledger.scenario import supervised
 from pipserver.review.suspects import confirm_estimate, suspect_data, suspicions
-from pipserver.review.trail import datum_named
 
 blueprint = Blueprint("suspects", __name__, description="Ratios that may have been given the wrong way round.")
 

@@ -10,11 +10,12 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of,
 from pipserver.api.describing import optional, told
 from pipserver.api.estimates import StoredEstimate, described
 from pipserver.ledger.history import outline_at
+from pipserver.ledger.rows import datum_named
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.review.arrivals import arrivals, data_of
 from pipserver.review.differences import differences
 from pipserver.review.steps import Shift, Step, read_step, shifts
-from pipserver.review.trail import KINDS, Filter, datum_named, find_point, read_trail
+from pipserver.review.trail import KINDS, Filter, find_point, read_trail
 from pipserver.trail.events import Cause, Event
 
 blueprint = Blueprint("trail", __name__, description="Who did what, and what it did to both posteriors.")

@@ -2,26 +2,54 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
+from pipserver.db.tables.ledger import estimates
 from pipserver.errors import Invalid
+from pipserver.estimates.own import unlinked
 from pipserver.estimates.ratios import Given, clean_ratios, in_words
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import EstimateRow, Kind, Ratio, pack, read_datum, read_estimates
+from pipserver.ledger.rows import EstimateRow, Kind, Ratio, bounds, pack, read_datum, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import Setup
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_text
 from pipserver.trail.events import Event
 
+_KNOWN = Prepared(
+    select(*estimates.c["datum", "batch", "ratios"])
+    .where(
+        visible(estimates),
+        estimates.c.analyst.is_(None),
+        estimates.c.datum.between(bindparam("first"), bindparam("last")),
+    )
+    .order_by(estimates.c.datum, estimates.c.id)
+)
+
 
 def known_ratios(conn: Connection, scenario: Scenario, datum: int) -> list[Ratio]:
-    withdrawn = scenario.setup.withdrawn_imports
-    rows = [row for row in read_estimates(conn, scenario, [datum]) if not row.analyst and row.batch not in withdrawn]
+    rows = [row for row in not_withdrawn(scenario.setup, read_estimates(conn, scenario, [datum])) if not row.analyst]
     return rows[-1].unpacked() if rows else []
+
+
+def known_but_uncovered(conn: Connection, scenario: Scenario, span: range | None = None) -> set[int]:
+    """The data, in this span or in all, whose known ratio lacks a proposed hypothesis. Only a supervisor can add it."""
+    setup, span = scenario.setup, span or range(scenario.setup.size)
+    if not scenario.totals.uncovered:
+        return set()
+    rows = _KNOWN.rows(conn, bounds(scenario, first=span.start, last=span.stop - 1))
+    latest = {datum: ratios for datum, batch, ratios in rows if batch not in setup.withdrawn_imports}
+    wanted = setup.numbers("active", "proposed")
+    return {
+        datum
+        for datum, ratios in latest.items()
+        if len(unlinked(ratios, setup.active)) == 1 < len(unlinked(ratios, wanted)) and datum not in setup.excluded_data
+    }
 
 
 def known_pairs(setup: Setup, known: Sequence[Ratio]) -> list[Given]:

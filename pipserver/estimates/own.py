@@ -12,12 +12,14 @@ from pipserver.inference.vectors import connected_parts
 from pipserver.ledger.rows import RATIO, EstimateRow, Kind, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, joined
 from pipserver.ledger.setup import MOST_HYPOTHESES
+from pipserver.ledger.withdrawals import not_withdrawn
 
 
 def own_rows(conn: Connection, scenario: Scenario, name: str, datum: int) -> list[EstimateRow]:
     """For the server's own use. To show them, use `look_at_own`."""
-    withdrawn = scenario.setup.withdrawn_imports
-    return [r for r in read_estimates(conn, scenario, [datum]) if r.analyst == name and r.batch not in withdrawn]
+    return [
+        row for row in not_withdrawn(scenario.setup, read_estimates(conn, scenario, [datum])) if row.analyst == name
+    ]
 
 
 def look_at_own(tx: Connection, actor: Actor, scenario_id: int, datum: int) -> list[EstimateRow]:
@@ -35,7 +37,7 @@ def sittings(rows: Iterable[EstimateRow]) -> dict[int, EstimateRow]:
 
 
 def in_force(rows: Sequence[EstimateRow]) -> list[EstimateRow]:
-    """Those that no correction or revision has replaced."""
+    """Those that the analyst has not replaced by a correction or a revision. They are not told of exclusions."""
     revised = max((row.repeat for row in rows if row.kind == Kind.REVISION), default=0)
     return [row for repeat, row in sorted(sittings(rows).items()) if repeat >= revised]
 

@@ -17,9 +17,9 @@ from pipserver.estimates.ratios import Given, clean_ratios, in_words
 from pipserver.estimates.sightings import Sight, saw_own_answer, seen
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, find_datum, pack, read_datum
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, datum_named, pack, read_datum
 from pipserver.ledger.scenario import Scenario, joined
-from pipserver.notation.names import clean_name, clean_reason, clean_text
+from pipserver.notation.names import clean_reason, clean_text
 from pipserver.trail.events import Event
 
 _TOLD = {
@@ -101,10 +101,7 @@ def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) 
 
 
 def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) -> DatumRow:
-    if isinstance(which, int):
-        datum = read_datum(conn, scenario, which)
-    elif not (datum := find_datum(conn, scenario, clean_name(which, "datum"))):  # type: ignore[assignment]
-        raise Invalid({"datum": f"This scenario has no datum called “{which}”."})
+    datum = read_datum(conn, scenario, which) if isinstance(which, int) else datum_named(conn, scenario, which, "datum")
     if scenario.setup.is_withdrawn(datum.datum):
         raise Conflict(f"“{datum.name}” was withdrawn with its import.")
     return datum

@@ -14,6 +14,7 @@ from pipserver.inference.panel import Bools, Floats, Ints, Panel
 from pipserver.inference.vectors import vectors
 from pipserver.ledger.rows import NUMBERS, RATIO, Kind
 from pipserver.ledger.setup import Setup, estimate_key
+from pipserver.ledger.withdrawals import are_withdrawn
 
 
 class Standing(IntEnum):
@@ -45,7 +46,7 @@ class Evidence:
 
     # For each datum.
     excluded: Bools
-    covered: Bools  # some estimate that counts takes in the proposed hypotheses too
+    covered: Bools  # its known ratio, or without one, some estimate that counts, takes in the proposed hypotheses too
 
     # For each row, in the order given.
     standing: Ints
@@ -111,7 +112,9 @@ def gather(parts: Sequence[Part]) -> Evidence:
     covered = np.ones(len(excluded), bool)
     if parts[0].setup.numbers("proposed"):
         covered[:] = False
-        covered[datum[counts & vectors(*links, statuses != "retired")[1]]] = True
+        covers = vectors(*links, statuses != "retired")[1]
+        covered[datum[counts & covers]] = True
+        covered[datum[counts & answer & ~covers]] = False
 
     usable &= ~answer[order]
     source = order[usable]
@@ -146,14 +149,14 @@ def _set_aside(part: Part, excluded: Bools, standing: Ints) -> None:
         for start, stop in setup.withdrawn_data:
             out[start:stop] = True
         excluded[:] = out if part.numbers is None else out[list(part.numbers)]
-    if setup.withdrawn_imports or setup.excluded_analysts or setup.excluded_estimates:
-        for place, (datum, batch, _, analyst, repeat, *_) in enumerate(part.rows):
-            if batch in setup.withdrawn_imports:
-                standing[place] = Standing.WITHDRAWN
-            elif analyst is not None and (
+    if setup.excluded_analysts or setup.excluded_estimates:
+        for place, (datum, _, _, analyst, repeat, *_) in enumerate(part.rows):
+            if analyst is not None and (
                 analyst in setup.excluded_analysts or estimate_key(datum, analyst, repeat) in setup.excluded_estimates
             ):
                 standing[place] = Standing.EXCLUDED
+    if setup.withdrawn_imports:
+        standing[np.fromiter(are_withdrawn(setup, part.rows), bool, len(standing))] = Standing.WITHDRAWN
 
 
 def _follow_history(datum: Ints, analyst: Ints, repeat: Ints, revises: Bools, standing: Ints) -> tuple[Ints, Ints]:
@@ -163,6 +166,7 @@ def _follow_history(datum: Ints, analyst: Ints, repeat: Ints, revises: Bools, st
     datum, analyst, repeat = datum[order], analyst[order], repeat[order]
     opens = np.ones(len(order), bool)  # the first row of one analyst on one datum
     opens[1:] = (datum[1:] != datum[:-1]) | (analyst[1:] != analyst[:-1])
+    excluded = standing == Standing.EXCLUDED
     standing[order[:-1][~opens[1:] & (repeat[1:] == repeat[:-1])]] = Standing.CORRECTED
 
     revision = revises[order].astype(np.intp)
@@ -170,6 +174,8 @@ def _follow_history(datum: Ints, analyst: Ints, repeat: Ints, revises: Bools, st
         starts, history = opens.nonzero()[0], opens.cumsum() - 1
         so_far = revision.cumsum()
         revision = so_far - (so_far - revision)[starts][history]
-        replaced = order[revision < np.maximum.reduceat(revision, starts)[history]]
+        # An excluded revision replaces nothing. It still parts the repeats before it from those after it.
+        latest = np.maximum.reduceat(revision * (revises & ~excluded)[order], starts)
+        replaced = order[revision < latest[history]]
         standing[replaced] = np.maximum(standing[replaced], Standing.REPLACED)
     return order, revision

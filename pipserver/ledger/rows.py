@@ -11,10 +11,10 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 from pipserver.db.bulk import fetch
 from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import data, estimates
-from pipserver.errors import NotFound
+from pipserver.errors import Invalid, NotFound
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, ranges
-from pipserver.notation.names import name_key
+from pipserver.notation.names import clean_name, name_key
 
 RATIO = np.dtype([("hypothesis", "<u2"), ("versus", "<u2"), ("ln", "<f8")])
 _RATIO = struct.Struct("<HHd")
@@ -153,6 +153,12 @@ def find_datum(conn: Connection, scenario: Scenario, name: str) -> DatumRow | No
     key = name_key(name)
     ever_so_named = [number for (number,) in _NAMED.rows(conn, bounds(scenario, key=key))]
     return next((row for row in read_data(conn, scenario, ever_so_named).values() if row.key == key), None)
+
+
+def datum_named(conn: Connection, scenario: Scenario, name: str, field: str) -> DatumRow:
+    if datum := find_datum(conn, scenario, name := clean_name(name, field)):
+        return datum
+    raise Invalid({field: f"No datum is called “{name}”."})
 
 
 def by_scenario(

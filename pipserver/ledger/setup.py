@@ -70,6 +70,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     excluded_analysts: dict[str, str] = {}
     excluded_estimates: dict[str, str] = {}  # by `estimate_key`
     withdrawn_imports: dict[int, str] = {}
+    withdrawn_at: dict[int, tuple[int, int]] = {}  # for each of those, the head and the number of imports by then
     withdrawn_data: list[tuple[int, int]] = []  # ranges of data that only those imports spoke of
     groups: dict[int, str] = {}  # data under one label count once
     confirmed_estimates: dict[str, str] = {}  # they look inverted but were meant; by `estimate_key`, with the reason

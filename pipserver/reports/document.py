@@ -29,7 +29,7 @@ from pipserver.review.running import course
 from pipserver.review.signings import Reported
 from pipserver.review.steps import CAUSES
 from pipserver.review.tolerance import tolerances
-from pipserver.review.what_if import analysts_in
+from pipserver.scenarios.exclusions import analysts_of
 
 _POINTS = 60  # of the posteriors' course, in the chart and in its table alike
 _STYLES = ("theme", "scenario", "briefing", "trail", "report")
@@ -38,7 +38,7 @@ _STYLES = ("theme", "scenario", "briefing", "trail", "report")
 def write_report(conn: Connection, reported: Reported) -> str:
     scenario = reported.scenario
     every, error, team = standing(scenario), basis(conn, scenario), team_of(conn, scenario.setup)
-    raters = [] if error == "pinned" else [name for name in analysts_in(conn, scenario) if name in team.analysts]
+    raters = [] if error == "pinned" else [name for name in analysts_of(conn, scenario) if name in team.analysts]
     return _template().render(
         **reported._asdict(),
         **(_evidence(conn, scenario, in_question(scenario, every)) if scenario.totals.counted else {}),

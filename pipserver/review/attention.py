@@ -11,6 +11,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.calibration.staging import chunks
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
+from pipserver.estimates.known import known_but_uncovered
 from pipserver.inference.sensitivity import log_odds_without_each
 from pipserver.inference.tolerance import ROUNDING, meets
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
@@ -86,7 +87,7 @@ def _matters(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str
             yield from _hinges(conn, scenario, decided)
         if basis(conn, scenario) == "assumed":
             yield Matter.ASSUMED, "The analysts' error is still only assumed. A few blind repeats would measure it."
-    if work := " ".join(_work(scenario)):
+    if work := " ".join(_work(conn, scenario)):
         yield Matter.OUTSTANDING, work
 
 
@@ -121,7 +122,7 @@ def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterat
             )
 
 
-def _work(scenario: Scenario) -> Iterator[str]:
+def _work(conn: Connection, scenario: Scenario) -> Iterator[str]:
     setup, totals = scenario.setup, scenario.totals
     wanted = setup.size - totals.excluded
     if not setup.size:
@@ -132,3 +133,5 @@ def _work(scenario: Scenario) -> Iterator[str]:
         yield f"It takes at least {count(short, 'more estimate')} to give each datum {setup.raters} analysts."
     if totals.uncovered:
         yield f"{count(totals.uncovered, 'datum lacks', 'data lack')} the ratios for a proposed hypothesis."
+    if known := len(known_but_uncovered(conn, scenario)):
+        yield f"Only a supervisor can add them to {count(known, 'known ratio')}."

@@ -9,6 +9,7 @@ from pipserver.calibration.fitting import propose
 from pipserver.calibration.latest import latest
 from pipserver.calibration.pins import check_pins
 from pipserver.inference.panel import Pins
+from pipserver.ledger.recording import once_admitted
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_evidence, read_some_terms, recompute, with_their_groups
@@ -18,15 +19,22 @@ from pipserver.scenarios.groups import dissolving, grouping
 
 
 def with_setup(
-    conn: Connection, scenario: Scenario, setup: Setup, touches: Collection[int] | Literal["all"] = ()
+    conn: Connection,
+    scenario: Scenario,
+    setup: Setup,
+    touches: Collection[int] | Literal["all"] = (),
+    *,
+    admitting: bool = True,
 ) -> Scenario:
-    """As `record` would leave it, under the fit in force."""
+    """As `record` would leave it, under the fit in force. That admits a hypothesis which no longer has to wait."""
     changed = scenario._replace(setup=setup)
     if touches == "all":
-        return changed._replace(totals=Totals.of(recompute(conn, changed)))
-    if numbers := with_their_groups(setup, touches):
+        changed = changed._replace(totals=Totals.of(recompute(conn, changed)))
+    elif numbers := with_their_groups(setup, touches):
         old, new = read_some_terms(conn, scenario, numbers), recompute(conn, changed, numbers)
-        return changed._replace(totals=scenario.totals.replacing(old, new))
+        changed = changed._replace(totals=scenario.totals.replacing(old, new))
+    if admitting and (admitted := once_admitted(changed)):
+        return with_setup(conn, changed, admitted, "all")
     return changed
 
 

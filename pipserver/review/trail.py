@@ -14,7 +14,7 @@ from pipserver.db.stamps import stamp
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
 from pipserver.ledger.history import entries_by, outline_at, read_entries, read_numbered
-from pipserver.ledger.rows import DatumRow, find_datum, read_datum, read_estimates, read_wordings
+from pipserver.ledger.rows import read_datum, read_estimates, read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_name
 from pipserver.notation.times import parse_time
@@ -73,12 +73,6 @@ def read_trail(
     seqs = nearest(first, top, limit + 1, upwards=False)
     has_newer = bool(nearest(max(first, top + 1), last, 1, upwards=True))
     return TrailPage(read_steps(conn, scenario, seqs[:limit]), has_newer, len(seqs) > limit)
-
-
-def datum_named(conn: Connection, scenario: Scenario, name: str, field: str) -> DatumRow:
-    if datum := find_datum(conn, scenario, clean_name(name, field)):
-        return datum
-    raise Invalid({field: f"No datum is called “{name}”."})
 
 
 def find_point(conn: Connection, scenario: Scenario, text: str, field: str, least: int = 1) -> int:

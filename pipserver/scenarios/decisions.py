@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
@@ -13,9 +14,23 @@ from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.notation.display import odds
 from pipserver.notation.names import clean_text
+from pipserver.notation.ratios import parse_number, parse_ratio
 from pipserver.trail.events import Event
 
 MOST_DECISIONS = 50
+
+
+def parse_threshold(text: str) -> float:
+    """Odds such as `80` or `80:1`, or a probability such as `95%`."""
+    if "%" not in text:
+        ln = parse_ratio(text)
+        with suppress(ValueError):  # a plain number keeps all its digits
+            return parse_number(text)
+        return float(f"{math.exp(ln):.12g}")
+    chance = parse_number(text)
+    if not 0 < chance < 1:
+        raise ValueError("Give a probability above 0% and below 100%.")
+    return float(f"{chance / (1 - chance):.12g}")
 
 
 def clean_decisions(setup: Setup, decisions: Sequence[Decision]) -> list[Decision]:

@@ -14,6 +14,7 @@ from pipserver.ledger.recording import record
 from pipserver.ledger.rows import bounds, read_datum, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import Setup, estimate_key
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_name, clean_reason
 from pipserver.trail.events import Event
 
@@ -56,11 +57,11 @@ class Subject(NamedTuple):
 
 def excluded(setup: Setup) -> list[Subject]:
     """Analysts, then data, then single estimates."""
-    sittings = (key.split("/", 2) for key in setup.excluded_estimates)
+    keys = (key.split("/", 2) for key in setup.excluded_estimates)
     return [
         *(Subject(analyst=name) for name in sorted(setup.excluded_analysts)),
         *map(Subject, sorted(setup.excluded_data)),
-        *sorted(Subject(int(datum), analyst, int(repeat)) for datum, repeat, analyst in sittings),
+        *sorted(Subject(int(datum), analyst, int(repeat)) for datum, repeat, analyst in keys),
     ]
 
 
@@ -82,8 +83,10 @@ def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Su
             theirs = select(estimates.c.id).where(visible(estimates), estimates.c.analyst == analyst).limit(1)
             if not conn.scalar(theirs, bounds(scenario)):
                 raise NotFound(f"Nobody called “{analyst}” has made an estimate in this scenario.")
-        elif not any((row.analyst, row.repeat) == (analyst, repeat) for row in read_estimates(conn, scenario, [datum])):
-            raise NotFound("This datum has no such estimate.")
+        else:
+            rows = not_withdrawn(scenario.setup, read_estimates(conn, scenario, [datum]))
+            if not any((row.analyst, row.repeat) == (analyst, repeat) for row in rows):
+                raise NotFound("This datum has no such estimate.")
     subject = Subject(datum, analyst, repeat)
     return subject, subject.in_words(name)
 
@@ -99,29 +102,3 @@ def exclude(
     act = Act(actor, event, f"{verb} {words}.", reason, subject.datum, subject.analyst)
     setup = subject.marked(scenario.setup, None if restore else reason)
     return record(tx, scenario, act, setup, touches=subject.touches)
-
-
-def exclude_datum(
-    tx: Connection, actor: Actor, scenario_id: int, datum: int, reason: str, *, restore: bool = False
-) -> Scenario:
-    return exclude(tx, actor, scenario_id, Subject(datum), reason, restore=restore)
-
-
-def exclude_estimate(
-    tx: Connection,
-    actor: Actor,
-    scenario_id: int,
-    datum: int,
-    analyst: str,
-    repeat: int,
-    reason: str,
-    *,
-    restore: bool = False,
-) -> Scenario:
-    return exclude(tx, actor, scenario_id, Subject(datum, analyst, repeat), reason, restore=restore)
-
-
-def exclude_analyst(
-    tx: Connection, actor: Actor, scenario_id: int, analyst: str, reason: str, *, restore: bool = False
-) -> Scenario:
-    return exclude(tx, actor, scenario_id, Subject(analyst=analyst), reason, restore=restore)

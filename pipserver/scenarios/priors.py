@@ -38,6 +38,14 @@ def parse_priors(typed: Mapping[str, str]) -> list[float]:
     return weights
 
 
+def parse_some_priors(typed: Mapping[str, str], hypotheses: int) -> dict[str, float]:
+    """New weights, by field, for some of that many hypotheses. The others keep theirs."""
+    if len(typed) < hypotheses:
+        advice = "A percentage means nothing beside the others' weights. Give one for every hypothesis, or a weight."
+        Faults({field: advice for field, text in typed.items() if "%" in text}).refuse()
+    return dict(zip(typed, parse_priors(typed), strict=True))
+
+
 def weight_for(setup: Setup, chance: str, field: str) -> float:
     """The weight that gives a new hypothesis this prior probability, while the others keep their proportions."""
     probability = parse_prior(chance, field)

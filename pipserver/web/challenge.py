@@ -5,19 +5,19 @@ from bisect import bisect
 from typing import Any, get_args
 
 from flask import Blueprint, Response, render_template, request
-from sqlalchemy import Connection
 
-from pipserver.errors import Invalid
-from pipserver.ledger.rows import find_datum, read_data
+from pipserver.ledger.rows import datum_named, read_data
 from pipserver.ledger.scenario import Scenario
-from pipserver.notation.names import clean_name, clean_text
+from pipserver.notation.names import clean_text
 from pipserver.notation.ratios import parse_number
 from pipserver.reports.influence_chart import MOST_BARS, influence_chart
 from pipserver.review.challenge import hinges, in_question, without_each_datum
 from pipserver.review.challenge_analysts import without_each_analyst
 from pipserver.review.grid import Order, grid
 from pipserver.review.result import Odds, calls, sigma_h2, standing
-from pipserver.review.what_if import MOST_LEFT_OUT, Supposition, analysts_in, suppose
+from pipserver.review.what_if import MOST_LEFT_OUT, Supposition, suppose
+from pipserver.scenarios.exclusions import analysts_of
+from pipserver.scenarios.priors import parse_some_priors
 from pipserver.web import allow, attempt, db, whole_number
 from pipserver.web.numbers import parsed
 from pipserver.web.viewing import svg_response, viewed
@@ -101,12 +101,12 @@ def what_if(scenario_id: int) -> str:
         left_out = _numbers_left_out(scenario)
         with attempt():
             if sought := request.args.get("datum", "").strip():
-                left_out.add(_number_of(conn, scenario, sought))
+                left_out.add(datum_named(conn, scenario, sought, "datum").datum)
             supposed = suppose(conn, scenario, _supposition(scenario, left_out))
         strongest, _ = without_each_datum(conn, scenario, _on(scenario), 0, 5)
         offered = [*sorted(left_out), *(number for one in strongest for number in one.numbers[:5])]
         data = read_data(conn, scenario, offered)
-        names = [name for name in analysts_in(conn, scenario) if name not in scenario.setup.excluded_analysts]
+        names = [name for name in analysts_of(conn, scenario) if name not in scenario.setup.excluded_analysts]
     after = standing(supposed) if supposed else []
     return _page(
         "what_if",
@@ -127,19 +127,15 @@ def _numbers_left_out(scenario: Scenario) -> set[int]:
     return {number for number in numbers if number < scenario.setup.size}
 
 
-def _number_of(conn: Connection, scenario: Scenario, name: str) -> int:
-    if datum := find_datum(conn, scenario, clean_name(name, "datum")):
-        return datum.datum
-    raise Invalid({"datum": f"No datum is called “{name}”."})
-
-
 def _supposition(scenario: Scenario, left_out: set[int]) -> Supposition:
     def given(name: str) -> float | None:
         return parsed(name, parse_number) if request.args.get(name, "").strip() else None
 
-    priors = {number: given(f"priors.{number}") for number in scenario.setup.active}
+    active = scenario.setup.active
+    typed = {field: text for number in active if (text := request.args.get(field := f"priors.{number}", "").strip())}
+    weights = parse_some_priors(typed, len(active))
     return Supposition(
-        {number: prior for number, prior in priors.items() if prior is not None},
+        {number: weights[field] for number in active if (field := f"priors.{number}") in weights},
         given("sigma_l2"),
         given("sigma_h2"),
         left_out,

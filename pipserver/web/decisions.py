@@ -1,6 +1,5 @@
 """Decisions: their thresholds, their verdicts, and how much error each would survive."""
 
-import math
 from hashlib import sha256
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
@@ -8,11 +7,10 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.ledger.scenario import supervised
 from pipserver.ledger.setup import Decision
-from pipserver.notation.ratios import parse_number, parse_ratio
 from pipserver.reports.tolerance_chart import tolerance_chart
 from pipserver.review.result import basis, sigma_h2
 from pipserver.review.tolerance import Tolerance, tolerances
-from pipserver.scenarios.decisions import set_decisions
+from pipserver.scenarios.decisions import parse_threshold, set_decisions
 from pipserver.web import actor, allow, attempt, db, whole_number
 from pipserver.web.numbers import parsed
 from pipserver.web.viewing import svg_response, viewed
@@ -22,16 +20,6 @@ blueprint = Blueprint("decisions", __name__)
 
 def _chosen(found: list[Tolerance]) -> Tolerance:
     return found[min(whole_number("decision"), len(found)) - 1]
-
-
-def _threshold(text: str) -> float:
-    """Odds such as `80` or `80:1`, or a probability such as `95%`."""
-    if not text.strip().endswith("%"):
-        return float(f"{math.exp(parse_ratio(text)):.12g}")
-    chance = parse_number(text)
-    if not 0 < chance < 1:
-        raise ValueError("Give a probability above 0% and below 100%.")
-    return float(f"{chance / (1 - chance):.12g}")
 
 
 @blueprint.route("/scenarios/<int:scenario_id>/decisions", methods=["GET", "POST"])
@@ -46,7 +34,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
                     set_decisions(tx, actor, scenario_id, kept)
                 else:
                     hypothesis, action = whole_number("hypothesis", -1, least=0), request.form.get("action", "")
-                    added = Decision(hypothesis, parsed("odds", _threshold), action)
+                    added = Decision(hypothesis, parsed("odds", parse_threshold), action)
                     set_decisions(tx, actor, scenario_id, [*decisions, added])
             flash("The decision is dropped." if "drop" in request.form else "The decision is set.")
             return redirect(url_for(".index", scenario_id=scenario_id))

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from pipserver.estimates.ratios import in_words
 from pipserver.ledger.rows import read_data, read_datum, read_estimates
 from pipserver.ledger.scenario import supervised
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.review.previews import with_exclusion_reversed
 from pipserver.scenarios.exclusions import Subject, analysts_of, exclude, excluded, identify
 from pipserver.web import actor, allow, attempt, db, whole_number
@@ -54,8 +55,8 @@ def estimate(scenario_id: int, datum: int) -> ResponseReturnValue:
         name, setup = read_datum(conn, scenario, datum).name, scenario.setup
         sittings = {
             Subject(datum, row.analyst, row.repeat): in_words(setup, row.unpacked())
-            for row in read_estimates(conn, scenario, [datum])
-            if row.analyst and row.batch not in setup.withdrawn_imports
+            for row in not_withdrawn(setup, read_estimates(conn, scenario, [datum]))
+            if row.analyst
         }
     theirs = [subject for subject in sittings if subject.analyst == analyst]
     if analyst and (repeat or len(theirs) == 1):

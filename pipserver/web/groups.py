@@ -6,10 +6,8 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
-from pipserver.errors import Invalid
-from pipserver.ledger.rows import find_datum, read_data
+from pipserver.ledger.rows import datum_named, read_data
 from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.notation.names import clean_name
 from pipserver.review.previews import with_group, without_group
 from pipserver.scenarios.duplicates import suggest
 from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of
@@ -65,12 +63,8 @@ def group(scenario_id: int) -> ResponseReturnValue:
 
 
 def _named(conn: Connection, scenario: Scenario) -> list[int]:
-    numbers = []
-    for name in list(filter(str.strip, request.form.get("data", "").splitlines()))[: LARGEST_GROUP + 1]:
-        if not (row := find_datum(conn, scenario, name := clean_name(name, "data"))):
-            raise Invalid({"data": f"No datum is called “{name}”."})
-        numbers.append(row.datum)
-    return numbers
+    names = list(filter(str.strip, request.form.get("data", "").splitlines()))[: LARGEST_GROUP + 1]
+    return [datum_named(conn, scenario, name, "data").datum for name in names]
 
 
 @blueprint.route("/dissolve", methods=["GET", "POST"])

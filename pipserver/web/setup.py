@@ -3,6 +3,7 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from pipserver.estimates.known import known_but_uncovered
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
@@ -86,7 +87,10 @@ def index(scenario_id: int) -> ResponseReturnValue:
                 after = describe_scenario(tx, actor, scenario_id, form.get("name", ""), form.get("description", ""))
             return done(before, after, "Saved the wording.", ".index")
     with db.read() as conn:
-        missing = read_data(conn, before, uncovered_data(conn, before)[:SHOWN_MISSING])
+        known = known_but_uncovered(conn, before)
+        missing = sorted(uncovered_data(conn, before), key=lambda number: number not in known)[:SHOWN_MISSING]
+        data = read_data(conn, before, missing)
+    priors = priors_once_admitted(before.setup)
     return render_template(
-        "setup/index.html", scenario=before, priors=priors_once_admitted(before.setup), missing=missing.values()
+        "setup/index.html", scenario=before, priors=priors, missing=[data[number] for number in missing], known=known
     )

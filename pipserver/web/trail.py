@@ -6,13 +6,13 @@ from sqlalchemy import Connection
 
 from pipserver.estimates.ratios import in_words
 from pipserver.ledger.history import outline_at
-from pipserver.ledger.rows import DatumRow, read_datum
+from pipserver.ledger.rows import DatumRow, datum_named, read_datum
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.review.arrivals import arrivals, data_of
 from pipserver.review.differences import differences
 from pipserver.review.result import standing
 from pipserver.review.steps import CAUSES, read_step, shifts
-from pipserver.review.trail import Filter, TrailPage, datum_named, find_point, read_trail
+from pipserver.review.trail import Filter, TrailPage, find_point, read_trail
 from pipserver.trail.events import Event
 from pipserver.web import actor, allow, attempt, db, whole_number
 from pipserver.web.viewing import chosen_pair

@@ -14,6 +14,7 @@ from pipserver.db.tables.workbench import assignments
 from pipserver.db.upserting import upsert
 from pipserver.ledger.rows import bounds
 from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.withdrawals import shows_a_sitting
 
 
 class Ask(StrEnum):
@@ -54,7 +55,7 @@ def standing(conn: Connection, scenario: Scenario, span: range | None = None) ->
     setup, span = scenario.setup, span or range(scenario.setup.size)
     within = bounds(scenario, first=span.start, last=span.stop - 1)
     if setup.withdrawn_imports:
-        answered = _ANSWERED.where(estimates.c.batch.not_in(list(setup.withdrawn_imports)))
+        answered = _ANSWERED.where(shows_a_sitting(setup.withdrawn_imports))
         rows = fetch(conn, _BETWEEN.where(~answered), within)
     else:
         rows = _STANDING.rows(conn, within)

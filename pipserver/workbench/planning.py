@@ -12,11 +12,12 @@ from pipserver.estimates.own import own_rows, sittings
 from pipserver.estimates.sightings import seen
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, find_datum, read_data, read_estimates
+from pipserver.ledger.rows import DatumRow, datum_named, read_data, read_estimates
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.ledger.terms import read_terms
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.display import count
-from pipserver.notation.names import clean_name, name_key
+from pipserver.notation.names import name_key
 from pipserver.trail.events import Event
 from pipserver.workbench.assignments import Ask, Assignment, cancel, settle, standing
 from pipserver.workbench.backlogs import desk_of
@@ -130,7 +131,7 @@ def _weightiest(conn: Connection, scenario: Scenario) -> list[int]:
 
 
 def _repeats_of(conn: Connection, scenario: Scenario, datum: int) -> list[Assignment]:
-    rows = [row for row in read_estimates(conn, scenario, [datum]) if row.batch not in scenario.setup.withdrawn_imports]
+    rows = not_withdrawn(scenario.setup, read_estimates(conn, scenario, [datum]))
     asks = []
     for name in sorted({row.analyst for row in rows if row.analyst and takes_work(scenario.setup, row.analyst)}):
         earlier = sittings(row for row in rows if row.analyst == name)
@@ -157,9 +158,9 @@ def _named(conn: Connection, scenario: Scenario, names: Sequence[str], most: int
         raise Invalid({"data": f"Name from 1 to {most:,} data."})
     found = {}
     for name in names:
-        row = find_datum(conn, scenario, clean_name(name, "data"))
-        if row is None or scenario.setup.is_withdrawn(row.datum):
-            raise Invalid({"data": f"This scenario has no datum called “{name}”."})
+        row = datum_named(conn, scenario, name, "data")
+        if scenario.setup.is_withdrawn(row.datum):
+            raise Invalid({"data": f"“{row.name}” was withdrawn with its import."})
         if row.datum in scenario.setup.excluded_data:
             raise Invalid({"data": f"“{row.name}” is excluded, so no queue would offer it."})
         found[row.datum] = row

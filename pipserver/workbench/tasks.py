@@ -10,13 +10,15 @@ from sqlalchemy import Connection, bindparam, select
 
 from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import estimates
+from pipserver.estimates.known import known_but_uncovered
 from pipserver.estimates.own import unlinked
 from pipserver.inference.panel import Ints
-from pipserver.ledger.rows import bounds, visible
+from pipserver.ledger.rows import EstimateRow, bounds, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.workbench.assignments import Ask, standing
 
 EXTREME = math.log(100) - 1e-9  # a ratio this large is confirmed by its author, and goes to a second rater
@@ -45,7 +47,7 @@ class Tasks(NamedTuple):
 
 
 _OWN = Prepared(
-    select(*estimates.c["datum", "batch", "repeat", "ratios", "time"])
+    select(*estimates.c["datum", "batch", "entry", "analyst", "repeat", "kind", "ratios", "time"])
     .where(
         visible(estimates),
         estimates.c.analyst == bindparam("name"),
@@ -53,6 +55,7 @@ _OWN = Prepared(
     )
     .order_by(estimates.c.datum, estimates.c.id)
 )
+_REPEAT = EstimateRow._fields.index("repeat")
 
 
 def takes_work(setup: Setup, name: str) -> bool:
@@ -76,12 +79,14 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range) -> 
 
     short = raters_wanted(setup, span, terms) - terms["raters"]
     for one in by_hand:
-        short[one.datum - start] -= one.kind == Ask.ESTIMATE
-    each = ((short > 0) | terms["uncovered"]) * np.uint8(Task.ESTIMATE)
+        short[one.datum - start] -= one.kind == Ask.ESTIMATE and one.name not in setup.excluded_analysts
+    uncovered = terms["uncovered"].copy()
+    uncovered[[datum - start for datum in known_but_uncovered(conn, scenario, span)]] = False
+    each = ((short > 0) | uncovered) * np.uint8(Task.ESTIMATE)
 
     hypotheses = tuple(setup.numbers("active", "proposed"))
     each[np.fromiter(latest, np.intp, len(latest)) - start] = Task.DONE
-    for datum, _, repeat, ratios, _ in latest.values():
+    for datum, _, _, _, repeat, _, ratios, _ in latest.values():
         if len(unlinked(ratios, hypotheses)) > 1 and estimate_key(datum, name, repeat) not in setup.excluded_estimates:
             each[datum - start] = Task.COMPLETION
 
@@ -101,10 +106,10 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range) -> 
 
 
 def latest_estimates(conn: Connection, scenario: Scenario, name: str, span: range) -> dict[int, Any]:
-    """The analyst's last sitting on each datum: its datum, import, repeat number, ratios and time."""
-    withdrawn = scenario.setup.withdrawn_imports
+    """The analyst's last sitting on each datum, with the columns of `_OWN`."""
+    rows = _OWN.rows(conn, bounds(scenario, name=name, first=span.start, last=span.stop - 1))
     latest: dict[int, Any] = {}
-    for row in _OWN.rows(conn, bounds(scenario, name=name, first=span.start, last=span.stop - 1)):
-        if row[1] not in withdrawn and row[2] >= latest.get(row[0], row)[2]:
+    for row in not_withdrawn(scenario.setup, rows):
+        if row[_REPEAT] >= latest.get(row[0], row)[_REPEAT]:
             latest[row[0]] = row
     return latest

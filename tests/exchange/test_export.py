@@ -12,7 +12,7 @@ from pipserver.exchange.exporting import estimates, formats, results
 from pipserver.ledger.rows import Kind
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.defining import describe_scenario
-from pipserver.scenarios.exclusions import exclude_datum, exclude_estimate
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import set_priors
 from tests.support.scenarios import Case
@@ -58,11 +58,11 @@ def eventful(case):
     case.rate("ann", 0, 40)
     case.rate("ann", 0, "4:1", kind=Kind.CORRECTION, reason="A slip")
     case.rate("ann", 0, 5, kind=Kind.REPEAT)
-    case.do(exclude_estimate, 0, "ann", 2, "Rushed")
+    case.do(exclude, Subject(0, "ann", 2), "Rushed")
     case.rate("bob", 0, 2)
     case.rate("bob", 0, 9, kind=Kind.REVISION, reason="New facts")
     case.rate("ann", 1, 7)
-    case.do(exclude_datum, 1, "Forged")
+    case.do(exclude, Subject(1), "Forged")
     case.do(set_known, 0, [Given("war", "peace", "1/4")])
     return case
 
@@ -107,7 +107,7 @@ def test_the_data_table_and_the_trail_end_at_the_posteriors(db, export, monkeypa
     for datum in range(4):
         case.rate("ann", datum, 4, 0.5)
     case.do(group_data, "One fact", [0, 1], "Same source")
-    case.do(exclude_datum, 2, "Forged")
+    case.do(exclude, Subject(2), "Forged")
     data, trail = (export(f"{table}.{format}", "--table", table) for table in ("data", "trail"))
     assert [row["standing"] for row in data] == ["counted", "counted", "excluded", "counted", "waiting"]
     assert float(data[0]["estimated_ln_lr[a]"]) == pytest.approx(math.log(4))

@@ -12,7 +12,7 @@ from pipserver.ledger.rows import Kind, find_datum, read_data, read_wordings
 from pipserver.ledger.setup import Hypothesis
 from pipserver.scenarios.closing import reopen, sign_off
 from pipserver.scenarios.data import Wording, add_data, reword_datum
-from pipserver.scenarios.exclusions import exclude_analyst, exclude_datum, exclude_estimate
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import dissolve_group, group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, set_priors
 from tests.support.scenarios import Case
@@ -28,13 +28,12 @@ def rated(case):
 
 
 @pytest.mark.parametrize(
-    ("exclude", "what", "left"),
-    [(exclude_datum, [0], 9), (exclude_estimate, [0, "bob", 1], 18), (exclude_analyst, ["ann"], 8)],
+    ("subject", "left"), [(Subject(0), 9), (Subject(0, "bob", 1), 18), (Subject(analyst="ann"), 8)]
 )
-def test_an_exclusion_can_be_undone(rated, exclude, what, left):
-    rated.do(exclude, *what, "Unreliable")
+def test_an_exclusion_can_be_undone(rated, subject, left):
+    rated.do(exclude, subject, "Unreliable")
     assert rated.odds("naive") == approx(left)
-    rated.do(exclude, *what, "Confirmed", restore=True)
+    rated.do(exclude, subject, "Confirmed", restore=True)
     assert rated.odds("naive") == approx(36)
 
 

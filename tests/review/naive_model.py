@@ -14,6 +14,10 @@ class Sitting(NamedTuple):
     ratios: dict  # (hypothesis, versus) to the ratio
     revises: bool = False
     batch: int = 0
+    completes: "Sitting | None" = None
+
+    def rests_on(self, batch):
+        return self.batch == batch or bool(self.completes and self.completes.rests_on(batch))
 
 
 @dataclass
@@ -24,21 +28,25 @@ class NaiveModel:
     sittings: list = field(default_factory=list)
     excluded: set = field(default_factory=set)  # of data, analysts, and (datum, analyst, repeat)
     groups: dict = field(default_factory=dict)
-    withdrawn: set = field(default_factory=set)
 
     def having(self, *statuses):
         return [number for number, status in enumerate(self.statuses) if status in statuses]
 
     def latest(self):
         """The last word on each sitting, by (datum, analyst, repeat)."""
-        return {sitting[:3]: sitting for sitting in self.sittings if sitting.batch not in self.withdrawn}
+        return {sitting[:3]: sitting for sitting in self.sittings}
+
+    def withdraw(self, batch):
+        stood = set(self.latest())
+        self.sittings = [sitting for sitting in self.sittings if not sitting.rests_on(batch)]
+        self.excluded -= stood - set(self.latest())
 
     def repeats(self, datum, analyst):
         return sorted(repeat for *whose, repeat in self.latest() if whose == [datum, analyst])
 
     def counted(self, hypotheses):
         """For each datum that counts, each rater's vectors over these hypotheses."""
-        revised = {s[:2]: s.repeat for s in self.sittings if s.revises}
+        revised = {s[:2]: s.repeat for s in self.sittings if s.revises and s[:3] not in self.excluded}
         found = defaultdict(lambda: defaultdict(list))
         for key, sitting in self.latest().items():
             left_out = not self.excluded.isdisjoint({sitting.datum, sitting.analyst, key})
@@ -50,7 +58,8 @@ class NaiveModel:
     def admit(self):
         """Proposed hypotheses count once no counted datum lacks them."""
         wanted = self.having("active", "proposed")
-        if self.counted(self.having("active")).keys() == self.counted(wanted).keys():
+        now, then = self.counted(self.having("active")), self.counted(wanted)
+        if now.keys() == then.keys() and all(None in then[datum] for datum in now if None in now[datum]):
             for number in wanted:
                 self.statuses[number] = "active"
 

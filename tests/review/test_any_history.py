@@ -126,7 +126,7 @@ class AnyHistory(RuleBasedStateMachine):
     def add_missing_ratios(self, lr, most):
         for old in [sitting for sitting in self.model.latest().values() if sitting.analyst][:most]:
             if missing := {pair: lr for pair in self.pairs() if old.ratios.keys().isdisjoint({pair, pair[::-1]})}:
-                self.save(Sitting(*old[:3], old.ratios | missing), Kind.COMPLETION, missing)
+                self.save(Sitting(*old[:3], old.ratios | missing, completes=old), Kind.COMPLETION, missing)
 
     @while_open
     @rule(draw=draws, take_back=st.booleans())
@@ -162,15 +162,15 @@ class AnyHistory(RuleBasedStateMachine):
     def withdraw(self, draw):
         batch = one_of(draw, range(1, self.imports + 1))
         self.case.do(withdraw_import, batch, WHY)
-        self.model.withdrawn.add(batch)
+        self.model.withdraw(batch)
 
     @while_open
     @rule(draw=draws, what=st.sampled_from(["datum", "estimate", "analyst"]))
     def exclude_or_restore(self, draw, what):
         sitting = self.sitting(draw)
         key = {"datum": sitting.datum, "estimate": sitting[:3], "analyst": sitting.analyst}[what]
-        arguments = key if what == "estimate" else [key]
-        self.case.do(getattr(exclusions, f"exclude_{what}"), *arguments, WHY, restore=key in self.model.excluded)
+        subject = exclusions.Subject(*key) if what == "estimate" else exclusions.Subject(**{what: key})
+        self.case.do(exclusions.exclude, subject, WHY, restore=key in self.model.excluded)
         self.model.excluded ^= {key}
 
     @while_open
@@ -264,7 +264,7 @@ class AnyHistory(RuleBasedStateMachine):
         with pytest.raises(Conflict):
             self.save(Sitting(*self.sitting(draw)[:3], self.ratios(draw)), Kind.CORRECTION)
         with suppress(Conflict):
-            self.case.do(exclusions.exclude_datum, self.datum(draw), WHY)
+            self.case.do(exclusions.exclude, exclusions.Subject(self.datum(draw)), WHY)
         assert self.case.now.head == head
         self.case.do(closing.reopen, WHY)
         self.frozen = None

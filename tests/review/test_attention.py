@@ -11,7 +11,7 @@ from pipserver.review.suspects import confirm_estimate
 from pipserver.scenarios.closing import archive, sign_off
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import create_scenario
-from pipserver.scenarios.exclusions import exclude_datum, exclude_estimate
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis
 from pipserver.web.home import PER_PAGE
@@ -66,7 +66,7 @@ def test_assumed_error_is_raised_until_repeats_have_measured_it(case):
 
 def test_outstanding_work_leaves_out_what_is_excluded(case):
     case.rate("ann", 0, 2)
-    case.do(exclude_datum, 1, "Forged")
+    case.do(exclude, Subject(1), "Forged")
     case.do(propose_hypothesis, Hypothesis("truce"), "Another idea")
     assert raised(case)["outstanding"] == (
         "1 datum awaits a first estimate. 1 datum lacks the ratios for a proposed hypothesis."
@@ -94,8 +94,8 @@ def slipped(db):
     [
         lambda case: case.rate("cy", 0, 8, kind=Kind.CORRECTION, reason="Slip"),
         lambda case: case.rate("cy", 0, 7, kind=Kind.REVISION, reason="Read it again"),
-        lambda case: case.do(exclude_estimate, 0, "cy", 1, "Slip"),
-        lambda case: case.do(exclude_datum, 0, "Unclear"),
+        lambda case: case.do(exclude, Subject(0, "cy", 1), "Slip"),
+        lambda case: case.do(exclude, Subject(0), "Unclear"),
         lambda case: case.do(confirm_estimate, 0, "cy", 1, "I asked"),
     ],
     ids=["corrected", "revised", "estimate excluded", "datum excluded", "confirmed"],

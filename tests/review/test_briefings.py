@@ -12,7 +12,7 @@ from pipserver.review.briefing_orders import compare_orders
 from pipserver.review.enough import enough_evidence
 from pipserver.review.reader import set_reader
 from pipserver.scenarios.data import Wording, add_data
-from pipserver.scenarios.exclusions import exclude_datum
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from tests.support.rated import rated
 
@@ -44,7 +44,7 @@ def test_a_briefing_accounts_for_every_datum(db):
 def test_grouped_data_count_once_and_excluded_data_not_at_all(db):
     case = rated(db, [1000, 2, 4, 16, 3])
     case.do(group_data, "The convoy", [0, 2, 3], "One sighting.")
-    case.do(exclude_datum, 0, "Forged.")
+    case.do(exclude, Subject(0), "Forged.")
     case.do(add_data, [Wording("later")])
     briefing = case.read(brief)
     assert [(item.datum, item.numbers) for item in briefing.items] == [("The convoy", [2, 3]), ("d4", [4]), ("d1", [1])]

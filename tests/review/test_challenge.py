@@ -14,7 +14,7 @@ from pipserver.review.result import standing
 from pipserver.review.tolerance import tolerances
 from pipserver.review.what_if import Supposition, suppose
 from pipserver.scenarios.decisions import set_decisions
-from pipserver.scenarios.exclusions import exclude_analyst, exclude_datum
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import set_priors
 from tests.support.rated import rated
@@ -36,7 +36,7 @@ def team(db):
         for datum in data:
             case.rate(analyst, datum, *np.exp(rng.normal(size=2)).round(2))
     case.do(group_data, "Twins", [1, 7], "One fact.")
-    case.do(exclude_datum, 4, "Forged.")
+    case.do(exclude, Subject(4), "Forged.")
     case.refit()
     return case
 
@@ -51,18 +51,18 @@ def test_without_a_datum_or_group_is_what_excluding_it_gives(team):
     assert [abs(row.effect) for row in rows] == sorted((abs(row.effect) for row in rows), reverse=True)
     for row in rows:
         for datum in row.numbers:
-            team.do(exclude_datum, datum, "To see.")
+            team.do(exclude, Subject(datum), "To see.")
         assert row.log_odds == approx(log_odds(team.now))
         for datum in row.numbers:
-            team.do(exclude_datum, datum, "Seen.", restore=True)
+            team.do(exclude, Subject(datum), "Seen.", restore=True)
 
 
 def test_without_an_analyst_is_what_excluding_them_gives(team):
     rows = team.read(without_each_analyst, standing(team.now)[0])
     assert {row.name: len(row.numbers) for row in rows} == {"ann": 6, "bob": 4, "cy": 2}
     for row in rows:
-        assert row.log_odds == approx(log_odds(team.do(exclude_analyst, row.name, "To see.")))
-        team.do(exclude_analyst, row.name, "Seen.", restore=True)
+        assert row.log_odds == approx(log_odds(team.do(exclude, Subject(analyst=row.name), "To see.")))
+        team.do(exclude, Subject(analyst=row.name), "Seen.", restore=True)
 
 
 @pytest.mark.parametrize("analysts", [[], ["cy"]])
@@ -72,9 +72,9 @@ def test_a_what_if_stores_nothing_and_equals_the_real_change(team, analysts):
     assert team.now.head_hash == before.head_hash
     team.do(set_priors, {0: 9}, "To see.")
     for datum in (1, 5):
-        team.do(exclude_datum, datum, "To see.")
+        team.do(exclude, Subject(datum), "To see.")
     for analyst in analysts:
-        team.do(exclude_analyst, analyst, "To see.")
+        team.do(exclude, Subject(analyst=analyst), "To see.")
     assert log_odds(supposed) == approx(log_odds(team.now))
     assert log_odds(supposed) != approx(log_odds(before))
 

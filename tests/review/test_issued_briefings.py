@@ -4,7 +4,7 @@ from pipserver.errors import Conflict, Forbidden, NotFound
 from pipserver.review.briefing import brief
 from pipserver.review.briefing_issues import issue_briefing, list_issued, read_issued
 from pipserver.scenarios.closing import sign_off
-from pipserver.scenarios.exclusions import exclude_datum
+from pipserver.scenarios.exclusions import Subject, exclude
 from tests.support.rated import rated
 
 
@@ -16,7 +16,7 @@ def case(db):
 def test_an_issued_briefing_is_kept_as_it_was(case):
     before = case.read(brief)
     copy = case.do(issue_briefing, "The minister")
-    case.do(exclude_datum, 0, "Forged.")
+    case.do(exclude, Subject(0), "Forged.")
     assert case.read(read_issued, copy.entry).briefing == before != case.read(brief)
     assert case.findings() == []
     with pytest.raises(NotFound):
@@ -25,9 +25,9 @@ def test_an_issued_briefing_is_kept_as_it_was(case):
 
 def test_what_is_issued_is_what_the_issuer_read_unless_the_verdict_has_changed(case):
     seen = case.read(brief)
-    case.do(exclude_datum, 2, "Stale.")
+    case.do(exclude, Subject(2), "Stale.")
     assert case.do(issue_briefing, "The minister", seen.entry).briefing == seen
-    case.do(exclude_datum, 0, "Forged.")
+    case.do(exclude, Subject(0), "Forged.")
     with pytest.raises(Conflict, match="verdict has changed"):
         case.do(issue_briefing, "The mayor", seen.entry)
 

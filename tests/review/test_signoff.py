@@ -9,7 +9,7 @@ from pipserver.ledger.setup import Decision
 from pipserver.scenarios.closing import reopen, sign_off
 from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.decisions import set_decisions
-from pipserver.scenarios.exclusions import exclude_datum
+from pipserver.scenarios.exclusions import Subject, exclude
 from tests.support.scenarios import Case
 
 
@@ -19,7 +19,7 @@ def ready(case):
     case.rate("ann", 0, 4)
     case.rate("bob", 1, 3)
     case.do(reword_datum, 0, Wording("<script>alert(1)</script>"), "Markup")
-    case.do(exclude_datum, 2, "A forgery")
+    case.do(exclude, Subject(2), "A forgery")
     case.refit()
     return case
 

@@ -13,7 +13,7 @@ from pipserver.ledger.setup import Hypothesis
 from pipserver.review.comparing import compare
 from pipserver.review.trail import Filter, find_point, read_trail
 from pipserver.scenarios.data import Wording, reword_datum
-from pipserver.scenarios.exclusions import exclude_analyst, exclude_datum
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import dissolve_group, group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, set_priors
 from pipserver.scenarios.withdrawing import withdraw_import
@@ -33,8 +33,8 @@ def busy(case):
     import_rows(case, [("d1", "bob", 1, "war", "peace", 3), ("new", "bob", 1, "war", "peace", 4)])
     case.do(group_data, "One source", [1, 2], "Same witness")
     case.do(dissolve_group, "One source", "Two witnesses")
-    case.do(exclude_analyst, "ann", "Conflict of interest")
-    case.do(exclude_analyst, "ann", "Cleared", restore=True)
+    case.do(exclude, Subject(analyst="ann"), "Conflict of interest")
+    case.do(exclude, Subject(analyst="ann"), "Cleared", restore=True)
     case.do(withdraw_import, 1, "Wrong file")
     return case
 
@@ -109,7 +109,7 @@ def test_a_comparison_gives_each_cause_its_own_movement(case):
 def test_a_comparison_says_what_changed(case):
     case.rate("ann", 0, 4)
     first = case.now.head
-    case.do(exclude_datum, 0, "Forged")
+    case.do(exclude, Subject(0), "Forged")
     case.do(pin, Pins(sigma_l2=0.5), "To be careful")
     case.do(set_priors, {0: 3}, "New intelligence")
     assert set(case.read(compare, case.now.head, first).differences) >= {
@@ -128,7 +128,7 @@ def changeable(db):
     case.do(retire_hypothesis, 0, "Ruled out")
     case.rate("ann", 0, 3, kind=Kind.CORRECTION, reason="<i>Slip</i>")
     case.do(propose_hypothesis, Hypothesis("d"), "Another idea")
-    case.do(exclude_datum, 0, "Forged")
+    case.do(exclude, Subject(0), "Forged")
     case.do(retire_hypothesis, 1, "Ruled out")
     case.refit()
     return case

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from pipserver.calibration.refitting import refit
 from pipserver.ledger.setup import Hypothesis
 from pipserver.scenarios.data import Wording, add_data
-from pipserver.scenarios.exclusions import exclude_estimate
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis
 from tests.support.browser import assert_accessible
@@ -100,7 +100,7 @@ def test_the_set_up_pages_are_accessible_on_a_phone(db, new_page, sign_in):
     case.rate("bob", 0, 9, 2)
     case.do(add_data, [Wording("Radar echo"), Wording("radar-echo")])
     case.do(group_data, "One fact", [1, 2], "One source")
-    case.do(exclude_estimate, 0, "bob", 1, "Rushed")
+    case.do(exclude, Subject(0, "bob", 1), "Rushed")
     case.do(propose_hypothesis, Hypothesis("truce"), "Talks")
     page = sign_in(new_page(viewport={"width": 360, "height": 700}), "sam")
     paths = [

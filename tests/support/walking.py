@@ -20,7 +20,7 @@ from pipserver.scenarios.closing import reopen
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import describe_scenario
-from pipserver.scenarios.exclusions import exclude_datum
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.members import set_member
 from tests.support.importing import import_text
@@ -54,7 +54,7 @@ def marked_case(db, cast):
     case.rate(ANALYST, 0, 5, 1, kind=Kind.REPEAT)
     case.rate(ANALYST, 1, 6, 2, kind=Kind.CORRECTION, reason=marked("why"))
     case.do(group_data, marked("group"), [2, 3], marked("why"))
-    case.do(exclude_datum, 4, marked("why"))
+    case.do(exclude, Subject(4), marked("why"))
     with db.write() as conn:
         add_people(conn, ["sue"], Role.SUPERVISOR)
         create_token(conn, Actor(ANALYST, Role.ANALYST), days=1, label=MARKUP)

@@ -31,7 +31,7 @@ def test_the_work_tab_plans_assigns_and_opens_a_discussion(login, case):
         ({"_form": "plan", "raters": "0"}, "from 1 to 100"),
         ({"_form": "plan", "repeat_share": "90"}, "from 0% to 50%"),
         ({"_form": "assign", "analyst": "otto", "count": "1"}, "Choose a member"),
-        ({"_form": "assign", "analyst": "ann", "data": "d1\nnone"}, "no datum called “none”"),
+        ({"_form": "assign", "analyst": "ann", "data": "d1\nnone"}, "No datum is called “none”"),
         ({"_form": "assign", "analyst": "ann", "data": "d1", "count": "1"}, "either a number or"),
         ({"_form": "repeats", "count": "3"}, "No member has a blind estimate"),
     ],
