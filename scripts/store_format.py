@@ -10,8 +10,12 @@ import json
 import sys
 from contextlib import closing
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from pipserver.db.migrating import open_database
+from pipserver.exchange.exporting import Export
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -118,6 +122,16 @@ def imported(db):
         withdraw_import(tx, SAM, summary.outcomes[0].id, 2, WHY)
 
 
+def moved(db, folder):
+    """It comes from another server, with its trail."""
+    document = BytesIO()
+    with closing(open_database(f"sqlite:///{folder}/elsewhere.db")) as elsewhere:
+        case = Case(elsewhere, "Moved (simulated)", data=1)
+        case.rate("ann", 0, 4)
+        case.read(Export.of("json").write, document)
+    import_files(db, SAM, [Upload("moved.json", document.getvalue())])
+
+
 def accounts(app, db):
     with db.write() as tx:
         invite(tx, OPERATOR, "ada", Role.ADMIN)
@@ -139,6 +153,7 @@ def build():
             reshaped(db)
             imported(db)
             slipped(db)
+            moved(db, folder)
             accounts(app, db)
             with db.read() as conn:
                 return {"posteriors": stored.posteriors(conn), "tables": stored.dump(conn)}

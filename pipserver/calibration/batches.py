@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from pipserver.accounts.actors import SERVER, Actor
+from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import add_people, spellings
-from pipserver.calibration.adopting import adoption, caught_up
+from pipserver.calibration.additions import Addition, Ready
+from pipserver.calibration.adopting import caught_up
 from pipserver.calibration.fitting import Proposal, fit_all
 from pipserver.calibration.latest import describe_inputs
 from pipserver.calibration.refitting import JOB, offer
@@ -29,63 +30,26 @@ from pipserver.db.tables import ledger as tables
 from pipserver.errors import Conflict, Unavailable
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.fits import Fit, team_of
-from pipserver.ledger.posting import Act, NewTerms, Posting, Rows, post, rows_of, running_columns, setup_columns, store
+from pipserver.ledger.posting import Act, Posting, Rows, rows_of, running_columns, setup_columns, store
 from pipserver.ledger.recording import admit_proposed, name_must_be_free
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_all_numbers
 from pipserver.ledger.scenario import BLANK, Scenario, load, load_all
-from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import read_terms, with_their_groups, work_out
-from pipserver.ledger.totals import TermArray
+from pipserver.ledger.terms import read_terms, work_out
 from pipserver.notation.names import name_key
 from pipserver.trail.chain import seal_rows
 from pipserver.trail.events import Event
 
 
-class Addition(NamedTuple):
-    """What an import brings to one scenario.
-
-    Rows are tuples of every field of DatumRow or EstimateRow, in order of datum and then of entry. Their `entry` is 0
-    and their `batch` is `setup.imports`.
-    """
-
-    before: Scenario  # BLANK for a new one
-    setup: Setup  # as the import leaves it: with its members and size, and `imports` one higher
-    data: Sequence[tuple[Any, ...]]
-    estimates: Sequence[tuple[Any, ...]]
-    summary: str
-
-
-class _Prepared(NamedTuple):
-    addition: Addition
-    act: Act
-    seal: tuple[str | None, bytes | None]
-    proposal: Proposal
-    # For an existing scenario, every datum's terms under its old fit: before the import, and after.
-    old: TermArray | None = None
-    new: TermArray | None = None
-
-    def postings(self) -> list[Posting]:
-        before, setup = self.addition.before, self.addition.setup
-        if self.old is None or self.new is None:  # a new scenario has nothing that a refit could move
-            return [post(before, self.act, self.proposal.setup, NewTerms(self.proposal.terms), self.seal)]
-        rows = (*self.addition.data, *self.addition.estimates)
-        touched = with_their_groups(setup, map(itemgetter(0), rows))
-        same_terms = (setup.pins, setup.hypotheses) == (before.setup.pins, before.setup.hypotheses)
-        terms = NewTerms(self.new[touched], touched, self.old[touched]) if same_terms else NewTerms(self.new)
-        imported = post(before, self.act, setup, terms, self.seal)
-        return [imported, adoption(imported.after, SERVER, self.proposal, "An import ends with a fit.")]
-
-
 class _Extension(NamedTuple):
     """What the last commit writes to an existing scenario, made ready beforehand."""
 
-    one: _Prepared
+    one: Ready
     postings: list[Posting]
     rows: list[tuple[int, Rows]]
     columns: dict[str, Any]
 
     @classmethod
-    def of(cls, one: _Prepared, postings: list[Posting]) -> "_Extension":
+    def of(cls, one: Ready, postings: list[Posting]) -> "_Extension":
         after = postings[-1].after
         rows = [(after.id, rows) for posting in postings for rows in rows_of(posting)]
         return cls(one, postings, rows, running_columns(after) | setup_columns(after.setup) | {"scenario": after.id})
@@ -95,7 +59,7 @@ class Batch(NamedTuple):
     actor: Actor
     source: str
     fit: Fit
-    prepared: list[_Prepared]
+    prepared: list[Ready]
     postings: list[list[Posting]]
     bystanders: list[tuple[Scenario, Proposal]]
     fitted_inputs: str
@@ -132,14 +96,17 @@ def prepare(conn: Connection, actor: Actor, source: str, additions: Sequence[Add
         analysts = sorted(set(map(itemgetter(EstimateRow._fields.index("analyst")), addition.estimates)) - {None})
         details = {"source": source, "batch": addition.setup.imports, "analysts": analysts}
         act = Act(actor, Event.IMPORTED, addition.summary, details=details)
-        one = _Prepared(addition, act, seal_rows([*addition.data, *addition.estimates]), proposal)
+        one = Ready(addition, act, seal_rows([*addition.data, *addition.estimates]), proposal)
         if addition.before is not BLANK:
-            [new] = work_out(gather([part]), team_of(conn, addition.setup))
-            one = one._replace(old=read_terms(conn, addition.before, 0, addition.setup.size), new=new)
+            team, old = team_of(conn, addition.setup), read_terms(conn, addition.before, 0, addition.setup.size)
+            one = one._replace(old=old, new=work_out(gather([part._replace(setup=addition.evidence_setup)]), team)[0])
+            if addition.setup.pins != addition.before.setup.pins:
+                one = one._replace(pinned=work_out(gather([part]), team)[0])
         prepared.append(one)
     bystanders = list(zip(others, proposals[len(additions) :], strict=True))
-    fitted = describe_inputs(sum(scenario.edits for scenario in scenarios) + len(additions), assumed)
-    return Batch(actor, source, fit, prepared, [one.postings() for one in prepared], bystanders, fitted)
+    postings = [one.postings() for one in prepared]
+    edits = sum(scenario.edits for scenario in others) + sum(own[-1].after.edits for own in postings)
+    return Batch(actor, source, fit, prepared, postings, bystanders, describe_inputs(edits, assumed))
 
 
 def publish(
@@ -202,7 +169,7 @@ def _extend_all(tx: Connection, extensions: list[_Extension]) -> dict[int, Scena
     return extended
 
 
-def _extend(tx: Connection, one: _Prepared, postings: list[Posting]) -> Scenario:
+def _extend(tx: Connection, one: Ready, postings: list[Posting]) -> Scenario:
     """Posts to one where analysts may have gone on saving."""
     addition, seen = one.addition, one.addition.before
     present = load(tx, seen.id, lock=True)
@@ -215,7 +182,8 @@ def _extend(tx: Connection, one: _Prepared, postings: list[Posting]) -> Scenario
             addition=addition._replace(before=present),
             proposal=proposal._replace(terms=caught_up(tx, proposal.terms, proposal.setup, seen.head, present)),
             old=read_terms(tx, present, 0, addition.setup.size),
-            new=caught_up(tx, one.new, addition.setup, seen.head, present),
+            new=caught_up(tx, one.new, addition.evidence_setup, seen.head, present),
+            pinned=None if one.pinned is None else caught_up(tx, one.pinned, addition.setup, seen.head, present),
         ).postings()
     for posting in postings:
         present = store(tx, posting)

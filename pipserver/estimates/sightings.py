@@ -1,9 +1,10 @@
 """Who has seen which numbers lately. `saving` asks here whether an estimate is blind."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, exists, select
 
@@ -42,8 +43,35 @@ _KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION
 def seen(conn: Connection, name: str, scenario: Scenario, datum: int) -> set[Sight]:
     """What this person has seen that bears on this datum. Empty if they can judge it blind."""
     whom = {"name": name, "scenario": scenario.id, "datum": datum, "since": now(days=-REMEMBERED_DAYS)}
-    found = {Sight(min(what, 0)) for what, size in _LATELY.rows(conn, whom | _KINDS) if size is None or datum < size}
-    return found | {Sight.DISCUSSION} if scenario.setup.discussion else found
+    return _sights(_LATELY.rows(conn, whom | _KINDS), datum, scenario.setup.discussion)
+
+
+class Sightings(NamedTuple):
+    """`seen` for an import, which asks about too many rows to query for each."""
+
+    discussion: bool  # a round is open
+    lately: dict[tuple[str, int], int | None]  # by name and what was seen: how many data it covers, or None for all
+
+    def of(self, name: str, datum: int) -> set[Sight]:
+        bearing = (what for what in (datum, *_KINDS.values()) if (name, what) in self.lately)
+        return _sights(((what, self.lately[name, what]) for what in bearing), datum, self.discussion)
+
+
+def read_sightings(conn: Connection, name: str) -> defaultdict[int, dict[tuple[str, int], int | None]]:
+    """By scenario, the `lately` of its Sightings: all that this person has seen, and everyone's discussions."""
+    query = select(*sightings.c["scenario_id", "name", "what", "size"]).where(
+        (sightings.c.name == name) | (sightings.c.what == Sight.DISCUSSION.value),
+        sightings.c.time > now(days=-REMEMBERED_DAYS),
+    )
+    found: defaultdict[int, dict[tuple[str, int], int | None]] = defaultdict(dict)
+    for scenario_id, who, what, size in fetch(conn, query):
+        found[scenario_id][who, what] = size
+    return found
+
+
+def _sights(rows: Iterable[tuple[int, int | None]], datum: int, discussion: bool) -> set[Sight]:
+    found = {Sight(min(what, 0)) for what, size in rows if size is None or datum < size}
+    return found | {Sight.DISCUSSION} if discussion else found
 
 
 def saw_own_answer(tx: Connection, name: str, scenario: Scenario, datum: int) -> None:

@@ -8,16 +8,18 @@ from dataclasses import replace
 from functools import cache, partial
 
 from pipserver.accounts.actors import Actor, Role
-from pipserver.calibration.batches import Addition, importing, prepare, publish
+from pipserver.calibration.additions import Addition
+from pipserver.calibration.batches import importing, prepare, publish
 from pipserver.db.database import Database
 from pipserver.exchange.moving import WithoutRecord, move_in
 from pipserver.exchange.moving.reading import find_exported
 from pipserver.exchange.planning import plan
-from pipserver.exchange.planning.targets import may_see
+from pipserver.exchange.planning.targets import may_see, scenarios_meant
 from pipserver.exchange.reading import read
 from pipserver.exchange.submission import Options, Progress, Upload, no_progress
 from pipserver.exchange.summary import Outcome, Summary, for_the_trail
-from pipserver.ledger.scenario import Scenario, find
+from pipserver.ledger.scenario import Scenario
+from pipserver.notation.names import name_key
 
 _LARGE = 2**21  # bytes
 _one_large_import = threading.Lock()  # so that a server's memory is bounded by one of them
@@ -74,13 +76,15 @@ def _import(
         if batch and not dry_run:
             batch_id, afters = publish(db, batch, people, partial(progress, "Storing"))
     after = dict(zip(map(id, changed), afters, strict=True))
-    outcomes = [Outcome(t.before, after.get(id(t), t.before), t.tally, t.changes, t.supervised) for t in targets]
+    outcomes = [
+        Outcome(t.before, after.get(id(t), t.before), t.tally, t.judgments + t.changes, t.supervised) for t in targets
+    ]
     return Summary(batch_id, source, dry_run, outcomes, people, remarks + notices)
 
 
 def _hypotheses(db: Database, actor: Actor, name: str) -> list[str] | None:
     with db.read() as conn:
-        scenario = find(conn, name)
+        scenario = scenarios_meant(conn, actor, [key := name_key(name)]).get(key)
     if not scenario or not may_see(actor, scenario):
         return None
     return [hypothesis.name for hypothesis in scenario.setup.hypotheses if hypothesis.status != "retired"]

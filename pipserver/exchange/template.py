@@ -16,6 +16,7 @@ from pipserver.exchange.reading.headings import INSTRUCTIONS
 from pipserver.ledger.rows import DatumRow, bounds, read_data, visible
 from pipserver.ledger.scenario import Scenario, joined
 from pipserver.ledger.setup import Hypothesis
+from pipserver.ledger.withdrawals import shows_a_sitting
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 MOST_DATA = 10_000
@@ -55,7 +56,7 @@ def file_name(scenario_id: int) -> str:
 def _waiting(conn: Connection, scenario: Scenario, analyst: str) -> list[DatumRow]:
     setup = scenario.setup
     theirs = select(estimates.c.datum).where(
-        visible(estimates), estimates.c.analyst == analyst, estimates.c.batch.not_in(setup.withdrawn_imports)
+        visible(estimates), estimates.c.analyst == analyst, shows_a_sitting(setup.withdrawn_imports)
     )
     done = set(conn.scalars(theirs, bounds(scenario))) | setup.excluded_data.keys()
     waiting = (number for number in range(setup.size) if number not in done and not setup.is_withdrawn(number))

@@ -58,6 +58,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     description: str = ""
     hypotheses: list[Hypothesis] = []  # a hypothesis's number is its place here, for good
     members: dict[str, MemberRole] = {}
+    former_names: list[str] = []  # by which an import still finds it
     pins: Pins = Pins()
     decisions: list[Decision] = []
     fit: Adoption | None = None

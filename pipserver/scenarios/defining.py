@@ -51,6 +51,8 @@ def describe_scenario(tx: Connection, actor: Actor, scenario_id: int, name: str,
     new = old.but(name=clean_name(name), description=clean_text(description, "description"))
     if new == old:
         return scenario
+    if name_key(new.name) != name_key(old.name):
+        new = new.but(former_names=list(dict.fromkeys([*old.former_names, old.name])))
     summary = f"Renamed “{old.name}” to “{new.name}”." if new.name != old.name else "Changed the description."
     with name_must_be_free():
         return record(tx, scenario, Act(actor, Event.DESCRIBED, summary), new)

@@ -24,6 +24,7 @@ class Event(StrEnum):
     CREATED = "created", "Scenario created"
     DESCRIBED = "described", "Scenario reworded"
     MEMBERS = "members", "Members changed"
+    MOVED = "moved", "Moved here"
     DATA_ADDED = "data_added", "Data added"
     DATUM_REWORDED = "datum_reworded", "Datum reworded"
 
@@ -64,5 +65,14 @@ class Event(StrEnum):
 
 # None of these can move a posterior, so they may follow sign-off.
 AFTER_CLOSING = frozenset(
-    {Event.MEMBERS, Event.READER, Event.BRIEFED, Event.SIGNED, Event.RESOLVED, Event.REOPENED, Event.ARCHIVED}
+    {
+        Event.MEMBERS,
+        Event.MOVED,
+        Event.READER,
+        Event.BRIEFED,
+        Event.SIGNED,
+        Event.RESOLVED,
+        Event.REOPENED,
+        Event.ARCHIVED,
+    }
 )

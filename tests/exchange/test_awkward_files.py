@@ -27,7 +27,7 @@ REFUSALS = {
     "march-or-april.csv": ["line 2, column time: .*2026-04-03 or 2026-03-04.*option (--)?dates"],
     "misspelt-hypothesis.json": ["estimate 1, column versus: .*mean “accident”", "estimate 2, column lr: .*range"],
     "note-over-two-lines.csv": ["line 5, column lr: "],
-    "prior-of-zero.toml": ["hypotheses, item 1, prior: .*above zero"],
+    "prior-of-zero.toml": ["hypotheses, item 1, prior: .*prior of zero"],
     "same-ratio-twice.csv": ["line 3, column lr: .*at line 2.*repeat"],
     "thousand-or-one.csv": ["line 3, column lr: .*1000 or 1.000.*option (--)?decimal"],
     "turned-into-dates.xlsx": ["line 4, column lr: .*1/4", "line 5, column lr: .*4:1", "line 6, column lr: .*DIV/0"],

@@ -208,7 +208,7 @@ def test_a_file_confers_no_rights_and_its_importer_answers_for_it(signed, elsewh
     with elsewhere.read() as conn:
         assert not moved.is_supervised_by(find_person(conn, "sam")) and moved.is_supervised_by(OTTO)
         *_, last, arrival = read_entries(conn, moved)
-    assert (last.hash, arrival.actor) == (signed.now.head_hash, "otto")
+    assert (last.hash, arrival.actor, arrival.event) == (signed.now.head_hash, "otto", Event.MOVED)
     assert "were not made on this server" in arrival.summary
     assert not bring(elsewhere, exported(signed), OTTO).changed
     with pytest.raises(Forbidden):

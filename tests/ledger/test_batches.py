@@ -4,7 +4,8 @@ import pytest
 from pytest import approx
 from sqlalchemy import func, select
 
-from pipserver.calibration.batches import Addition, importing, prepare, publish
+from pipserver.calibration.additions import Addition
+from pipserver.calibration.batches import importing, prepare, publish
 from pipserver.calibration.refitting import refit
 from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.errors import Conflict

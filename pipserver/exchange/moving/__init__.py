@@ -127,7 +127,7 @@ def _claimed(record: Sound, actor: Actor, source: str) -> Sound:
         f"Moved the scenario here from {source}, as its supervisor. "
         f"Entries up to {scenario.head:,} came in that file, and were not made on this server."
     )
-    act = Act(actor, Event.MEMBERS, summary, analyst=actor.name)
+    act = Act(actor, Event.MOVED, summary, analyst=actor.name)
     posting = post(scenario, act, setup.but(members=setup.members | {actor.name: "supervisor"}))
     stored = record.stored._replace(entries=[*record.stored.entries, posting.entry])
     return record._replace(scenario=posting.after, stored=stored)

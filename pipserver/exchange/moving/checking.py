@@ -121,6 +121,7 @@ def _check_setup(setup: Setup) -> None:
     data = [*setup.groups, *(one.datum for one in subjects if one.datum is not None)]
     sound = (
         (clean_name(setup.name), clean_text(setup.description, "description")) == (setup.name, setup.description),
+        all(clean_name(name) == name for name in setup.former_names),
         clean_hypotheses(setup.hypotheses) == setup.hypotheses and len(setup.active) >= 2,
         clean_decisions(setup, setup.decisions) == setup.decisions,
         setup.truth is None or setup.truth in setup.active,

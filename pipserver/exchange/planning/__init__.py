@@ -10,6 +10,7 @@ from pipserver.accounts.people import spellings
 from pipserver.db.tables.ledger import scenarios
 from pipserver.errors import Invalid
 from pipserver.exchange.findings import Findings, listed
+from pipserver.exchange.planning.blindness import find_sightings, mark_what_was_seen
 from pipserver.exchange.planning.data import number_data
 from pipserver.exchange.planning.definitions import apply_document, number_hypotheses
 from pipserver.exchange.planning.estimates import plan_estimates
@@ -18,7 +19,6 @@ from pipserver.exchange.planning.people import (
     People,
     admit,
     check_own_work,
-    mark_what_was_seen,
     match_analysts,
     named_in,
 )
@@ -58,13 +58,13 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
     hypothesis, versus = number_hypotheses(submission, targets, places)
     data, had = number_data(conn, submission, targets, places, amend)
     matched = Matched(np.arange(len(places), dtype=np.int32), places, data, analysts.codes, hypothesis, versus)
+    find_sightings(conn, actor, targets)
     plan_estimates(conn, submission, targets, matched, analysts, Merger(submission, amend, source))
     findings.refuse_if_failed()
 
     for key, target in by_key.items():
         admit(target, named[key])
-        if not target.supervised:
-            mark_what_was_seen(conn, actor, target)
+        mark_what_was_seen(actor, target)
     _remark(findings, targets)
     _point_out_similar(conn, actor, findings, targets, had)
     point_out(findings, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])

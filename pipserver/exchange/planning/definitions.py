@@ -40,7 +40,11 @@ def apply_document(target: Target, document: Document, amend: bool, findings: Fi
             target.setup = old.but(hypotheses=[Hypothesis(each["name"]) for each in document.hypotheses])
         return
     target.setup = new
-    target.changes += [sentence for _, sentence in changes.values() if sentence]
+    for key, (_, sentence) in changes.items():
+        if sentence:
+            (target.judgments if key in ("hypotheses", "model") and not target.is_new else target.changes).append(
+                sentence
+            )
 
 
 def _with_hypotheses(setup: Setup, document: Document) -> Setup:

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.exchange.columns import Column, Indices, any_in, first_filled, group
+from pipserver.exchange.columns import Column, Indices, Mask, any_in, first_filled, group
 from pipserver.exchange.findings import quoted
-from pipserver.exchange.planning.merging import Draft, Merger, implied
+from pipserver.exchange.planning.blindness import discussed
+from pipserver.exchange.planning.matching import Draft, implied
+from pipserver.exchange.planning.merging import NEEDS_REASON, Merger
 from pipserver.exchange.planning.sittings import Matched, Sittings, find_sittings
 from pipserver.exchange.planning.targets import Target, spans, tally
 from pipserver.exchange.submission import Ratios, Submission
 from pipserver.ledger.rows import RATIO, EstimateRow, Kind, read_estimates
+from pipserver.ledger.withdrawals import not_withdrawn
 
 _KINDS = ["", *(kind.value for kind in Kind)]
 _SAME_RATIO = 1e-6  # in logs
@@ -43,7 +46,7 @@ def _stored(conn: Connection, targets: list[Target], matched: Matched) -> list[l
     for target, first, last in zip(targets, low.tolist(), high.tolist(), strict=True):
         setup = target.before.setup
         rows = read_estimates(conn, target.before, range(first, last + 1)) if first < setup.size else []
-        stored.append([row for row in rows if row.batch not in setup.withdrawn_imports])
+        stored.append(not_withdrawn(setup, rows))
         target.stored_analysts = {row.analyst for row in stored[-1]}
     return stored
 
@@ -62,6 +65,10 @@ def _plan_rated(
     order = np.lexsort((head.datum, head.place))
     said = submission.agreed("kind", sittings.of_row, size, rated.row)
     kind = _kinds(said, sittings)
+    reasons = _all_said(submission.rows.reason.take(rated.row), sittings)
+    by_analyst = ~np.array([target.supervised for target in targets])[head.place]
+    unexplained = by_analyst & said.holds(Kind.CORRECTION.value, Kind.REVISION.value) & ~reasons.filled
+    submission.errors(head.row[unexplained], "reason", lambda _: NEEDS_REASON)
     everything = list(
         zip(
             Column(head.datum[order], list(range(head.datum.max() + 1))),
@@ -70,10 +77,10 @@ def _plan_rated(
             Column(head.analyst[order], analysts.values),
             sittings.repeat[order].tolist(),
             kind.take(order),
-            _blind(submission, targets, rated, sittings, kind)[order].tolist(),
+            _blind(submission, rated, sittings, kind, discussed(targets, head, analysts))[order].tolist(),
             *_packed(rated, submission.rows.lr, np.argsort(order)[sittings.of_row]),
             _all_said(submission.rows.note.take(rated.row), sittings).take(order),
-            _all_said(submission.rows.reason.take(rated.row), sittings).take(order),
+            reasons.take(order),
             Column(sittings.time.codes[order], [None, *sittings.time.values[1:]]),
             repeat(None),
         )
@@ -98,6 +105,7 @@ def _plan_rated(
             flags = bool(sittings.numbered[sitting]), said[sitting], int(head.row[sitting])
             drafts[own[at]].append(Draft(EstimateRow._make(rows[at]), *flags))
         merger.merge(target, old, drafts.values())
+    merger.check_for_shifted_times()
 
     added = order[fresh]
     tally(targets, "estimates", head.place[added])
@@ -156,11 +164,10 @@ def _kinds(said: Column, sittings: Sittings) -> Column:
     return said.otherwise(derived)
 
 
-def _blind(submission: Submission, targets: list[Target], rated: Matched, sittings: Sittings, kind: Column) -> Indices:
-    """Once a discussion is open, an estimate is blind only if the file says so."""
-    said, place = submission.rows.blind.take(rated.row), rated.place[sittings.first]
+def _blind(submission: Submission, rated: Matched, sittings: Sittings, kind: Column, discussion: Mask) -> Indices:
+    """Once its datum has been discussed, an estimate is blind only if the file says so."""
+    said = submission.rows.blind.take(rated.row)
     yes, no = (any_in(sittings.of_row, said.holds(answer))[sittings.first] for answer in (True, False))
-    discussion = np.array([target.setup.discussion for target in targets])[place]
     return (~no & (yes | ~discussion) & ~kind.holds(Kind.REVISION.value)).astype(int)
 
 

@@ -1,72 +1,37 @@
 """Weighing a file's estimates against those that are stored: the same, new, more complete, or in contradiction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from pipserver.db.stamps import now
 from pipserver.estimates.ratios import in_words
 from pipserver.exchange.findings import quoted
+from pipserver.exchange.planning.matching import (
+    LATER,
+    Draft,
+    History,
+    compared,
+    in_order,
+    kinds_behind,
+    overlaid,
+    says_nothing_new,
+    sitting_meant,
+)
 from pipserver.exchange.planning.sittings import AMENDING
 from pipserver.exchange.planning.targets import Target
+from pipserver.exchange.planning.times import looks_misread, same_moment
 from pipserver.exchange.submission import Submission
-from pipserver.ledger.rows import EstimateRow, Kind, Ratio, pack
+from pipserver.ledger.rows import EstimateRow, Kind, pack
 
-_SAME = 1e-9  # in logs: 1/3 and 0.333333333333 are one ratio
+NEEDS_REASON = "A correction or a revision needs a reason. Say why in a column reason."
 
-_LATER = (Kind.REPEAT, Kind.REVISION)
+_SEVERAL = 3
 _WHOSE = itemgetter(*map(EstimateRow._fields.index, ("datum", "analyst")))
 _SITTING = itemgetter(*map(EstimateRow._fields.index, ("datum", "analyst", "repeat")))
 _CONTENT = itemgetter(*map(EstimateRow._fields.index, ("ratios", "time")))
-
-History = dict[int, list[EstimateRow]]  # one analyst on one datum: by repeat, each version of that sitting
-
-
-class Draft(NamedTuple):
-    new: EstimateRow
-    numbered: bool  # the file gave its repeat
-    kind: str  # as the file gave it, or blank
-    row: int  # in the submission
-
-
-def implied(ratios: Sequence[Ratio], start: int) -> dict[int, float]:
-    """The log likelihood of each hypothesis that the ratios link to `start`, relative to it."""
-    found, size = {start: 0.0}, 0
-    while size < (size := len(found)):
-        for hypothesis, versus, ln, _ in ratios:
-            if versus in found:
-                found.setdefault(hypothesis, found[versus] + ln)
-            elif hypothesis in found:
-                found[versus] = found[hypothesis] - ln
-    return found
-
-
-def _compared(given: EstimateRow, stored: EstimateRow) -> tuple[list[Ratio], list[Ratio]]:
-    """The given ratios that add to the stored ones, and those that contradict them, directly or by implication."""
-    old = stored.unpacked()
-    direct = {(r.hypothesis, r.versus): r.ln for r in old} | {(r.versus, r.hypothesis): -r.ln for r in old}
-    added, contrary = [], []
-    for ratio in given.unpacked():
-        ln = direct.get(ratio[:2])
-        if ln is None:
-            ln = implied(old, ratio.versus).get(ratio.hypothesis)
-        if ln is None:
-            added.append(ratio)
-        elif abs(ln - ratio.ln) > _SAME:
-            contrary.append(ratio)
-    return added, contrary
-
-
-def _says_nothing_new(given: EstimateRow, versions: Iterable[EstimateRow]) -> bool:
-    return any(given.ratios == stored.ratios or _compared(given, stored) == ([], []) for stored in versions)
-
-
-def _overlaid(given: EstimateRow, stored: EstimateRow) -> list[Ratio]:
-    """The given ratios, with those stored ones that they neither restate nor imply."""
-    ratios = given.unpacked()
-    return ratios + [old for old in stored.unpacked() if old.hypothesis not in implied(ratios, old.versus)]
 
 
 @dataclass
@@ -74,6 +39,9 @@ class Merger:
     submission: Submission
     amend: bool
     source: str
+    later: list[tuple[int, bool]] = field(
+        default_factory=list
+    )  # rows that only a time makes new, and if it looks misread
 
     def has_history(self, stored: list[EstimateRow], rows: list[Any]) -> Iterator[bool]:
         return map(set(map(_WHOSE, stored)).__contains__, map(_WHOSE, rows))
@@ -94,32 +62,65 @@ class Merger:
             history, claimed = old[whose], set[int]()
             # A file that tells the corrections too describes the past, and does not ask to go back to it.
             restores = self.amend and not any(draft.kind in AMENDING for draft in drafts)
-            told = {(draft.kind, draft.new.time) for draft in drafts if draft.kind in _LATER}
-            reserved = {repeat for repeat, (first, *_) in history.items() if (first.kind, first.time) in told}
-            for draft in sorted(drafts, key=_in_order):
+            told = {(draft.kind, draft.new.time) for draft in drafts if draft.kind in LATER}
+            reserved = {
+                repeat
+                for repeat, (first, *_) in history.items()
+                if told and any((kind, first.time) in told for kind in kinds_behind(first))
+            }
+            for draft in sorted(drafts, key=in_order):
                 if draft.kind in AMENDING:
                     self._correct(target, history, draft)
                     continue
-                taken = claimed if draft.kind in _LATER else claimed | reserved
-                repeat = _sitting_meant(history, draft, taken, len(target.setup.active) - 1)
+                taken = claimed if draft.kind in LATER else claimed | reserved
+                repeat = sitting_meant(history, draft, taken, len(target.setup.active) - 1)
                 claimed.add(repeat)
                 if repeat in history:
                     self._restate(target, history[repeat], draft, restores)
                 else:
+                    self._note_if_later(history, draft)
                     follows = draft.new.analyst and any(earlier < repeat for earlier in history)
                     kind = draft.kind or (Kind.REPEAT.value if follows else draft.new.kind)
                     self._add(target, history.setdefault(repeat, []), draft, repeat=repeat, kind=kind)
 
+    def _note_if_later(self, history: History, draft: Draft) -> None:
+        new = draft.new
+        stored = [versions for versions in history.values() if versions[0].batch != new.batch]
+        if stored and new.time and not draft.numbered:
+            twins = (versions[0] for versions in stored if says_nothing_new(new, versions))
+            self.later.append((draft.row, any(looks_misread(twin.time, new.time) for twin in twins)))
+
+    def check_for_shifted_times(self) -> None:
+        """A file whose times were read otherwise the first time would come in again as perfect repeats."""
+        shifted = [row for row, misread in self.later if misread]
+        if len(shifted) < _SEVERAL:
+            return
+        cause = (
+            f"{len(shifted):,} estimates have exactly the ratios of stored ones, at times that differ as if by a time "
+            "zone or by a swap of day and month."
+        )
+        if len(shifted) < len(self.later):
+            self.submission.findings.notice(f"{cause} They are taken as repeats. Check that they are.")
+        else:
+            fix = (
+                "If they are the same estimates, set the option --zone and the option --dates as they were the first "
+                "time; if those were wrong, withdraw that import first. If they are repeats, number them in a column "
+                "repeat."
+            )
+            self.submission.error(min(shifted), "time", f"{cause} {fix}")
+
     def _restate(self, target: Target, versions: list[EstimateRow], draft: Draft, restores: bool) -> None:
         new, old = draft.new, versions[-1]
-        if _says_nothing_new(new, [old] if restores else versions):
+        if says_nothing_new(new, [old] if restores else versions):
             target.tally["skipped"] += 1
             return
-        added, contrary = _compared(new, old)
+        added, contrary = compared(new, old)
         if contrary and not self.amend:
             self._refuse(target, draft, old)
             return
-        ratios, typed = pack(_overlaid(new, old) if contrary else old.unpacked() + added)
+        if contrary and not (new.reason or target.supervised):
+            self.submission.error(draft.row, "reason", NEEDS_REASON)
+        ratios, typed = pack(overlaid(new, old) if contrary else old.unpacked() + added)
         kind = (Kind.CORRECTION if contrary else Kind.COMPLETION).value if new.analyst else new.kind
         reason = new.reason or (f"Amended by importing {self.source}." if contrary else "")
         place = {"repeat": old.repeat, "kind": kind, "blind": old.blind & new.blind, "time": now()}
@@ -138,10 +139,10 @@ class Merger:
         versions = history[repeat]
         meant = [versions] if draft.numbered else history.values()  # the latest may since have become another
         stored = [old for sitting in meant for old in sitting[1:] if old.batch != new.batch]
-        if _says_nothing_new(new, (old for old in stored if not new.time or _same_second(old.time, new.time))):
+        if says_nothing_new(new, (old for old in stored if not new.time or same_moment(old.time, new.time))):
             target.tally["skipped"] += 1
             return
-        ratios, typed = pack(_overlaid(new, versions[-1]) if draft.kind == Kind.COMPLETION else new.unpacked())
+        ratios, typed = pack(overlaid(new, versions[-1]) if draft.kind == Kind.COMPLETION else new.unpacked())
         blind = versions[-1].blind & new.blind
         self._add(
             target, versions, draft, repeat=repeat, ratios=ratios, typed=typed, blind=blind, time=new.time or now()
@@ -170,44 +171,3 @@ class Merger:
         as_repeat = " If it is a repeat, give it the next number in a column repeat." if old.analyst else ""
         message = f"This contradicts {what}{stored}. If it is a correction, use the option --amend.{as_repeat}"
         self.submission.error(draft.row, "lr" if old.analyst else "true_lr", message)
-
-
-def _in_order(draft: Draft) -> tuple[Any, ...]:
-    """Numbered sittings claim their numbers first. A correction follows what it corrects."""
-    new, amends = draft.new, draft.kind in AMENDING
-    if draft.numbered:
-        return 0, new.repeat, amends, new.time or "", draft.row
-    return 1, new.time or "", draft.kind not in ("", Kind.FIRST), draft.row
-
-
-def _sitting_meant(history: History, draft: Draft, claimed: set[int], needed: int) -> int:
-    """The repeat number of a draft: that of a stored sitting, or the next."""
-    new = draft.new
-    if draft.numbered:
-        return new.repeat
-    free = {repeat: history[repeat] for repeat in sorted(history) if repeat not in claimed}
-    following = max(history, default=0) + 1
-    if draft.kind in _LATER:
-        free = {repeat: versions for repeat, versions in free.items() if versions[0].kind == draft.kind}
-    same = [repeat for repeat, versions in free.items() if _says_nothing_new(new, versions)]
-    if not new.time:
-        if same or draft.kind in _LATER:
-            return next(iter(same), following)
-        revised = [repeat for repeat, versions in free.items() if versions[0].kind == Kind.REVISION]
-        return max(revised, default=min(free, default=following))
-
-    is_part = len(new.unpacked()) < needed  # and so may be the piece that completed a sitting of another time
-    untimed = [repeat for repeat, versions in free.items() if versions[0].time is None]
-    choices = (
-        [repeat for repeat, versions in free.items() if versions[0].time == new.time],
-        # A spreadsheet drops the fractions of a second.
-        [repeat for repeat in same if any(_same_second(old.time, new.time) for old in free[repeat])],
-        [repeat for repeat in same if repeat in untimed or (is_part and len(free[repeat]) > 1)],
-        untimed,
-        [repeat for repeat, versions in free.items() if is_part and _compared(new, versions[-1])[0] == new.unpacked()],
-    )
-    return next((repeats[0] for repeats in choices if repeats), following)
-
-
-def _same_second(one: str | None, other: str | None) -> bool:
-    return (one or "")[:19] == (other or "")[:19]

@@ -3,18 +3,15 @@
 from operator import itemgetter
 
 import numpy as np
-from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import clean_person
 from pipserver.errors import Forbidden, Invalid
-from pipserver.estimates.sightings import Sight, seen
 from pipserver.exchange.columns import Column, Indices, group
 from pipserver.exchange.findings import quoted
-from pipserver.exchange.planning.sittings import AMENDING
 from pipserver.exchange.planning.targets import Target
 from pipserver.exchange.submission import Submission
-from pipserver.ledger.rows import EstimateRow, Kind
+from pipserver.ledger.rows import EstimateRow
 from pipserver.notation.names import name_key
 
 _ANALYST = itemgetter(EstimateRow._fields.index("analyst"))
@@ -53,14 +50,6 @@ def check_own_work(submission: Submission, actor: Actor, analysts: Column, own_o
         raise Forbidden(f"{submission.cite(row)}: You can import only your own estimates, and this row is {other}'s.")
     for row in np.flatnonzero(own_only & submission.rows.true_lr.filled)[:1].tolist():
         raise Forbidden(f"{submission.cite(row)}: Only a supervisor can give a known ratio. Delete the column true_lr.")
-
-
-def mark_what_was_seen(conn: Connection, actor: Actor, target: Target) -> None:
-    """An analyst's own import is blind by the rule for forms. A repeat never is: the earlier file is on their disk."""
-    for place, row in enumerate(map(EstimateRow._make, target.estimates)):
-        allowed = {Sight.OWN_ANSWER} if row.kind in AMENDING else set()
-        if row.blind and (row.kind == Kind.REPEAT or seen(conn, actor.name, target.before, row.datum) - allowed):
-            target.estimates[place] = row._replace(blind=0)
 
 
 def named_in(targets: list[Target], places: Indices, analysts: Column) -> list[list[str]]:

@@ -1,7 +1,7 @@
 """The scenarios that an import goes into: which they are, whether it may, and what becomes of each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor, Role
 from pipserver.calibration.staging import chunks
 from pipserver.db.tables.ledger import scenarios
-from pipserver.errors import Forbidden
+from pipserver.errors import Forbidden, Invalid
+from pipserver.estimates.sightings import Sightings
 from pipserver.exchange.columns import Column, Indices, group
 from pipserver.exchange.findings import quoted
 from pipserver.exchange.submission import Submission
@@ -31,6 +32,8 @@ class Target:
     stored_analysts: set[str | None] = field(default_factory=set)
     tally: Counter[str] = field(default_factory=Counter)
     changes: list[str] = field(default_factory=list)  # what a document changes in the setup, in words
+    judgments: list[str] = field(default_factory=list)  # and apart, what gets an entry of its own: priors and pins
+    sightings: Sightings | None = None  # None if nothing was seen that bears on the import
 
     @property
     def is_new(self) -> bool:
@@ -48,12 +51,33 @@ def find_targets(conn: Connection, actor: Actor, submission: Submission) -> tupl
     keys = names.by_name()
     places, first = group(keys.codes)
     spelt = dict(zip(keys.take(first).tolist(), names.take(first).tolist(), strict=True))
-    stored = {
+    stored = scenarios_meant(conn, actor, spelt.keys())
+    targets = {key: _target(actor, name, stored.get(key)) for key, name in spelt.items()}
+    taken: dict[int, str] = {}
+    for key, scenario in stored.items():
+        if (other := taken.setdefault(scenario.id, key)) != key:
+            both = f"{quoted(spelt[other])} and {quoted(spelt[key])} are one scenario, which was renamed."
+            raise Invalid({"scenario": f"{both} Use one of the names."})
+        if key != name_key(scenario.name):
+            submission.findings.notice(
+                f"{quoted(spelt[key])} is now called {quoted(scenario.name)}, and its rows go there. "
+                "To start another scenario under the old name, create it first."
+            )
+    return targets, places[len(declared) :]
+
+
+def scenarios_meant(conn: Connection, actor: Actor, keys: Collection[str]) -> dict[str, Scenario]:
+    """By the key of a present name, or else of a former one, so that an old file makes no second scenario."""
+    found = {
         name_key(scenario.name): scenario
-        for some in chunks(list(spelt), 5_000)
+        for some in chunks(list(keys), 5_000)
         for scenario in load_all(conn, scenarios.c.key.in_(some))
     }
-    return {key: _target(actor, name, stored.get(key)) for key, name in spelt.items()}, places[len(declared) :]
+    if len(found) == len(keys):
+        return found
+    renamed = load_all(conn, scenarios.c.setup.contains('"former_names":', autoescape=True))
+    formerly = {name_key(name): one for one in renamed if may_see(actor, one) for name in one.setup.former_names}
+    return {key: scenario for key, scenario in formerly.items() if key in keys} | found
 
 
 def may_see(actor: Actor, scenario: Scenario) -> bool:

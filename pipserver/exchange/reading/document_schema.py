@@ -10,6 +10,8 @@ from pipserver.exchange.findings import nearest, quoted
 from pipserver.exchange.reading.sheets import text_of
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.notation.ratios import parse_number
+from pipserver.scenarios.decisions import parse_threshold
+from pipserver.scenarios.priors import parse_priors
 
 _MISSING: dict[str, Any] = {"required": "This is missing.", "null": "This is missing."}
 
@@ -36,14 +38,6 @@ class _Scalar(fields.Field[Any]):
 
 def _text(text: str) -> str:
     return clean_text(text, "text")
-
-
-def _positive(text: str) -> float:
-    """A weight or odds: `80`, `80:1`, `1/6` or `20%`."""
-    sides = [parse_number(side) for side in text.replace("/", ":").split(":", 1)]
-    if min(sides) <= 0:
-        raise ValueError(f"{quoted(text)} is not above zero. What has no chance at all can never gain any.")
-    return sides[0] / sides[1] if len(sides) == 2 else sides[0]
 
 
 def _rows(value: Any) -> None:
@@ -82,7 +76,7 @@ class _Forgiving(Schema):
 
 class _Hypothesis(_Forgiving):
     name = _Scalar(clean_name, required=True)
-    prior = _Scalar(_positive, load_default=None)
+    prior = _Scalar(str, load_default="")
     description = _Scalar(_text, load_default="")
 
 
@@ -94,7 +88,7 @@ class _Model(_Forgiving):
 
 class _Decision(_Forgiving):
     hypothesis = _Scalar(clean_name, required=True)
-    odds = _Scalar(_positive, required=True)
+    odds = _Scalar(parse_threshold, required=True)
     action = _Scalar(_text, required=True)
 
 
@@ -115,7 +109,15 @@ class DocumentSchema(_Forgiving):
     estimates = fields.Raw(load_default=list, validate=_rows)
 
     @post_load
-    def _priors_for_all_or_none(self, document: dict[str, Any], **_: Any) -> dict[str, Any]:
-        if len({hypothesis["prior"] is None for hypothesis in document["hypotheses"]}) > 1:
-            raise ValidationError("Give a prior for every hypothesis, or for none.", "hypotheses")
+    def _priors(self, document: dict[str, Any], **_: Any) -> dict[str, Any]:
+        """As weights, or all None if the document gives none."""
+        hypotheses = document["hypotheses"]
+        typed = {str(place): hypothesis["prior"] for place, hypothesis in enumerate(hypotheses)}
+        try:
+            weights = parse_priors(typed) if "".join(typed.values()).strip() else [None] * len(typed)
+        except Invalid as invalid:
+            faults = {int(place): {"prior": [message]} for place, message in invalid.fields.items()}
+            raise ValidationError({"hypotheses": faults}) from None
+        for hypothesis, weight in zip(hypotheses, weights, strict=True):
+            hypothesis["prior"] = weight
         return document
