@@ -39,6 +39,10 @@ def change(scenario_id: int, query: dict[str, Any], preview: Step, make: Step) -
     with db.read() if query["dry_run"] else nullcontext(transaction()) as conn:
         before = supervised(conn, actor, scenario_id, lock=not query["dry_run"])
         after = (preview if query["dry_run"] else make)(conn, before)
+    return effect(before, after)
+
+
+def effect(before: Scenario, after: Scenario) -> dict[str, Any]:
     entry = before.head + 1 if after.head > before.head else None
     return {"entry": entry, "before": _standing(before), "after": _standing(after)}
 

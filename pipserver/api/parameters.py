@@ -7,12 +7,12 @@ from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db
 from pipserver.api.describing import optional, told
-from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.effects import Effect, Trial, change, effect
 from pipserver.api.scenarios import Reasoned
 from pipserver.calibration.adopting import adopt_latest
 from pipserver.calibration.pins import pin
 from pipserver.ledger.scenario import supervised
-from pipserver.review.previews import with_latest_fit
+from pipserver.review.previews import with_latest_fit, with_pins
 from pipserver.scenarios.pins import parse_pins
 
 blueprint = Blueprint(
@@ -55,7 +55,7 @@ def set_pins(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> A
     return change(
         scenario_id,
         query,
-        lambda conn, scenario: with_latest_fit(conn, scenario, parse_pins(body)),
+        lambda conn, scenario: with_pins(conn, scenario, parse_pins(body)),
         lambda tx, _: pin(tx, actor, scenario_id, parse_pins(body), body["reason"]),
     )
 
@@ -66,9 +66,8 @@ def set_pins(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> A
 @blueprint.response(200, Effect)
 def adopt(query: dict[str, Any], scenario_id: int) -> Any:
     """Adopt the latest fit now, however little it moves the odds."""
-    return change(
-        scenario_id,
-        query,
-        lambda conn, scenario: with_latest_fit(conn, scenario, scenario.setup.pins),
-        lambda tx, _: adopt_latest(tx, actor, scenario_id),
-    )
+    with db.read() as conn:
+        before = supervised(conn, actor, scenario_id)
+        if query["dry_run"]:
+            return effect(before, with_latest_fit(conn, before))
+    return effect(before, adopt_latest(db, actor, scenario_id))

@@ -6,12 +6,14 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.calibration.fitting import Proposal, propose
 from pipserver.calibration.latest import latest
+from pipserver.db.database import Database
+from pipserver.errors import Conflict
 from pipserver.inference.fit import METHOD
 from pipserver.inference.posterior import log_odds
 from pipserver.inference.tolerance import meets
 from pipserver.ledger.fits import keep
 from pipserver.ledger.posting import Act, NewTerms, Posting, post, store
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load, supervised
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_evidence, recompute, touched_since, with_their_groups
 from pipserver.ledger.totals import TermArray, Totals
@@ -52,11 +54,30 @@ def caught_up(tx: Connection, terms: TermArray, setup: Setup, since: int, presen
     return terms
 
 
-def adopt_latest(tx: Connection, actor: Actor, scenario_id: int) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
-    scenario.must_be_open()
-    [proposal] = propose(read_evidence(tx, scenario), latest(tx))
-    if proposal.setup == scenario.setup:
-        return scenario
-    keep(tx, proposal.fit)
-    return store(tx, adoption(scenario, actor, proposal, "On request."))
+def adopt(db: Database, seen: Scenario, actor: Actor, proposal: Proposal, reason: str) -> Scenario | None:
+    """`proposal` was worked out from `seen`, outside the write lock. None if more than estimates have changed since."""
+    posting = adoption(seen, actor, proposal, reason)
+    with db.write() as tx:
+        present = load(tx, seen.id, lock=True)
+        if (present.setup, present.base) != (seen.setup, seen.base):
+            return None
+        keep(tx, proposal.fit)
+        if present.head != seen.head:
+            terms = caught_up(tx, proposal.terms, proposal.setup, seen.head, present)
+            posting = adoption(present, actor, proposal._replace(terms=terms), reason)
+        return store(tx, posting)
+
+
+def under_latest(conn: Connection, scenario: Scenario) -> Proposal:
+    return propose(read_evidence(conn, scenario), latest(conn))[0]
+
+
+def adopt_latest(db: Database, actor: Actor, scenario_id: int) -> Scenario:
+    for _ in range(3):  # the server's own refit may get in first
+        with db.read() as conn:
+            seen = supervised(conn, actor, scenario_id)
+            seen.must_be_open()
+            proposal = under_latest(conn, seen)
+        if after := seen if proposal.setup == seen.setup else adopt(db, seen, actor, proposal, "On request."):
+            return after
+    raise Conflict("The scenario keeps changing. Try again in a moment.")

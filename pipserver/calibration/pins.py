@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
-from pipserver.calibration.fitting import propose
+from pipserver.calibration.fitting import Proposal, propose
 from pipserver.calibration.latest import latest
 from pipserver.errors import Invalid
 from pipserver.inference.panel import Pins
@@ -34,16 +34,20 @@ def describe_pins(pins: Pins) -> str:
     return ", ".join(f"{symbol} = {value:g}" for symbol, value in values.items() if value is not None)
 
 
+def under_pins(conn: Connection, scenario: Scenario, pins: Pins) -> Proposal:
+    """The scenario's free parameters depend on the pinned ones. The team's are held, to show the pins' effect alone."""
+    check_pins(pins, len(scenario.setup.active))
+    fit = Fit.of(team_of(conn, scenario.setup)) if scenario.setup.fit else latest(conn)
+    return propose(read_evidence(conn, scenario._replace(setup=scenario.setup.but(pins=pins))), fit)[0]
+
+
 def pin(tx: Connection, actor: Actor, scenario_id: int, pins: Pins, reason: str) -> Scenario:
-    """The parameters left free are fitted again, since they depend on the pinned ones."""
     scenario = supervised(tx, actor, scenario_id, lock=True)
     check_pins(pins, len(scenario.setup.active))
     if pins == scenario.setup.pins:
         return scenario
     summary = f"Pinned {describe_pins(pins)}." if pins != Pins() else "Unpinned every parameter."
     act = Act(actor, Event.PINNED, summary, clean_reason(reason))
-    # With the team's fit in force, so that this entry shows the effect of the pins alone.
-    fit = Fit.of(team_of(tx, scenario.setup)) if scenario.setup.fit else latest(tx)
-    [proposal] = propose(read_evidence(tx, scenario._replace(setup=scenario.setup.but(pins=pins))), fit)
+    proposal = under_pins(tx, scenario, pins)
     keep(tx, proposal.fit)
     return store(tx, post(scenario, act, proposal.setup, NewTerms(proposal.terms)))

@@ -8,7 +8,7 @@ from threading import Event
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import SERVER
-from pipserver.calibration.adopting import adoption, caught_up, why_adopt
+from pipserver.calibration.adopting import adopt, why_adopt
 from pipserver.calibration.fitting import Proposal, fit_all
 from pipserver.calibration.latest import inputs, is_stale, latest, set_latest
 from pipserver.calibration.staging import discard_staged
@@ -16,10 +16,9 @@ from pipserver.db.database import Database
 from pipserver.errors import Unavailable
 from pipserver.inference.parameters import Team
 from pipserver.ledger.evidence import Part
-from pipserver.ledger.fits import Fit, keep
-from pipserver.ledger.posting import store
+from pipserver.ledger.fits import Fit
 from pipserver.ledger.rows import read_all_numbers
-from pipserver.ledger.scenario import Scenario, load, load_all
+from pipserver.ledger.scenario import Scenario, load_all
 
 JOB = "fitting"  # imports hold this lock too, since each ends with a fit
 SHARE = 0.2  # of one core, at most
@@ -52,18 +51,8 @@ def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
 def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]], fitted_inputs: str) -> None:
     """Has each scenario that would move adopt the fit, which then stands as the latest."""
     for seen, proposal in proposals:
-        if not (reason := why_adopt(seen, proposal)):
-            continue
-        posting = adoption(seen, SERVER, proposal, reason)
-        with db.write() as tx:
-            present = load(tx, seen.id, lock=True)
-            if (present.setup, present.base) != (seen.setup, seen.base):
-                continue  # whatever changed it calls for another fit
-            keep(tx, proposal.fit)
-            if present.head != seen.head:
-                terms = caught_up(tx, proposal.terms, proposal.setup, seen.head, present)
-                posting = adoption(present, SERVER, proposal._replace(terms=terms), reason)
-            store(tx, posting)
+        if reason := why_adopt(seen, proposal):
+            adopt(db, seen, SERVER, proposal, reason)  # if it has changed meanwhile, that calls for another fit
     with db.write() as tx:
         set_latest(tx, fit, fitted_inputs)
 

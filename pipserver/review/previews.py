@@ -5,14 +5,14 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from pipserver.calibration.fitting import propose
-from pipserver.calibration.latest import latest
-from pipserver.calibration.pins import check_pins
+from pipserver.calibration.adopting import under_latest
+from pipserver.calibration.fitting import Proposal
+from pipserver.calibration.pins import under_pins
 from pipserver.inference.panel import Pins
 from pipserver.ledger.recording import once_admitted
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import read_evidence, read_some_terms, recompute, with_their_groups
+from pipserver.ledger.terms import read_some_terms, recompute, with_their_groups
 from pipserver.ledger.totals import Totals
 from pipserver.scenarios.exclusions import Subject
 from pipserver.scenarios.groups import dissolving, grouping
@@ -52,7 +52,13 @@ def without_group(conn: Connection, scenario: Scenario, label: str) -> Scenario:
     return with_setup(conn, scenario, *dissolving(scenario.setup, label))
 
 
-def with_latest_fit(conn: Connection, scenario: Scenario, pins: Pins) -> Scenario:
-    check_pins(pins, len(scenario.setup.active))
-    [proposal] = propose(read_evidence(conn, scenario._replace(setup=scenario.setup.but(pins=pins))), latest(conn))
+def with_latest_fit(conn: Connection, scenario: Scenario) -> Scenario:
+    return _as_proposed(scenario, under_latest(conn, scenario))
+
+
+def with_pins(conn: Connection, scenario: Scenario, pins: Pins) -> Scenario:
+    return _as_proposed(scenario, under_pins(conn, scenario, pins))
+
+
+def _as_proposed(scenario: Scenario, proposal: Proposal) -> Scenario:
     return scenario._replace(setup=proposal.setup, totals=Totals.of(proposal.terms))

@@ -85,7 +85,7 @@ def _river(db: Database) -> None:
         scenario = create_scenario(tx, SUPERVISOR, RIVER, list(CAUSES.values()), about).id
         for name in (NEWCOMER, *(analyst.name for analyst in ANALYSTS)):
             set_member(tx, SUPERVISOR, scenario, name, "analyst")
-        set_decisions(tx, SUPERVISOR, scenario, [Decision(0, 19, "Serve notice on the farm")])
+        set_decisions(tx, SUPERVISOR, scenario, [Decision(0, 9, "Serve notice on the farm")])
         add_data(tx, SUPERVISOR, scenario, [Wording(row["datum"], row["description"], row["source"]) for row in rows])
 
     random = np.random.default_rng(1973)

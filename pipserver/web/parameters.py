@@ -8,7 +8,7 @@ from pipserver.calibration.latest import is_in_force
 from pipserver.calibration.pins import pin
 from pipserver.db.tables.ledger import entries
 from pipserver.ledger.history import read_entries
-from pipserver.review.previews import with_latest_fit
+from pipserver.review.previews import with_latest_fit, with_pins
 from pipserver.review.result import basis, sigma_h2
 from pipserver.scenarios.pins import parse_pins
 from pipserver.trail.events import Event
@@ -30,14 +30,13 @@ def index(scenario_id: int) -> ResponseReturnValue:
             pins = setup.pins if adopting else parse_pins(form)
             if "preview" in form:
                 with db.read() as conn:
-                    preview = with_latest_fit(conn, scenario, pins)
+                    preview = with_latest_fit(conn, scenario) if adopting else with_pins(conn, scenario, pins)
+            elif adopting:
+                return done(scenario, adopt_latest(db, actor, scenario_id), "Adopted the latest fit.", ".index")
             else:
                 with db.write() as tx:
-                    if adopting:
-                        after, told = adopt_latest(tx, actor, scenario_id), "Adopted the latest fit."
-                    else:
-                        after, told = pin(tx, actor, scenario_id, pins, form.get("reason", "")), "Saved the pins."
-                return done(scenario, after, told, ".index")
+                    after = pin(tx, actor, scenario_id, pins, form.get("reason", ""))
+                return done(scenario, after, "Saved the pins.", ".index")
     with db.read() as conn:
         fitted = read_entries(conn, scenario, entries.c.event.in_(_FITTING), newest=1) if setup.fit else []
         error, is_latest = basis(conn, scenario), is_in_force(conn, setup)

@@ -2,6 +2,7 @@ import pytest
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
+from pipserver.calibration.adopting import adopt, under_latest
 from pipserver.calibration.latest import is_in_force
 from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.ratios import Given
@@ -15,7 +16,7 @@ from pipserver.scenarios.data import Wording, add_data, reword_datum
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import dissolve_group, group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, set_priors
-from tests.support.scenarios import Case
+from tests.support.scenarios import SAM, Case
 
 
 @pytest.fixture
@@ -116,3 +117,11 @@ def test_a_scenario_keeps_the_parameters_of_its_own_people_only(rated):
     rated.refit()
     assert set(rated.read(lambda conn, now: team_of(conn, now.setup)).analysts) == {"ann", "bob"}
     assert rated.read(lambda conn, now: is_in_force(conn, now.setup))
+
+
+def test_estimates_saved_during_a_fit_are_taken_in_when_it_is_adopted(rated):
+    rated.refit()
+    seen, proposal = rated.now, rated.read(under_latest)
+    rated.rate("bob", 2, 5)
+    assert adopt(rated.db, seen, SAM, proposal, "Test").totals.counted == 3
+    assert rated.odds("naive") == approx(180)

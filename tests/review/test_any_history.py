@@ -38,7 +38,7 @@ from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.withdrawing import withdraw_import
 from tests.review.importing import import_rows
 from tests.review.naive_model import NaiveModel, Sitting
-from tests.support.scenarios import Case
+from tests.support.scenarios import SAM, Case
 
 ANALYSTS = ["ann", "bob", "cy"]
 WHY = "A reason"
@@ -245,7 +245,7 @@ class AnyHistory(RuleBasedStateMachine):
         self.elsewhere.rate("ann", 0, lr, kind=Kind.REPEAT)
         self.case.refit()
         if on_request and not self.frozen:
-            self.case.do(adopt_latest)
+            adopt_latest(self.case.db, SAM, self.case.id)
 
     @while_open
     @rule(draw=draws, resolve=st.booleans(), archived=st.booleans())
