@@ -62,6 +62,36 @@ def test_the_file_or_the_option_settles_the_decimal_mark(texts, options, last):
     assert ratios(column_of(*texts), **options)[-1] == ("a", "b", last)
 
 
+def with_semicolons(*texts):
+    return "\n".join([HEADINGS.replace(",", ";"), *(f"d{n};ann;a;b;{text}" for n, text in enumerate(texts))])
+
+
+@pytest.mark.parametrize("text", ["1.200", "1.200:1", "1/1.200"])
+def test_between_semicolons_a_point_may_group_thousands_so_it_is_not_guessed(text):
+    with pytest.raises(Invalid, match=r"line 3, column lr: “1.200” could mean 1200 or 1.2000.*--decimal"):
+        submitted(with_semicolons("4", text))
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "last"),
+    [("0.25", {}, 1.2), ("2,5", {}, 1200), ("1.000.000", {}, 1200), ("4", {"decimal": "point"}, 1.2)],
+)
+def test_between_semicolons_another_number_or_the_option_settles_a_point(other, options, last):
+    assert ratios(with_semicolons(other, "1.200"), **options)[-1] == ("a", "b", last)
+
+
+@pytest.mark.parametrize("mark", ["NA", "n/a", "-"])
+def test_a_mark_for_a_missing_value_is_refused_with_the_advice_to_leave_it_blank(mark):
+    with pytest.raises(Invalid, match=r"line 2, column lr: .*not assessed, leave it blank"):
+        submitted(column_of(mark))
+
+
+@pytest.mark.parametrize("unit", ["ln_lr", "log10_lr", "db"])
+def test_a_refused_log_is_quoted_as_the_file_has_it(unit):
+    with pytest.raises(Invalid, match=rf"column {unit}: “-999.5” is out of range"):
+        submitted(column_of("-999.5").replace(",lr", f",{unit}"))
+
+
 def test_a_number_read_as_thousands_is_pointed_out():
     assert submitted(column_of("2.5", "1,250")).findings.notices[0].startswith("Read “1,250” as 1250")
 

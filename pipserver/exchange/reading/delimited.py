@@ -32,16 +32,21 @@ def read_delimited(
             limits.check(_LONGEST_LINE + 1, _LONGEST_LINE, "characters on a line", "Is it a table?")
 
     stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
-    sheet = gather(_chunks(stream, origin, findings, advance), origin, findings, budget, delimited=True)
-    if sheet is not None and b"'" in content:
+    separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)))
+    stream.seek(0)
+    sheet = gather(_chunks(stream, separator, origin, findings, advance), origin, findings, budget, delimited=True)
+    if sheet is None:
+        return None
+    sheet.semicolons = separator == ";"
+    if b"'" in content:
         sheet.named = {name: _unescaped(column) for name, column in sheet.named.items()}
         sheet.others = [(unescape(heading), _unescaped(column)) for heading, column in sheet.others]
     return sheet
 
 
-def _chunks(stream: TextIO, origin: Origin, findings: Findings, advance: Callable[[int], None]) -> Iterator[Chunk]:
-    separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)))
-    stream.seek(0)
+def _chunks(
+    stream: TextIO, separator: str, origin: Origin, findings: Findings, advance: Callable[[int], None]
+) -> Iterator[Chunk]:
     # Strict, because an unclosed quote would otherwise swallow the rest of the file without a word.
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     done = False

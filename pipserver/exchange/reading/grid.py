@@ -68,7 +68,7 @@ def take_hypothesis_columns(
 def unfold(sheet: Sheet, rows: Rows, columns: list[HypothesisColumn], options: Options) -> tuple[Rows, Indices]:
     """Rows of the long table, each cell over the last one filled in beside it; and the row that each came from."""
     limits.check(sum(int(column.cells.filled.sum()) for column in columns), 2 * limits.ROWS, "grid cells")
-    decimal = numbers.decimal_mark([column.cells for column in columns], options)
+    decimal = numbers.decimal_mark(sheet, [column.cells for column in columns], options)
     parsed = [numbers.ratios(sheet, column.heading, column.cells, decimal, grid=True) for column in columns]
     size, cells = len(rows), Ratios.joined([*parsed, Ratios.blank(len(rows))])  # the last stands for no column
 

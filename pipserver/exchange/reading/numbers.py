@@ -31,16 +31,18 @@ from pipserver.notation.ratios import (
 
 BARE_NUMBER = re.compile(r"[0-9.,eE+-]+")
 _THREE_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9])")
+_POINT_OR_THOUSANDS = re.compile(r"(?:.+[:/] ?)?([1-9][0-9]{0,2}\.[0-9]{3})(?: ?[:/].+)?")
 # What a spreadsheet writes to CSV after it has taken 1/4 for a date or 4:1 for a time.
 _DATE_OR_TIME = re.compile(r"\d+([-/:])\d+\1\d+.*|\d+:0\d|0\d:\d\d|\d+[-. ]+[A-Za-z]{3}|[A-Za-z]{3}[- ]\d+")
+_NOT_ASSESSED = frozenset({"na", "n/a", "none", "null", "?", ".", "-", "–", "—"})
 
 
-def decimal_mark(columns: Iterable[Column], options: Options) -> DecimalMark | None:
+def decimal_mark(sheet: Sheet, columns: Iterable[Column], options: Options) -> DecimalMark | None:
     """The option, or else the one mark that the sheet's numbers prove."""
     if options.decimal:
         return options.decimal
     written = [cell for column in columns for cell in column.values if isinstance(cell, str)]
-    if "," not in "".join(written):
+    if not sheet.semicolons and "," not in "".join(written):
         return None
     proven: list[DecimalMark] = []
     pairs: tuple[tuple[DecimalMark, str], ...] = ((".", ","), (",", "."))
@@ -57,6 +59,9 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
     unit = name if name in RATIO_UNITS and not grid else "lr"
     typed = list(column.values) if set(map(type, column.values)) == {str} else list(map(text_of, column.values))
     ln = _plain_logs(typed, unit, decimal)
+    point_in_doubt = sheet.semicolons and decimal is None and unit == "lr"
+    if point_in_doubt:
+        ln[[bool(_THREE_DECIMALS.match(text)) for text in typed]] = np.nan
     if unit != "lr":
         typed[1:] = map(RATIO_UNITS[unit].format, typed[1:])
 
@@ -68,9 +73,13 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
         mark = decimal if isinstance(cell, str) else "."
         text = _written(cell, unit, mark, grid)
         try:
+            if point_in_doubt and (either := _POINT_OR_THOUSANDS.fullmatch(text)):
+                raise AmbiguousNumber(either[1], (either[1].replace(".", ""), f"{either[1]}0"))
             ratio = text and (as_typed(text, decimal=mark), parse_ratio(text, decimal=mark))
         except AmbiguousNumber as doubt:
             raise ValueError(f"{doubt} Or set the option --decimal to point or comma.") from None
+        except ValueError as fault:  # quoting the cell, without the unit that its column added
+            raise ValueError(str(fault).replace(quoted(text), quoted(text_of(cell)))) from None
         if ratio and _THREE_DECIMALS.match(text) and "." not in ratio[0]:
             thousands.append(f"Read {quoted(text)} as {ratio[0]}, taking the decimal mark to be “{mark}”.")
         return ratio
@@ -116,6 +125,8 @@ def _written(cell: Cell, unit: str, decimal: DecimalMark | None, grid: bool) -> 
     text = text_of(cell).strip()
     if text in SPREADSHEET_ERRORS:
         raise ValueError(f"{quoted(text)} is a spreadsheet's error, not a ratio. Mend the formula or leave it blank.")
+    if text.lower() in _NOT_ASSESSED:
+        raise ValueError(f"{quoted(text)} is not a number. If this was not assessed, leave it blank.")
     if text.startswith("="):
         raise ValueError(f"{quoted(text)} is a formula with no saved result. Give its value instead.")
     if _DATE_OR_TIME.fullmatch(text):

@@ -35,6 +35,7 @@ class Sheet:
     ) -> None:
         self.lines, self.findings = lines, findings
         self.heading_line: int | None = None
+        self.semicolons = False  # between cells, as spreadsheets write where a point groups thousands
         self.named: dict[str, Column] = {}
         self.others: list[tuple[str, Column]] = []
         self.doubled: list[str] = []

@@ -91,7 +91,7 @@ def _long_table(sheet: Sheet, rows: Rows, options: Options) -> Rows:
     _require(sheet, "hypothesis")
     _require(sheet, "versus", " The ratio is P(datum | hypothesis) / P(datum | versus).")
 
-    decimal = numbers.decimal_mark([sheet[name] for name in (*units, "true_lr")], options)
+    decimal = numbers.decimal_mark(sheet, [sheet[name] for name in (*units, "true_lr")], options)
     lr = rows.lr
     for name in units:
         other = numbers.ratios(sheet, name, sheet[name], decimal)
