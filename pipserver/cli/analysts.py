@@ -38,4 +38,5 @@ def analysts(as_json: bool) -> None:
     ]
     click.echo(columns([heading, *rows]) if rows else "Nobody has made an estimate yet.")
     if (pooled := team_repeat_variance(team)) is not None:
-        click.echo(f"\nPooled repeat variance: {figure(pooled)}, over {count(len(rows), 'analyst')}.")
+        repeating = sum(one["repeat_variance"] is not None for one in described)
+        click.echo(f"\nPooled repeat variance: {figure(pooled)}, over {count(repeating, 'analyst')}.")

@@ -27,7 +27,7 @@ def export(name: str, output: str, table: str | None, format: str | None) -> Non
 
     path = Path(output)
     if (format := format or path.suffix.lower().removeprefix(".")) not in MEDIA_TYPES:
-        raise Refusal(f"“{output}” does not tell the format. End it in .csv, .tsv, .xlsx or .json, or give --format.")
+        raise Refusal(f"An export is .csv, .tsv, .xlsx or .json. End “{output}” in one of those, or give --format.")
     wanted = Export.of(format, table)
     with database().read() as conn:
         scenario = named(conn, name)

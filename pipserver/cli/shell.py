@@ -74,7 +74,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has had enough
-        except (Refusal, OSError) as refusal:
+        except OSError as fault:
+            cause = f"{fault.filename}: {fault.strerror}." if fault.filename else str(fault)
+            raise click.ClickException(cause) from fault
+        except Refusal as refusal:
             raise click.ClickException(str(refusal)) from refusal
 
 

@@ -33,6 +33,7 @@ def test_a_bad_setting_or_place_is_a_message_and_not_a_traceback(run, tmp_path):
     results = {
         "PIPSERVER_PORT": run("user", "list", env={"PIPSERVER_PORT": "x"}),
         "missing.toml": run("user", "list", "--config", tmp_path / "missing.toml"),
+        "absent.csv: No such file": run("import", tmp_path / "absent.csv"),
         "file": run("user", "list", env={"PIPSERVER_DATABASE_URL": f"sqlite:///{tmp_path}/file/inside.db"}),
     }
     for named, result in results.items():

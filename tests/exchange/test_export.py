@@ -171,7 +171,7 @@ def test_an_export_that_fails_leaves_the_old_file_as_it_was(case, run, tmp_path,
 
 @pytest.mark.sqlite
 def test_the_command_names_what_is_wrong(case, run, tmp_path):
-    assert "End it in .csv" in run("export", "Border", "--output", tmp_path / "e.txt").stderr
+    assert "An export is .csv" in run("export", "Border", "--output", tmp_path / "e.toml").stderr
     assert "Did you mean “Border”" in run("export", "Bordr", "--output", tmp_path / "e.csv").stderr
     assert "Cannot write" in run("export", "Border", "--output", tmp_path / "absent" / "e.csv").stderr
     assert run("export", "Border", "--output", "-", "--format", "csv").stdout.startswith("scenario,datum,analyst,")

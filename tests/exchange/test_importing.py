@@ -214,6 +214,19 @@ def test_an_old_file_changes_nothing_after_a_renaming_a_removal_a_retirement_and
 
 
 @sqlite
+def test_a_refused_pin_is_cited_by_its_place_in_the_document(db):
+    document = {"name": "S", "hypotheses": ["a", "b"], "model": {"sigma_l2": -1}}
+    with pytest.raises(Invalid, match=r"^model, sigma_l2: Give a variance"):
+        import_text(db, json.dumps(document), name="a.json")
+
+
+@sqlite
+def test_the_pooled_repeat_variance_counts_only_analysts_who_repeated(db, run):
+    import_text(db, table("d,ann,a,b,2,1", "d,ann,a,b,4,2", "d,bob,a,b,3,1", extra="repeat"), scenario="S")
+    assert "Pooled repeat variance: 0.24, over 1 analyst." in run("analysts").stdout
+
+
+@sqlite
 def test_a_document_changes_priors_and_pins_only_with_amend(case):
     def document(war, **more):
         hypotheses = [{"name": "Peace", "prior": 5}, {"name": "war", "prior": war}]

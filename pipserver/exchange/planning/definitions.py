@@ -26,7 +26,7 @@ def apply_document(target: Target, document: Document, amend: bool, findings: Fi
     try:
         new = _with_hypotheses(old, document)
         new = new.but(description=document.description or old.description, pins=with_pins(old.pins, **document.model))
-        check_pins(new.pins, len(new.active))
+        _check_model(new)
         new = _with_decisions(new, document)
         changes = _changes(old, new)
         contradictions = {key: stored for key, (stored, _) in changes.items() if stored and old.hypotheses}
@@ -62,6 +62,13 @@ def _with_hypotheses(setup: Setup, document: Document) -> Setup:
         prior = new.prior if reweighed else old.prior
         hypotheses[number] = replace(old, prior=prior, description=new.description or old.description)
     return setup.but(hypotheses=hypotheses)
+
+
+def _check_model(setup: Setup) -> None:
+    try:
+        check_pins(setup.pins, len(setup.active))
+    except Invalid as invalid:
+        raise Invalid({f"model.{key}": message for key, message in invalid.fields.items()}) from None
 
 
 def _with_decisions(setup: Setup, document: Document) -> Setup:
