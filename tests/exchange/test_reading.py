@@ -2,6 +2,7 @@ import io
 import json
 import math
 import zipfile
+from datetime import date, time
 
 import openpyxl
 import pytest
@@ -212,6 +213,18 @@ def test_in_a_list_of_data_the_time_is_the_datums():
 def test_a_formula_that_was_never_calculated_is_not_taken_for_a_blank():
     with pytest.raises(Invalid, match=r"line 2, column lr: .*no saved result"):
         submitted(workbook(HEADINGS.split(","), ["d", "ann", "a", "b", "=1/4"]))
+
+
+def test_a_grid_column_that_became_times_is_refused_and_a_column_of_dates_is_ignored():
+    rows = [["datum", "analyst", "a", "b", "c", "Filed"], ["d", "ann", 2, 1, time(4, 1), date(2026, 3, 1)]]
+    with pytest.raises(Invalid, match=r"line 2, column c: .*4:1") as refusal:
+        submitted(workbook(*rows))
+    assert "Filed" not in str(refusal.value)
+
+
+def test_a_json_key_given_twice_is_refused():
+    with pytest.raises(Invalid, match="“lr” twice"):
+        submitted('[{"datum": 7, "analyst": "ann", "hypothesis": "a", "versus": "b", "lr": 4, "lr": 5}]')
 
 
 def test_json_may_be_a_list_of_rows():

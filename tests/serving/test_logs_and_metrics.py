@@ -34,12 +34,13 @@ def client_with(settings):
 def test_a_request_is_logged_with_its_id_and_without_what_it_carried(case, api, entries):
     client, path = api("ann"), f"/api/v1/scenarios/{case.id}/estimates"
     body = {"datum": "d0", "ratios": [{"hypothesis": "war", "versus": "peace", "lr": "31.4159"}], "note": "hush"}
-    reply = client.post(f"{path}?search=hush", json=body)
-    [entry] = entries()
+    reply = client.post(path, json=body)
+    client.get("/api/v1/scenarios?q=hush")
+    entry, search = entries()
     wanted = {"request_id": reply.headers["X-Request-ID"], "user": "ann", "method": "POST", "path": path, "status": 201}
     assert entry.items() >= wanted.items()
     for private in ("31.4159", "hush", client.environ_base["HTTP_AUTHORIZATION"].split()[1]):
-        assert private not in str(entry)
+        assert private not in str([entry, search])
 
 
 def test_a_failure_is_logged_by_its_place_and_not_by_its_text(client_with, entries):

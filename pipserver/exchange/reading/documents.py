@@ -4,9 +4,11 @@ import json
 import re
 import tomllib
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, time
+from functools import partial
 from itertools import accumulate, chain, repeat
 from typing import Any
 
@@ -20,6 +22,7 @@ from pipserver.exchange.findings import Findings, Origin, listed, quoted
 from pipserver.exchange.reading.document_schema import DocumentSchema
 from pipserver.exchange.reading.sheets import Budget, Cell, Sheet, text_of
 from pipserver.exchange.submission import Document
+from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import name_key
 
 _NESTED_TOO_DEEPLY = "Check that it is a scenario document."
@@ -69,7 +72,8 @@ def _parsed(text: str, format: str, origin: Origin) -> Any:
                 raise RecursionError
             content = tomllib.loads(text, parse_float=lambda digits: digits.replace("_", "").encode())
         else:
-            content = json.loads(text, parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
+            digits = dict.fromkeys(("parse_float", "parse_int", "parse_constant"), str.encode)
+            content = json.loads(text, object_pairs_hook=partial(_object, origin), **digits)  # type: ignore[arg-type]
         _check_nesting([content])
     except RecursionError:
         limits.check(limits.NESTING + 1, limits.NESTING, "levels of nesting", _NESTED_TOO_DEEPLY)
@@ -78,6 +82,13 @@ def _parsed(text: str, format: str, origin: Origin) -> Any:
     except ValueError as fault:
         raise Invalid({origin.cite(): f"This is not valid TOML: {fault}."}) from None
     return content
+
+
+def _object(origin: Origin, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise Invalid({origin.cite(): f"An object gives “{shorten(key, 60)}” twice. Keep the one that is meant."})
+    return found
 
 
 def _check_nesting(level: list[Any]) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date, time, timedelta
 
 import numpy as np
 
@@ -114,8 +115,11 @@ def _quotients(above: Ratios, below: Ratios) -> Ratios:
 
 
 def _holds_numbers(cells: Column) -> bool:
-    sample = [text for cell in cells.values[:50] if (text := text_of(cell).strip())]
-    return bool(sample) and 3 * sum(map(_is_number, sample)) >= len(sample)
+    """Or ratios that a spreadsheet has spoilt, which must not be ignored: `4:1` becomes a minute past four."""
+    sample = [cell for cell in cells.values[:50] if text_of(cell).strip()]
+    numbers = sum(_is_number(text_of(cell)) or (isinstance(cell, time) and cell.minute == 1) for cell in sample)
+    dates = sum(isinstance(cell, date | timedelta) for cell in sample) if numbers else 0
+    return bool(sample) and 3 * (numbers + dates) >= len(sample)
 
 
 def _is_number(text: str) -> bool:
