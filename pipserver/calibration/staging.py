@@ -18,7 +18,7 @@ from pipserver.ledger.posting import Rows, running_columns, setup_columns
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import read_setup
 
-_TURN = 5_000  # small rows in one transaction: some hundredths of a second
+_TURN = 10_000  # small rows in one transaction: about a twentieth of a second
 _WEIGHT = {terms: 20, entries: 5, scenarios: 10}
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Executable, Table
 
 from pipserver.db.database import driver
 
-_AT_ONCE = 1000  # rows; SQLite binds up to 32,766 values to a statement
+_AT_ONCE = 250  # rows to a statement: few enough to stay in the processor's cache
 
 
 def fetch(conn: Connection, query: Executable, values: Mapping[str, Any] | None = None) -> list[Any]:
@@ -32,7 +32,7 @@ def insert(conn: Connection, table: Table, columns: Sequence[str], rows: Sequenc
 def _insert_at_once(sqlite: Any, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """One statement, in which a value that all the rows share is bound once. Binding is most of the cost."""
     cells = dict(zip(columns, zip(*rows, strict=True), strict=True))
-    shared = {name: cells[name][0] for name in columns[1:] if cells[name].count(cells[name][0]) == len(rows)}
+    shared = {name: cells[name][0] for name in columns[1:] if cells[name][1:] == cells[name][:-1]}
     own = {name: column for name, column in cells.items() if name not in shared}
     values = ", ".join([f"({_marks(len(own))})"] * len(rows))
     sqlite.execute(

@@ -91,7 +91,10 @@ def _among_active(setup: Setup, page: Page) -> Iterator[EstimateRow]:
     for row, standing, y in zip(page.rows, page.evidence.standing.tolist(), page.evidence.y.tolist(), strict=True):
         given = row.unpacked()
         ratios = [ratio for ratio in given if ratio.hypothesis in setup.active and ratio.versus in setup.active]
-        if ratios != given and standing == Standing.COUNTED:
+        if len(ratios) == len(given):
+            yield row
+            continue
+        if standing == Standing.COUNTED:
             ratios = [Ratio(number, last, own - y[-1], "implied") for number, own in zip(others, y, strict=False)]
         packed, typed = pack(ratios)
         yield row._replace(ratios=packed, typed=typed)
