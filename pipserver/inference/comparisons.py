@@ -19,7 +19,6 @@ from pipserver.inference.residuals import WILD, Residuals
 from pipserver.inference.sittings import Sittings
 
 OUTLIER = 0.2  # a Student-t weight, over the mean for its datum, below which an estimate is taken for a typo
-OWN_SAY = 0.7  # of a datum's apparent strength, against its scenario's, when measuring growth
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,10 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     rows, typical, d = sample.rows, sample.typical + TINY, sample.rows.dimensions
     signal = team.signal_share * typical
     pooled = pool(rows, Errors(scale[rows.analyst], noise[rows.analyst], stable[rows.analyst]), team)
-    own = signal + OWN_SAY * (strength_of(team.growth, mean_square(pooled.z), pooled.variance, signal) - signal)
+    known, answer = ~np.isnan(sample.known[:, 0]), np.nan_to_num(sample.known)
+    # A large error passes for strong evidence, and so for growth, unless a known ratio says how strong it really is.
+    apparent = strength_of(team.growth, mean_square(pooled.z), pooled.variance, signal)
+    own = np.where(known, team.scale**2 * mean_square(answer), apparent)
     usual = level(team.growth, signal)
 
     # Ratings: the mean of each analyst's estimates, less slips and less any that lie far from others that agree.
@@ -104,7 +106,6 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     precision, pulls = total(datum, share, rows.size) + TINY, total(datum, pull, rows.size)
 
     # A known ratio is one more opinion, whose only error is the one that the team shares.
-    known, answer = ~np.isnan(sample.known[:, 0]), np.nan_to_num(sample.known)
     trust = known / (team.shared_error + 1e-6 * (typical + 1 / precision))
     all_pulls = pulls + team.scale * answer * trust[:, None]
     square = present * mean_square(y - (all_pulls / (precision + trust)[:, None])[datum] * beta[:, None]) / variance
@@ -116,6 +117,7 @@ def compare(sample: Sample, team: Team, scale: Floats, noise: Floats, stable: Fl
     m = (all_pulls[datum] - pull) / others[:, None]
     near = total(rows.rating, sound * pooled.near, size) / n
     say = d * present * near / (usual[datum] * (variance + beta**2 / others))
+    say *= 1 + known[datum]  # colleagues may share a misreading, so a known ratio calls for half the caution
     size_of, colleagues = np.minimum(mean_square(y) / typical[datum], WILD), np.bincount(datum)[datum] - 1
     theirs = (total(datum, size_of, rows.size)[datum] - size_of) / np.maximum(colleagues, 1)
     columns = (

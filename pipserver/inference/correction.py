@@ -8,7 +8,7 @@ from pipserver.inference.equation4 import equation_4
 from pipserver.inference.error_model import TINY
 from pipserver.inference.evidence import Evidence
 from pipserver.inference.groups import blocks, take
-from pipserver.inference.growth import effective_variance
+from pipserver.inference.growth import NODES, effective_variance
 from pipserver.inference.mixture import components, correct
 from pipserver.inference.panel import Floats, Panel
 from pipserver.inference.parameters import Team
@@ -53,11 +53,14 @@ def correction(panel: Panel, team: Team, found: Evidence, sigma_h2: Floats) -> C
 
 def _ordinary_variance(team: Team, found: Evidence, sigma_h2: Floats, variance: Floats) -> Floats:
     """v for an ordinary datum. Where error grows, several raters show how strong this one datum is."""
-    several = found.raters > 1
-    if not (team.growth.slope and several.any()):
+    several = (found.raters > 1).nonzero()[0]
+    if not (team.growth.slope and len(several)):
         return variance
-    rows, pooled = found.rows, found.pool
-    scatter = rows.sum(pooled.sound * pooled.residual / found.errors.single)
-    growth = team.growth.rescaled(team.scale**-2)
-    own = effective_variance(growth, found.q, found.variance + TINY, sigma_h2 + TINY, rows.sum(pooled.sound), scatter)
-    return np.where(several, own, variance)
+    rows, pooled, growth = found.rows, found.pool, team.growth.rescaled(team.scale**-2)
+    count, scatter = rows.sum(pooled.sound), rows.sum(pooled.sound * pooled.residual / found.errors.single)
+    own = variance.copy()
+    for at in blocks(several, len(NODES)):
+        own[at] = effective_variance(
+            growth, found.q[at], found.variance[at] + TINY, sigma_h2[at] + TINY, count[at], scatter[at], rows.dimensions
+        )
+    return own

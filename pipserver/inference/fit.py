@@ -20,7 +20,7 @@ from pipserver.inference.scales import SPREAD
 from pipserver.inference.sittings import typical_square
 from pipserver.inference.strength import fit_strengths, outlines
 
-METHOD = 2  # raise it whenever the same estimates and parameters would give other terms
+METHOD = 3  # raise it whenever the same estimates and parameters would give other terms
 
 
 def fit_team(panels: Sequence[Panel], assumed: float | None = None) -> Team:

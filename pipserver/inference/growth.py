@@ -5,7 +5,8 @@ import numpy as np
 from pipserver.inference.panel import Floats
 from pipserver.inference.parameters import Growth
 
-_LEAST = 0.25  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
+_LEAST = 0.1  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
+NODES = np.linspace(-4, 4, 11)[:, None]  # in standard deviations
 
 
 def level(growth: Growth, strength: Floats) -> Floats:
@@ -24,22 +25,25 @@ def strength_of(growth: Growth, q: Floats, variance: Floats, signal: Floats) -> 
 
 
 def effective_variance(
-    growth: Growth, q: Floats, variance: Floats, sigma_h2: Floats, count: Floats, scatter: Floats
+    growth: Growth, q: Floats, variance: Floats, sigma_h2: Floats, count: Floats, scatter: Floats, d: int
 ) -> Floats:
     """The v at which equation 4 comes close to equation 2 under growing error, for data with several estimates.
 
-    `count` estimates have squared residuals that add up to `scatter` variances. When error grows with L, close
-    agreement is itself a sign that L is small. Expanding the log likelihood to first order in q(L) makes that an
-    extra prior precision of b·(count − χ²)/level, which can be carried by v.
+    `count` estimates of `d` dimensions have squared residuals that add up to `scatter` variances. When error grows
+    with L, close agreement is itself a sign that L is small. The mean of L is found by quadrature along z; in the
+    other directions, its square is taken to be what equation 4 expects.
     """
-    kept = sigma_h2 / (sigma_h2 + variance * level(growth, sigma_h2))
-    doubt = sigma_h2 * (1 - kept)
-    for _ in range(4):
-        strength = kept**2 * q + doubt
-        now = level(growth, strength)
-        misfit = (scatter + ((1 - kept) ** 2 * q + doubt) / variance) / now
-        extra = growth.slope * (strength < growth.reach) * (count - misfit) / now
-        effective = variance * now * np.maximum(1 + sigma_h2 * extra, _LEAST)
-        kept = (kept + sigma_h2 / (sigma_h2 + effective)) / 2
-        doubt = kept * variance * now
-    return sigma_h2 * (1 / kept - 1)
+    # Some data divide people more than others of the same strength, so a crowd's agreement says no more than a pair's.
+    count, scatter = np.minimum(count, 2), scatter / np.maximum(count - 1, 1)
+    error = variance * level(growth, strength_of(growth, q, variance, sigma_h2))
+    kept = sigma_h2 / (sigma_h2 + error)
+    doubt = kept * error
+    length, across = np.sqrt(d * q + 1e-6 * doubt), (d - 1) * doubt
+    along = kept * length + np.sqrt(doubt) * NODES
+    square = along**2
+    levels = level(growth, (square + across) / d)
+    misfit = d * scatter + ((length - along) ** 2 + across) / variance
+    ln = -(square / sigma_h2 + misfit / levels + d * count * np.log(levels)) / 2
+    chance = np.exp(np.maximum(ln - ln.max(axis=0), -200))
+    kept = (chance * along).sum(axis=0) / chance.sum(axis=0) / length
+    return np.maximum(sigma_h2 * (1 / np.maximum(kept, 1e-9) - 1), _LEAST * error)

@@ -51,10 +51,10 @@ def fit_easing(samples: Sequence[Outcomes]) -> float:
         samples, shares, lambda sample, x: sample.adjusted + x * (sample.naive - sample.adjusted), open_too=True
     )
     gain = likelihood.max() - likelihood[0]
-    if scenarios < EASED_FROM or gain < 4:
+    if scenarios < EASED_FROM or gain < 2.5:
         return 0.0
-    # From the first sign of it at 4 to sure at 7, so that one more estimate cannot make every posterior jump.
-    return float(np.exp(log_posterior(np.zeros(len(shares)), likelihood)) @ shares * min((gain - 4) / 3, 1))
+    # From the first sign of it at 2.5 to sure at 5, so that one more estimate cannot make every posterior jump.
+    return float(np.exp(log_posterior(np.zeros(len(shares)), likelihood)) @ shares * min((gain - 2.5) / 2.5, 1))
 
 
 def _likelihoods(

@@ -20,14 +20,19 @@ def slip_odds(rows: Sittings, scale: Floats, variance: Floats, strength: Floats,
     `strength` is the q(L) to expect of its datum.
     """
     d, datum = rows.dimensions, rows.datum
-    weight = scale / variance
+    weight, rarity = scale / variance, math.log((1 - rate) / rate)
     pull = rows.y * weight[:, None]
-    # How much better the estimates would agree with this one turned round.
-    precision = rows.sum(weight * scale)[datum] + 1 / (strength + TINY)
-    agreement = -2 * d * mean_product(pull, take(rows.sum(pull), datum) - pull) / precision
+    pulls, precision = take(rows.sum(pull), datum), rows.sum(weight * scale)[datum] + 1 / (strength + TINY)
+
+    def gain_from_turning(part: Floats) -> Floats:
+        """How much better the estimates would agree with this part of them turned round."""
+        return -2 * d * mean_product(part, pulls - part) / precision
+
+    agreement = gain_from_turning(pull)
+    if len(rows.first) < len(datum):  # a slip made twice would otherwise vouch for itself
+        agreement = np.maximum(agreement, gain_from_turning(rows.rating_sum(pull)) - rarity)
 
     # Any of the others may be the slip instead, so each has one vote, however precise: this is the most they can say.
-    rarity = math.log((1 - rate) / rate)
     direction = rows.y * (np.tanh(4 * scale) / np.sqrt(rows.q + TINY))[:, None]
     vote = direction * np.tanh(2 * d / rarity * rows.q / variance)[:, None]
     votes = -rarity * mean_product(direction, take(rows.sum(vote), datum) - vote)

@@ -72,6 +72,17 @@ def test_an_estimate_that_two_others_contradict_is_discounted(slip):
     assert ln(found.adjusted)[-1] == pytest.approx(3, abs=0.35)
 
 
+def test_the_most_precise_analyst_is_outvoted_even_after_making_the_same_slip_twice():
+    rng = np.random.default_rng(0)
+    data = [
+        [say(name, true + rng.normal(0, error)) for name, error in zip("aabc", (0.1, 0.1, 0.4, 0.4), strict=True)]
+        for true in rng.normal(0, 1.5, 100)
+    ]
+    found = fitted(panel([*data, [say("a", -3), say("a", -3), say("b", 3), say("c", 3), say("c", 3)]]))
+    assert ln(found.adjusted)[-1] > 2
+    assert found.suspect[-1]
+
+
 def test_when_two_estimates_contradict_each_other_neither_wins():
     data = rated(np.random.default_rng(0), 30, 1.5, 0.3, "ab")
     found = fitted(panel([*data, [say("a", 3), say("b", -3)]]))
