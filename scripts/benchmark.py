@@ -25,6 +25,7 @@ from tests.support.servers import Server, launch
 
 # Scenarios, data in each, analysts and hypotheses: a million ratios every time.
 SHAPES = {"6 hypotheses": (1, 40_000, 5, 6), "2 hypotheses": (1, 200_000, 5, 2), "5,000 scenarios": (5_000, 40, 5, 2)}
+LARGEST_WORKBOOK = 10_000  # data; far more would be past the limit on a workbook's size
 
 
 @contextmanager
@@ -78,6 +79,11 @@ def time_site(database, size, tables, everyday_only):
             cell = " / ".join(figure(1000 * took) for took in times if took)
             tables["Every route, ms the first time / after that"][name.replace("<int:scenario_id>", "ID")].append(cell)
         server.stop()
+        for line in "export Simulated --output @export.xlsx", "import @export.xlsx --dry-run":
+            if size <= LARGEST_WORKBOOK:
+                time_command(line)
+            else:
+                tables["Commands, seconds"][line.replace("@", "")].append("")
         for line in (
             "--help",
             "refit",
