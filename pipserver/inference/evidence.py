@@ -12,7 +12,7 @@ from pipserver.inference.parameters import Strength, Team
 from pipserver.inference.pooling import Pool, pool
 from pipserver.inference.sittings import Sittings, counted, independent
 
-FAINT = 0.25  # the scale below which a datum's raters fade out
+FAINT = 0.4  # the scale below which a datum's raters fade out
 
 
 @dataclass(frozen=True)
