@@ -17,7 +17,7 @@ from pipserver.workbench.discussion import set_discussion
 
 blueprint = Blueprint("assignments", __name__)
 
-PER_PAGE = 25
+PER_PAGE = 10  # few enough to leave the forms below them within reach
 
 
 @blueprint.route("/scenarios/<int:scenario_id>/work", methods=["GET", "POST"])
