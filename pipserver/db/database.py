@@ -93,7 +93,7 @@ class SQLite(Database):
         # On closing, a connection that may write folds a log into the file. One that may not leaves a new log behind.
         address = f"{self.path.as_uri()}?mode={'ro' if Path(f'{self.path}-wal').exists() else 'rw'}"
         engine = create_engine(
-            "sqlite://", creator=lambda: sqlite3.connect(address, PATIENCE, uri=True), poolclass=NullPool
+            "sqlite://", creator=lambda: sqlite3.connect(address, timeout=PATIENCE, uri=True), poolclass=NullPool
         )
         with self._faults(), engine.connect() as conn:
             self._begin_reading(conn)
