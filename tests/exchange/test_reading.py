@@ -261,7 +261,7 @@ def bomb(xml):
         (lambda: "datum" + ",x" * 200, "a.csv", "200 columns"),
         (lambda: workbook(["datum", *[None] * 300, "x"]), "a.xlsx", "200 columns"),
         (lambda: "datum\n" + "," * 2**22, "a.csv", "characters on a line"),
-        (lambda: "[" * 3000, "a.json", "nesting"),
+        (lambda: "[" * 3000 + "]" * 3000, "a.json", "nesting"),
         (lambda: "[" * 20 + "]" * 20, "a.json", "nesting"),
         (lambda: "a." * 5000 + "a = 1", "a.toml", "nesting"),
         (lambda: bomb(bytes(2**24)), "a.xlsx", "unpacked"),
