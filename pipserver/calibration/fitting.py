@@ -1,11 +1,12 @@
 """One fit over all scenarios, and what it would make of each. Nothing here writes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import itemgetter
 from typing import NamedTuple
 
 from pipserver.inference.fit import METHOD, fit_scenarios, fit_team
+from pipserver.inference.parameters import Team
 from pipserver.ledger.evidence import Evidence, Part, gather_all
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.rows import NUMBERS
@@ -32,9 +33,13 @@ def propose(evidence: Evidence, fit: Fit) -> list[Proposal]:
     return proposals
 
 
+def fit_shared(gathered: Iterable[tuple[list[int], Evidence]], assumed: float | None) -> Team:
+    return fit_team([evidence.for_fitting() for _, evidence in gathered], assumed)
+
+
 def fit_all(parts: Sequence[Part], assumed: float | None) -> tuple[Fit, list[Proposal]]:
     gathered = gather_all(parts)
-    fit = Fit.of(fit_team([evidence.for_fitting() for _, evidence in gathered], assumed))
+    fit = Fit.of(fit_shared(gathered, assumed))
     proposals: dict[int, Proposal] = {}
     for places, evidence in gathered:
         proposals.update(zip(places, propose(evidence, fit), strict=True))

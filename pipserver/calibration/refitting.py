@@ -9,13 +9,13 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import SERVER
 from pipserver.calibration.adopting import adopt, why_adopt
-from pipserver.calibration.fitting import Proposal, fit_all
+from pipserver.calibration.fitting import Proposal, fit_all, fit_shared
 from pipserver.calibration.latest import inputs, is_stale, latest, set_latest
 from pipserver.calibration.staging import discard_staged
 from pipserver.db.database import Database
 from pipserver.errors import Unavailable
 from pipserver.inference.parameters import Team
-from pipserver.ledger.evidence import Part
+from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.rows import read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
@@ -41,7 +41,9 @@ def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> b
 
 def fresh_team(conn: Connection, assumed: float | None) -> Team:
     """Up to date even when no server is running to refit. It stores nothing."""
-    return (fit_all(_parts(conn, load_all(conn)), assumed)[0] if is_stale(conn, assumed) else latest(conn)).team
+    if is_stale(conn, assumed):
+        return fit_shared(gather_all(_parts(conn, load_all(conn))), assumed)
+    return latest(conn).team
 
 
 def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
