@@ -11,7 +11,6 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -20,7 +19,7 @@ from timing.site import ANALYSTS, HYPOTHESES, Site
 
 from pipserver.notation.display import columns, figure
 from tests.support.crowd import write_table
-from tests.support.postgres import Cluster, find_programs
+from tests.support.installations import empty_installation
 from tests.support.servers import Server, launch
 
 # Scenarios, data in each, analysts and hypotheses: a million ratios every time.
@@ -30,13 +29,7 @@ LARGEST_WORKBOOK = 10_000  # data; far more would be past the limit on a workboo
 
 @contextmanager
 def installation(database):
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="benchmark-")))
-        url = f"sqlite:///{folder}/pipserver.db"
-        if database == "postgresql":
-            cluster = Cluster(find_programs() or sys.exit("PostgreSQL is not installed."), durable=True)
-            stack.callback(cluster.remove)
-            url = cluster.url(cluster.create())
+    with empty_installation(database) as (folder, url):
         command(url, "report")  # creates the tables
         yield folder, url
 

@@ -39,7 +39,7 @@ from pipserver.web.cookies import COOKIE, form_token
 from tests.support import stored
 from tests.support.clients import credential
 from tests.support.crowd import Crowd, write_table
-from tests.support.postgres import Cluster, find_programs
+from tests.support.installations import durable_cluster
 from tests.support.servers import FORM, Server, launch, until
 
 IMPORTED = 1_000  # data in each import, with three estimates each
@@ -252,8 +252,7 @@ def run(database, kills, seed):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="faults-")))
         if database == "postgresql":
-            cluster = Cluster(find_programs() or sys.exit("PostgreSQL is not installed."), durable=True)
-            stack.callback(cluster.remove)
+            cluster = stack.enter_context(durable_cluster())
             urls = (cluster.url(cluster.create()) for _ in itertools.count())
         else:
             fill_the_disk(folder / "small", seed, seen)

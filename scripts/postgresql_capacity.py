@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from pipserver.db.migrating import open_database
 from tests.support.crowd import Crowd
-from tests.support.postgres import Cluster, find_programs
+from tests.support.installations import durable_cluster
 from tests.support.servers import Server
 
 SECONDS = 20
@@ -57,9 +57,6 @@ def measure(cluster, writers):
 
 
 if __name__ == "__main__":
-    cluster = Cluster(find_programs() or sys.exit("PostgreSQL is not installed."), durable=True)
-    try:
+    with durable_cluster() as cluster:
         measure(cluster, 1)
         measure(cluster, 32)
-    finally:
-        cluster.remove()

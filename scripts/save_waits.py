@@ -10,7 +10,6 @@ import sys
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -20,20 +19,14 @@ from pipserver.accounts.people import add_people
 from pipserver.db.migrating import open_database
 from tests.support.clients import credential
 from tests.support.crowd import Crowd, write_table
-from tests.support.postgres import Cluster, find_programs
+from tests.support.installations import empty_installation
 from tests.support.servers import Server, launch
 
 ANALYSTS, HYPOTHESES = 5, 6
 
 
 def run(database, ratios):
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="waits-")))
-        url = f"sqlite:///{folder}/pipserver.db"
-        if database == "postgresql":
-            cluster = Cluster(find_programs() or sys.exit("PostgreSQL is not installed."), durable=True)
-            stack.callback(cluster.remove)
-            url = cluster.url(cluster.create())
+    with empty_installation(database) as (folder, url), ExitStack() as stack:
         db = stack.enter_context(closing(open_database(url)))
         crowd = Crowd(db, 1, data=1_000, pause=0.02)
         with db.write() as tx:
