@@ -22,7 +22,14 @@ from pipserver.calibration.adopting import caught_up
 from pipserver.calibration.fitting import Proposal, fit_all
 from pipserver.calibration.latest import describe_inputs
 from pipserver.calibration.refitting import JOB, offer
-from pipserver.calibration.staging import discard_staged, in_turns, stage_fits, stage_rows, stage_scenarios
+from pipserver.calibration.staging import (
+    discard_staged,
+    in_turns,
+    reveal_staged,
+    stage_fits,
+    stage_rows,
+    stage_scenarios,
+)
 from pipserver.db import bulk
 from pipserver.db.database import Database
 from pipserver.db.stamps import now
@@ -31,7 +38,7 @@ from pipserver.errors import Conflict, Unavailable
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.fits import Fit, team_of
 from pipserver.ledger.posting import Act, Posting, Rows, rows_of, running_columns, setup_columns, store
-from pipserver.ledger.recording import admit_proposed, name_must_be_free
+from pipserver.ledger.recording import admit_proposed
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_all_numbers
 from pipserver.ledger.scenario import BLANK, Scenario, load, load_all
 from pipserver.ledger.terms import read_terms, work_out
@@ -129,8 +136,7 @@ def publish(
         extended = _extend_all(tx, extensions)
         outcomes = [extended.get(id) or after._replace(id=id) for id, after in zip(ids, batch.outcomes, strict=True)]
         _add_people(tx, people)
-        with name_must_be_free():
-            tx.execute(update(tables.scenarios).where(tables.scenarios.c.staging).values(visible=True, staging=False))
+        reveal_staged(tx)
         about = {"time": now(), "actor": batch.actor.name, "source": batch.source}
         batch_id = tx.scalars(insert(tables.batches).returning(tables.batches.c.id), about).one()
         links = [(batch_id, scenario.id, scenario.setup.imports) for scenario in outcomes]

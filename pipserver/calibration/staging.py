@@ -15,6 +15,7 @@ from pipserver.db.database import Database
 from pipserver.db.tables.ledger import data, entries, estimates, members, scenarios, terms
 from pipserver.ledger.fits import Fit, keep
 from pipserver.ledger.posting import Rows, running_columns, setup_columns
+from pipserver.ledger.recording import name_must_be_free
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import read_setup
 
@@ -23,7 +24,8 @@ _WEIGHT = {terms: 20, entries: 5, scenarios: 10}
 
 
 @contextmanager
-def _turn(db: Database) -> Iterator[Connection]:
+def write_turn(db: Database) -> Iterator[Connection]:
+    """One transaction of a long job, which lets others write before its next."""
     with db.write() as tx:
         yield tx
     time.sleep(0.003)  # long enough for a waiting writer to notice
@@ -38,10 +40,10 @@ def stage_scenarios(db: Database, new: Sequence[Scenario], existing: Sequence[in
     ids: list[int] = []
     for chunk in chunks(new, _TURN // _WEIGHT[scenarios]):
         rows = [running_columns(s) | setup_columns(s.setup) | {"visible": False, "staging": True} for s in chunk]
-        with _turn(db) as tx:
+        with write_turn(db) as tx:
             ids += tx.scalars(insert(scenarios).returning(scenarios.c.id, sort_by_parameter_order=True), rows)
     for chunk in chunks(existing, _TURN // _WEIGHT[scenarios]):
-        with _turn(db) as tx:
+        with write_turn(db) as tx:
             tx.execute(update(scenarios).where(scenarios.c.id.in_(chunk)).values(staging=True))
     return ids
 
@@ -50,7 +52,7 @@ def stage_rows(db: Database, owned: Iterable[tuple[int, Rows]], progress: Callab
     owned = list(owned)
     done, total = 0, sum(len(rows.rows) for _, rows in owned)
     for table, columns, chunk in in_turns(owned):
-        with _turn(db) as tx:
+        with write_turn(db) as tx:
             bulk.insert(tx, table, columns, chunk)
         done += len(chunk)
         progress(done, total)
@@ -70,8 +72,13 @@ def in_turns(owned: Iterable[tuple[int, Rows]]) -> Iterator[tuple[Table, Sequenc
 def stage_fits(db: Database, fits: Iterable[Fit]) -> None:
     """They need no clearing up: nothing reaches a fit until an entry cites it."""
     for chunk in chunks(list({fit.digest: fit for fit in fits}.values()), 200):
-        with _turn(db) as tx:
+        with write_turn(db) as tx:
             keep(tx, *chunk)
+
+
+def reveal_staged(tx: Connection) -> None:
+    with name_must_be_free():
+        tx.execute(update(scenarios).where(scenarios.c.staging).values(visible=True, staging=False))
 
 
 def discard_staged(db: Database) -> None:
@@ -96,5 +103,5 @@ def _delete(db: Database, table: Table, condition: Any) -> None:
     some = delete(table).where(tuple_(*table.primary_key).in_(select(*table.primary_key).where(condition).limit(size)))
     deleted = size
     while deleted == size:
-        with _turn(db) as tx:
+        with write_turn(db) as tx:
             deleted = tx.execute(some).rowcount

@@ -16,6 +16,11 @@ XML_ELEMENTS = 300_000  # in one row of a workbook, or outside all its rows
 LINES_ABOVE_HEADINGS = 100
 
 
+def unpacked_bytes(packed: int) -> int:
+    """The most that so many bytes may unpack to."""
+    return min(UNPACKED_BYTES, max(UNPACKED_TIMES * packed, 2**23))
+
+
 def check(amount: int, limit: int, what: str, fix: str = "Split it and import the parts one by one.") -> None:
     if amount > limit:
         size = f"{limit // 2**20} MB" if what == "bytes" else f"{limit:,} {what}"

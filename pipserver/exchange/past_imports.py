@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Select, func, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.calibration.staging import write_turn
 from pipserver.db.database import Database
 from pipserver.db.tables.ledger import batch_scenarios, batches, scenarios
 from pipserver.errors import NotFound
@@ -74,11 +75,10 @@ def withdraw(db: Database, actor: Actor, batch_id: int, reason: str) -> None:
                 closed.must_be_open()
     waiting = list(links.items())
     while waiting:
-        with db.write() as tx:
+        with write_turn(db) as tx:
             ends = time.monotonic() + _TURN
             while waiting and time.monotonic() < ends:
                 withdraw_import(tx, actor, *waiting.pop(), reason)
-        time.sleep(0.003)
 
 
 def _links(actor: Actor) -> Select[int, int]:

@@ -61,7 +61,7 @@ class Panel:
         """One pin for each scenario, NaN where it is free."""
         return np.array([getattr(pins, name) for pins in self.pins], dtype=float)
 
-    def estimates(self, rows: Ints | slice) -> dict[str, Any]:
+    def estimates(self, rows: Ints | Bools | slice) -> dict[str, Any]:
         """The fields that belong to these estimates, apart from `datum`."""
         return {name: getattr(self, name)[rows] for name in ("analyst", "y", "blind", "revision", "counted")}
 

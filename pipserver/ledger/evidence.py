@@ -61,9 +61,8 @@ class Evidence:
         if not self.excluded.any():
             return panel
         keep = ~self.excluded[panel.datum]
-        columns = ("datum", "analyst", "y", "blind", "revision", "counted")
         known = np.where(self.excluded[:, None], np.nan, panel.known)
-        return replace(panel, known=known, **{name: getattr(panel, name)[keep] for name in columns})
+        return replace(panel, known=known, datum=panel.datum[keep], **panel.estimates(keep))
 
 
 def gather_all(parts: Sequence[Part]) -> list[tuple[list[int], Evidence]]:

@@ -155,6 +155,12 @@ def find_datum(conn: Connection, scenario: Scenario, name: str) -> DatumRow | No
     return next((row for row in read_data(conn, scenario, ever_so_named).values() if row.key == key), None)
 
 
+def data_holding(conn: Connection, scenario: Scenario, key: str) -> Sequence[int]:
+    """The numbers of the data whose name holds this part of a `name_key`, or once did. In no order."""
+    holding = select(data.c.datum).distinct().where(visible(data), data.c.key.contains(key, autoescape=True))
+    return conn.scalars(holding, bounds(scenario)).all()
+
+
 def datum_named(conn: Connection, scenario: Scenario, name: str, field: str) -> DatumRow:
     if datum := find_datum(conn, scenario, name := clean_name(name, field)):
         return datum

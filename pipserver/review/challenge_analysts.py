@@ -36,7 +36,7 @@ def _only(evidence: Evidence, data: Ints, left_out: int) -> Evidence:
     place[data] = np.arange(len(data))
     panel = evidence.panel
     keep = (place[panel.datum] >= 0) & (panel.analyst != left_out)
-    kept = {name: getattr(panel, name)[keep] for name in ("analyst", "y", "blind", "revision", "counted")}
+    kept = panel.estimates(keep)
     return replace(
         evidence,
         parts=[Part(evidence.parts[0].setup, (), data.tolist())],

@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.briefing import CONCLUSIVE_ODDS
+from pipserver.inference.equation4 import sigma_h2_from
 from pipserver.inference.posterior import log_odds
 from pipserver.inference.sequential import expected_further, sprt_bounds
 from pipserver.inference.tolerance import ROUNDING, meets
@@ -79,5 +80,5 @@ def _recent_variance(conn: Connection, scenario: Scenario, leader: int, rival: i
         if terms["share"].any():  # the latest data may still be waiting for their estimates
             ratios = terms["adjusted"][:, leader] - terms["adjusted"][:, rival]
             square = float(np.average(ratios**2, weights=terms["share"]))
-            return 2 * ((1 + square) ** 0.5 - 1) if square > ROUNDING else 0.0
+            return float(sigma_h2_from(np.array(square), 2)) if square > ROUNDING else 0.0
     return 0.0

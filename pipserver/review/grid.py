@@ -3,10 +3,9 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from pipserver.db.tables.ledger import data
-from pipserver.ledger.rows import bounds, read_data, visible
+from pipserver.ledger.rows import data_holding, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.names import name_key
@@ -51,8 +50,7 @@ def grid(
     if only_disagreeing:
         wanted &= disagree
     if search := name_key(search):
-        named = select(data.c.datum).where(visible(data), data.c.key.contains(search, autoescape=True))
-        wanted &= np.isin(np.arange(len(terms)), conn.scalars(named, bounds(scenario)).all())
+        wanted &= np.isin(np.arange(len(terms)), data_holding(conn, scenario, search))
     numbers = np.flatnonzero(wanted)
     if order != "added":
         keys = {"disagreement": -terms["disagreement"], "for": -ratios[:, place], "against": ratios[:, place]}

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.stamps import stamp
-from pipserver.db.tables.ledger import data
 from pipserver.errors import Invalid
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, bounds, find_datum, read_data, read_datum, visible
+from pipserver.ledger.rows import DatumRow, data_holding, find_datum, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, supervised
 from pipserver.notation.display import count
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
@@ -43,8 +42,7 @@ def list_data(
     """One page of the data whose name holds `search`, or once did, and how many there are in all."""
     numbers: Sequence[int] = range(scenario.setup.size) if among is None else among
     if key := name_key(search):
-        holding = select(data.c.datum).distinct().where(visible(data), data.c.key.contains(key, autoescape=True))
-        numbers = sorted(set(conn.scalars(holding, bounds(scenario))).intersection(numbers))
+        numbers = sorted(set(data_holding(conn, scenario, key)).intersection(numbers))
     return list(read_data(conn, scenario, numbers[offset : offset + limit]).values()), len(numbers)
 
 

@@ -3,11 +3,9 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from pipserver.db.bulk import fetch
-from pipserver.db.tables.ledger import data
-from pipserver.ledger.rows import DatumRow, bounds, read_data, visible
+from pipserver.ledger.rows import DatumRow, data_holding, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import name_key
 from pipserver.workbench.backlogs import desk_of
@@ -47,7 +45,6 @@ def own_list(
         wanted[start:stop] = False
     numbers = wanted.nonzero()[0]
     if search:
-        named = select(data.c.datum).where(visible(data), data.c.key.contains(name_key(search), autoescape=True))
-        numbers = numbers[np.isin(numbers, fetch(conn, named, bounds(scenario)))]
+        numbers = numbers[np.isin(numbers, data_holding(conn, scenario, name_key(search)))]
     rows = read_data(conn, scenario, numbers[offset : offset + limit].tolist())
     return [Listed(row, _STATES[tasks[number]]) for number, row in rows.items()], len(numbers)

@@ -6,13 +6,13 @@ from contextlib import nullcontext, suppress
 from functools import partial
 
 import msgspec
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, insert, select
 
 from pipserver.accounts.actors import OPERATOR, Actor
 from pipserver.accounts.people import add_people, spellings
 from pipserver.calibration.batches import importing
 from pipserver.calibration.refitting import refit
-from pipserver.calibration.staging import stage_rows, stage_scenarios
+from pipserver.calibration.staging import reveal_staged, stage_rows, stage_scenarios
 from pipserver.db.database import Database
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Conflict, Forbidden, Invalid, Unavailable
@@ -24,7 +24,6 @@ from pipserver.exchange.submission import Options, Progress, Upload
 from pipserver.exchange.summary import Outcome, Summary
 from pipserver.ledger.fits import keep
 from pipserver.ledger.posting import Act, Rows, post
-from pipserver.ledger.recording import name_must_be_free
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind
 from pipserver.ledger.scenario import BLANK, Scenario, find, load
 from pipserver.notation.display import count
@@ -159,8 +158,7 @@ def _publish(db: Database, records: list[Sound], progress: Progress) -> list[int
             for fit in record.fits:
                 keep(tx, fit)
             _list_its_imports(tx, scenario_id, record.stored.entries)
-        with name_must_be_free():
-            tx.execute(update(tables.scenarios).where(tables.scenarios.c.staging).values(visible=True, staging=False))
+        reveal_staged(tx)
     return ids
 
 

@@ -116,7 +116,7 @@ class Unpacker:
     @classmethod
     def for_uploads(cls, uploads: list[Upload]) -> "Unpacker":
         size = sum(len(upload.content) for upload in uploads)
-        return cls(min(limits.UNPACKED_BYTES, max(limits.UNPACKED_TIMES * size, 2**23)))
+        return cls(limits.unpacked_bytes(size))
 
     def unpack(self, exported: Exported) -> Stored:
         record, decode = exported.record, msgspec.json.Decoder(shape.TrailEntry).decode

@@ -16,7 +16,7 @@ def check_size(content: bytes) -> None:
     """The sizes that an archive declares can be trusted: zipfile stops reading there."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        limit = min(limits.UNPACKED_BYTES, max(limits.UNPACKED_TIMES * len(content), 2**23))
+        limit = limits.unpacked_bytes(len(content))
         limits.check(unpacked, limit, "bytes", f"That is for a workbook of this size once unpacked. {_SAVE_AS_CSV}")
         census = _Census()
         for entry in archive.infolist():
