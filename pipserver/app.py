@@ -5,15 +5,15 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from pipserver.accounts.keys import generated_key
-from pipserver.api import shell as api
+from pipserver.api import middleware as api
 from pipserver.config import Settings
 from pipserver.db.migrating import open_database
 from pipserver.errors import Refusal
-from pipserver.gate import blindness, limits, transport
-from pipserver.gate.allow import rule_of
-from pipserver.gate.faults import fault_of
-from pipserver.serving import requests
-from pipserver.web import shell as web
+from pipserver.http import blindness, limits, transport
+from pipserver.http.allow import rule_of
+from pipserver.http.faults import fault_of
+from pipserver.ops import requests
+from pipserver.web import middleware as web
 
 
 def create_app(settings: Settings) -> Flask:

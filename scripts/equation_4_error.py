@@ -6,8 +6,8 @@ Equation 2 gives the right L″ for each pair of densities. Equation 4 is given 
 import numpy as np
 from studies.study import pair, posterior_of
 
-from pipserver.inference.equation2 import equation_2
-from pipserver.inference.equation4 import equation_4, sigma_h2_from
+from pipserver.inference.model.equation2 import equation_2
+from pipserver.inference.model.equation4 import equation_4, sigma_h2_from
 from pipserver.inference.panel import Floats
 
 TRUE, TYPED = np.linspace(-25, 25, 2501), np.linspace(-30, 30, 3001)

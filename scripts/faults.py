@@ -27,14 +27,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from pipserver.accounts.credentials import Kind
 from pipserver.accounts.keys import generated_key
-from pipserver.calibration.latest import is_stale
-from pipserver.calibration.refitting import JOB, refit
 from pipserver.db.database import connect
 from pipserver.db.migrating import formats, open_database, stored_format
 from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.errors import Unavailable
+from pipserver.fitting.latest import is_stale
+from pipserver.fitting.refitting import JOB, refit
 from pipserver.ledger.scenario import find
-from pipserver.review.verifying import verify
+from pipserver.ledger.verification.verifying import verify
 from pipserver.web.cookies import COOKIE, form_token
 from tests.support import stored
 from tests.support.clients import credential

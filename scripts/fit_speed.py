@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from studies.worlds import TEAM, simulate
 
-from pipserver.inference.fit import fit_scenarios, fit_team
-from pipserver.inference.terms import terms
+from pipserver.inference.fit.fitting import fit_scenarios, fit_team
+from pipserver.inference.model.terms import terms
 
 WORLD = replace(TEAM, analysts=50, repeats=0.1)
 

@@ -14,9 +14,9 @@ import numpy as np
 import vl_convert
 from scipy.special import ndtr
 
-from pipserver.inference import ordering
+from pipserver.inference.briefing import ordering
+from pipserver.inference.briefing.sequential import Reader, Stop, read, sprt
 from pipserver.inference.panel import Floats, Ints
-from pipserver.inference.sequential import Reader, Stop, read, sprt
 
 ITEMS = 20
 VARIANCE = 1.0  # (μ/σ)²

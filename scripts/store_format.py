@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipserver.db.migrating import open_database
-from pipserver.exchange.exporting import Export
+from pipserver.exports import Export
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -26,30 +26,30 @@ from pipserver.accounts.passwords import store_password
 from pipserver.accounts.throttle import spend_a_try
 from pipserver.accounts.tokens import create_token
 from pipserver.app import create_app
-from pipserver.calibration.pins import pin
+from pipserver.briefings.issuing import issue_briefing
+from pipserver.briefings.reader import set_reader
 from pipserver.config import Settings
 from pipserver.db.migrating import formats
 from pipserver.estimates.known import set_known
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
-from pipserver.exchange.importing import import_files
-from pipserver.exchange.submission import Options, Upload
+from pipserver.fitting.pins import pin
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Options, Upload
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision, Hypothesis, Reader
-from pipserver.review.briefing_issues import issue_briefing
-from pipserver.review.reader import set_reader
-from pipserver.review.suspects import confirm_estimate
+from pipserver.queue.answering import decline
+from pipserver.queue.discussion import set_discussion
+from pipserver.queue.planning import assign, plan_work
+from pipserver.queue.skips import skip
+from pipserver.results.suspects import confirm_estimate
 from pipserver.scenarios import closing as closure
 from pipserver.scenarios import exclusions, groups, hypotheses
 from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import describe_scenario
 from pipserver.scenarios.withdrawing import withdraw_import
-from pipserver.workbench.answering import decline
-from pipserver.workbench.discussion import set_discussion
-from pipserver.workbench.planning import assign, plan_work
-from pipserver.workbench.skips import skip
 from tests.support import stored
 from tests.support.scenarios import SAM, Case
 

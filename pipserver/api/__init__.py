@@ -4,7 +4,7 @@ from pipserver.api.arguments import NumberText
 from pipserver.api.blueprints import Blueprint
 from pipserver.api.paging import Paging, on_page, page_of, paged
 from pipserver.api.writing import transaction
-from pipserver.gate import actor, allow, db, real, settings, uploads
+from pipserver.http import actor, allow, db, real, settings, uploads
 
 __all__ = [
     "Blueprint",

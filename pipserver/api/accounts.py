@@ -8,9 +8,9 @@ from pipserver.accounts import links, logins, tokens, users
 from pipserver.accounts.actors import Role
 from pipserver.accounts.events import Event, list_events
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, transaction
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.writing import reveals_secret
-from pipserver.gate.context import site_url, visitor
+from pipserver.http.context import site_url, visitor
 
 blueprint = Blueprint("accounts", __name__, description="People, API tokens and the log of account events.")
 
@@ -52,7 +52,7 @@ class Invitation(Schema):
 class OneTimeLink(Schema):
     name = fields.String(required=True)
     url = fields.Function(lambda link: site_url() + link.path, required=True, metadata={"type": "string"})
-    hours = told(fields.Integer, "How long it works.")
+    hours = required(fields.Integer, "How long it works.")
 
 
 class ApiToken(Schema):
@@ -74,7 +74,7 @@ class TokenRequest(Schema):
 
 
 class MadeToken(ApiToken):
-    token = told(fields.String, "The secret. It cannot be had again.")
+    token = required(fields.String, "The secret. It cannot be had again.")
 
 
 class AccountEvent(Schema):

@@ -5,24 +5,24 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, allow, db, on_page, page_of, paged
-from pipserver.api.describing import told
-from pipserver.calibration.latest import latest
-from pipserver.review.analysts import describe_analyst, measured
+from pipserver.api.describing import required
+from pipserver.fitting.latest import latest
+from pipserver.results.analysts import describe_analyst, measured
 
 blueprint = Blueprint("analysts", __name__, description="The analysts' error, as of the latest fit.")
 
 
 class AnalystReliability(Schema):
     name = fields.String(required=True)
-    estimates = told(fields.Integer, "Repeats included.")
-    repeats = told(fields.Integer, "Blind repeats.")
-    repeat_variance = told(fields.Float, "From their repeats alone.", allow_none=True)
-    sigma_l2 = told(fields.Float, "Their noise, pooled towards the team's.")
-    sigma_l2_low = told(fields.Float, "Its 95% interval.")
+    estimates = required(fields.Integer, "Repeats included.")
+    repeats = required(fields.Integer, "Blind repeats.")
+    repeat_variance = required(fields.Float, "From their repeats alone.", allow_none=True)
+    sigma_l2 = required(fields.Float, "Their noise, pooled towards the team's.")
+    sigma_l2_low = required(fields.Float, "Its 95% interval.")
     sigma_l2_high = fields.Float(required=True)
     basis = fields.String(required=True, validate=validate.OneOf(["measured", "team", "assumed"]))
-    stable_error = told(fields.Float, "ψ²: error that repeats do not show.")
-    scale = told(fields.Float, "β: below 1 is timid and above 1 is extreme.")
+    stable_error = required(fields.Float, "ψ²: error that repeats do not show.")
+    scale = required(fields.Float, "β: below 1 is timid and above 1 is extreme.")
 
 
 @blueprint.get("/analysts")

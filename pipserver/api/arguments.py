@@ -11,7 +11,7 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import UnsupportedMediaType
 
 from pipserver.errors import Invalid, Refusal
-from pipserver.gate.limits import LARGEST_INTEGER
+from pipserver.http.limits import LARGEST_INTEGER
 
 DEEPEST = 20
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

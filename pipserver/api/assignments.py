@@ -6,33 +6,33 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, transaction
-from pipserver.api.describing import optional, told
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.workbench import planning
-from pipserver.workbench.assignments import standing
-from pipserver.workbench.discussion import set_discussion
+from pipserver.api.describing import optional, required
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.queue import planning
+from pipserver.queue.assignments import standing
+from pipserver.queue.discussion import set_discussion
 
 blueprint = Blueprint("assignments", __name__, description="Who rates what, for a scenario's supervisors.")
 
 
 class WorkPlan(Schema):
-    raters = told(fields.Integer, "Analysts wanted for each datum. Null leaves it to the queue.", allow_none=True)
-    repeat_share = told(fields.Float, "Repeats for each first estimate, up to 0.5. Null is 0.15.", allow_none=True)
+    raters = required(fields.Integer, "Analysts wanted for each datum. Null leaves it to the queue.", allow_none=True)
+    repeat_share = required(fields.Float, "Repeats for each first estimate, up to 0.5. Null is 0.15.", allow_none=True)
 
 
 class Workload(Schema):
-    name = told(fields.String, "A member.")
-    answered = told(fields.Integer, "Data that they have estimated.")
-    waiting = told(fields.Integer, "Data in their queue, without repeats.")
-    assigned = told(fields.Integer, "Those among them that were assigned by hand.")
-    to_complete = told(fields.Integer, "Those among them that lack ratios.")
-    repeats = told(fields.Integer, "Repeats that a supervisor has asked for.")
-    declined = told(fields.Integer, "Data that they could not judge.")
+    name = required(fields.String, "A member.")
+    answered = required(fields.Integer, "Data that they have estimated.")
+    waiting = required(fields.Integer, "Data in their queue, without repeats.")
+    assigned = required(fields.Integer, "Those among them that were assigned by hand.")
+    to_complete = required(fields.Integer, "Those among them that lack ratios.")
+    repeats = required(fields.Integer, "Repeats that a supervisor has asked for.")
+    declined = required(fields.Integer, "Data that they could not judge.")
 
 
 class WorkState(WorkPlan):
-    discussion = told(fields.Boolean, "Whether a discussion round is open.")
-    members = told(fields.List, "Each member's work.", fields.Nested(Workload))
+    discussion = required(fields.Boolean, "Whether a discussion round is open.")
+    members = required(fields.List, "Each member's work.", fields.Nested(Workload))
 
 
 class WhichData(Schema):
@@ -46,28 +46,28 @@ class WhichData(Schema):
 
 
 class NewAssignment(WhichData):
-    analyst = told(fields.String, "A member of the scenario.")
+    analyst = required(fields.String, "A member of the scenario.")
 
 
 class StandingAssignment(Schema):
-    number = told(fields.Integer, "The datum's number, from 0.", attribute="datum")
-    analyst = told(fields.String, "The member.", attribute="name")
-    kind = told(fields.String, "estimate or repeat if it was asked of them; declined if they could not judge it.")
-    reason = told(fields.String, "Why they could not.")
-    time = told(fields.String, "When this was settled.")
+    number = required(fields.Integer, "The datum's number, from 0.", attribute="datum")
+    analyst = required(fields.String, "The member.", attribute="name")
+    kind = required(fields.String, "estimate or repeat if it was asked of them; declined if they could not judge it.")
+    reason = required(fields.String, "Why they could not.")
+    time = required(fields.String, "When this was settled.")
 
 
 class WhoseAssignments(Schema):
-    analyst = told(fields.String, "The member.")
+    analyst = required(fields.String, "The member.")
     datum = optional(fields.Integer, "A datum's number. By default, all.", validate=validate.Range(0))
 
 
 class RequestCount(Schema):
-    count = told(fields.Integer, "How many requests this made or took back.")
+    count = required(fields.Integer, "How many requests this made or took back.")
 
 
 class DiscussionRound(Schema):
-    open = told(fields.Boolean, "True lets members see each other's estimates, and makes later ones revisions.")
+    open = required(fields.Boolean, "True lets members see each other's estimates, and makes later ones revisions.")
     reason = fields.String(load_default="")
 
 
@@ -77,7 +77,7 @@ class DiscussionRound(Schema):
 def show(scenario_id: int) -> Any:
     """The plan, and each member's work."""
     with db.read() as conn:
-        return _state(conn, supervised(conn, actor, scenario_id))
+        return _state(conn, load_as_supervisor(conn, actor, scenario_id))
 
 
 @blueprint.put("/scenarios/<int:scenario_id>/work")
@@ -96,7 +96,7 @@ def plan(body: dict[str, Any], scenario_id: int) -> Any:
 def index(paging: dict[str, Any], scenario_id: int) -> Any:
     """Requests made by hand that are still unanswered, and data that someone could not judge."""
     with db.read() as conn:
-        by_hand = standing(conn, supervised(conn, actor, scenario_id))
+        by_hand = standing(conn, load_as_supervisor(conn, actor, scenario_id))
     return paged([one._asdict() for one in on_page(by_hand, paging)], len(by_hand), paging)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
-from pipserver.api.describing import optional, told
-from pipserver.review.attention import Matter, named_like, survey
+from pipserver.api.describing import optional, required
+from pipserver.results.attention import Matter, named_like, survey
 
 blueprint = Blueprint("attention", __name__, description="What needs a supervisor's attention.")
 
@@ -20,10 +20,12 @@ class AttentionQuery(Paging):
 
 
 class AttentionItem(Schema):
-    matter = told(fields.String, "`opposite`: the two posteriors lie on either side of a threshold.", validate=_MATTERS)
-    scenario_id = told(fields.Integer, "The scenario's id.")
-    scenario = told(fields.String, "Its name.")
-    sentence = told(fields.String, "In plain words.")
+    matter = required(
+        fields.String, "`opposite`: the two posteriors lie on either side of a threshold.", validate=_MATTERS
+    )
+    scenario_id = required(fields.Integer, "The scenario's id.")
+    scenario = required(fields.String, "Its name.")
+    sentence = required(fields.String, "In plain words.")
 
 
 @blueprint.get("/attention")

@@ -5,73 +5,73 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.posteriors import AsOf, viewed
-from pipserver.ledger.scenario import supervised
+from pipserver.briefings.briefing import brief
+from pipserver.briefings.enough import enough_evidence
+from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, read_issued
+from pipserver.briefings.orders import compare_orders
+from pipserver.briefings.reader import set_reader
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Reader
-from pipserver.review.briefing import brief
-from pipserver.review.briefing_issues import count_issued, issue_briefing, list_issued, read_issued
-from pipserver.review.briefing_orders import compare_orders
-from pipserver.review.enough import enough_evidence
-from pipserver.review.reader import set_reader
 
 blueprint = Blueprint("briefings", __name__, description="The few data that a decision maker should read.")
 
 
 class BriefingReason(Schema):
-    analyst = told(fields.String, "Null for the note on a known ratio.", allow_none=True)
+    analyst = required(fields.String, "Null for the note on a known ratio.", allow_none=True)
     note = fields.String(required=True)
 
 
 class BriefingItem(Schema):
-    datum = told(fields.String, "Its name, or the label of its group.")
-    numbers = told(fields.List, "The data behind it: several for a group.", fields.Integer())
-    ln_lr = told(fields.Float, "L″, of the leader to its rival.")
-    reading = told(fields.String, "The same in words.")
-    description = told(fields.String, "Shortened to fit one page, like the source and the reasons.")
+    datum = required(fields.String, "Its name, or the label of its group.")
+    numbers = required(fields.List, "The data behind it: several for a group.", fields.Integer())
+    ln_lr = required(fields.Float, "L″, of the leader to its rival.")
+    reading = required(fields.String, "The same in words.")
+    description = required(fields.String, "Shortened to fit one page, like the source and the reasons.")
     source = fields.String(required=True)
     reasons = fields.List(fields.Nested(BriefingReason), required=True)
 
 
 class BriefingTotal(Schema):
     count = fields.Integer(required=True)
-    ln_lr = told(fields.Float, "Their sum, of the leader to its rival.")
+    ln_lr = required(fields.Float, "Their sum, of the leader to its rival.")
 
 
 class BriefingDocument(Schema):
     scenario = fields.String(required=True)
-    entry = told(fields.Integer, "The point in the trail that it describes.")
-    time = told(fields.String, "That entry's time.")
-    verdict = told(fields.String, "The leader if its probability is at least 0.9, or else null.", allow_none=True)
+    entry = required(fields.Integer, "The point in the trail that it describes.")
+    time = required(fields.String, "That entry's time.")
+    verdict = required(fields.String, "The leader if its probability is at least 0.9, or else null.", allow_none=True)
     leader = fields.String(required=True)
     rival = fields.String(required=True)
-    probability = told(fields.Float, "The leader's adjusted posterior, on the whole evidence.")
-    log_odds = told(fields.Float, "The same as natural log odds.")
-    ln_prior_odds = told(fields.Float, "Of the leader to its rival.")
+    probability = required(fields.Float, "The leader's adjusted posterior, on the whole evidence.")
+    log_odds = required(fields.Float, "The same as natural log odds.")
+    ln_prior_odds = required(fields.Float, "Of the leader to its rival.")
     headline = fields.String(required=True)
     summary = fields.List(fields.String(), required=True)
-    items = told(fields.List, "For the leader, in the order to read them.", fields.Nested(BriefingItem))
-    contrary = told(fields.List, "For the rival: one, or three without a verdict.", fields.Nested(BriefingItem))
+    items = required(fields.List, "For the leader, in the order to read them.", fields.Nested(BriefingItem))
+    contrary = required(fields.List, "For the rival: one, or three without a verdict.", fields.Nested(BriefingItem))
     strongest_contrary = fields.Nested(BriefingItem, required=True, allow_none=True)
-    opening = told(fields.Integer, "How many of `items` stop the reader; 0 without a profile, or if none do.")
+    opening = required(fields.Integer, "How many of `items` stop the reader; 0 without a profile, or if none do.")
     shown = fields.Integer(required=True)
-    counted = told(fields.Integer, "Data that count, each group as one.")
+    counted = required(fields.Integer, "Data that count, each group as one.")
     total_for = fields.Nested(BriefingTotal, required=True)
     total_against = fields.Nested(BriefingTotal, required=True)
     rest_for = fields.Nested(BriefingTotal, required=True)
     rest_against = fields.Nested(BriefingTotal, required=True)
-    disclosure = told(fields.List, "Pairs of a label and a sentence.", fields.List(fields.String()))
+    disclosure = required(fields.List, "Pairs of a label and a sentence.", fields.List(fields.String()))
 
 
 class BriefingRequest(Schema):
-    recipient = told(fields.String, "Who is given it.")
+    recipient = required(fields.String, "Who is given it.")
     seen = optional(
         fields.Integer, "The `entry` of the briefing that you read, to issue it.", validate=validate.Range(1)
     )
 
 
 class IssuedBriefing(Schema):
-    entry = told(fields.Integer, "The trail entry that keeps this copy.")
+    entry = required(fields.Integer, "The trail entry that keeps this copy.")
     time = fields.String(required=True)
     issuer = fields.String(required=True)
     hash = fields.String(required=True)
@@ -80,8 +80,8 @@ class IssuedBriefing(Schema):
 
 
 class ReaderProfile(Schema):
-    false_alarm = told(fields.Float, "The accepted risk of taking the leader when it is false, such as 0.05.")
-    miss = told(fields.Float, "The accepted risk of rejecting it when it is true.")
+    false_alarm = required(fields.Float, "The accepted risk of taking the leader when it is false, such as 0.05.")
+    miss = required(fields.Float, "The accepted risk of rejecting it when it is true.")
     primacy = optional(fields.Float, "Each datum's weight beside the one before.", load_default=1.0)
 
 
@@ -89,38 +89,38 @@ class ReaderStep(Schema):
     position = fields.Integer(required=True)
     datum = fields.String(required=True)
     ln_lr = fields.Float(required=True)
-    lower = told(fields.Float, "An `ln_lr` below this stops the reader for the rival.")
-    upper = told(fields.Float, "One above this stops them for the leader.")
-    before = told(fields.Float, "The reader's log odds before this datum.")
+    lower = required(fields.Float, "An `ln_lr` below this stops the reader for the rival.")
+    upper = required(fields.Float, "One above this stops them for the leader.")
+    before = required(fields.Float, "The reader's log odds before this datum.")
     after = fields.Float(required=True)
 
 
 class ReaderPath(Schema):
-    read = told(fields.Integer, "How many data the reader takes in.")
-    stops_for = told(fields.String, "Null if they never stop.", allow_none=True)
-    steps = told(
+    read = required(fields.Integer, "How many data the reader takes in.")
+    stops_for = required(fields.String, "Null if they never stop.", allow_none=True)
+    steps = required(
         fields.List, "Up to 20 that were read last, and up to 12 that would have come next.", fields.Nested(ReaderStep)
     )
 
 
 class ReaderOrders(Schema):
     reader = fields.Nested(ReaderProfile, required=True)
-    assumed = told(fields.Boolean, "No profile is set.")
+    assumed = required(fields.Boolean, "No profile is set.")
     leader = fields.String(required=True)
     rival = fields.String(required=True)
     briefing = fields.Nested(ReaderPath, required=True)
     arrival = fields.Nested(ReaderPath, required=True)
-    misled = told(fields.Boolean, "The order of arrival stops the reader against the verdict.")
+    misled = required(fields.Boolean, "The order of arrival stops the reader against the verdict.")
     summary = fields.List(fields.String(), required=True)
 
 
 class EnoughEvidence(Schema):
-    decide = told(fields.Boolean, "False means keep collecting.")
-    hypothesis = told(fields.String, "The leader.")
-    rival = told(fields.String, "The other hypothesis that the data fit best.")
-    ln_evidence = told(fields.Float, "Their log likelihood ratio over all data, without the prior.")
+    decide = required(fields.Boolean, "False means keep collecting.")
+    hypothesis = required(fields.String, "The leader.")
+    rival = required(fields.String, "The other hypothesis that the data fit best.")
+    ln_evidence = required(fields.Float, "Their log likelihood ratio over all data, without the prior.")
     ln_needed = fields.Float(required=True)
-    further = told(fields.Integer, "About how many more data it should take, if that can be said.", allow_none=True)
+    further = required(fields.Integer, "About how many more data it should take, if that can be said.", allow_none=True)
     false_alarm = fields.Float(required=True)
     miss = fields.Float(required=True)
     headline = fields.String(required=True)
@@ -153,7 +153,7 @@ def issue(body: dict[str, Any], scenario_id: int) -> Any:
 def issued(paging: dict[str, Any], scenario_id: int) -> Any:
     """Issued briefings, the latest first."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         return paged(
             list_issued(conn, scenario, paging["limit"], paging["offset"]), count_issued(conn, scenario), paging
         )
@@ -165,7 +165,7 @@ def issued(paging: dict[str, Any], scenario_id: int) -> Any:
 def copy(scenario_id: int, seq: int) -> Any:
     """The briefing that this trail entry issued."""
     with db.read() as conn:
-        return read_issued(conn, supervised(conn, actor, scenario_id), seq)
+        return read_issued(conn, load_as_supervisor(conn, actor, scenario_id), seq)
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/reader")

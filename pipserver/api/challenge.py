@@ -6,16 +6,16 @@ from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, allow, db, on_page, page_of, paged
 from pipserver.api.decisions import DecisionRule, as_rules
-from pipserver.api.describing import by_hypothesis, optional, told
+from pipserver.api.describing import by_hypothesis, optional, required
 from pipserver.api.posteriors import AsOf, viewed
+from pipserver.challenge.key_analysts import without_each_analyst
+from pipserver.challenge.key_data import Without, hinges, in_question, without_each_datum
+from pipserver.challenge.what_if import Supposition, suppose
 from pipserver.errors import Invalid
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import LONGEST_NAME
-from pipserver.review.challenge import Without, hinges, in_question, without_each_datum
-from pipserver.review.challenge_analysts import without_each_analyst
-from pipserver.review.grid import Order, grid
-from pipserver.review.result import Odds, calls, probability, standing
-from pipserver.review.what_if import Supposition, suppose
+from pipserver.results.matrix import Order, grid
+from pipserver.results.result import Odds, calls, probability, standing
 
 blueprint = Blueprint("challenge", __name__, description="What a result hangs on. Nothing here is stored.")
 
@@ -31,11 +31,11 @@ class GridQuery(ChallengeQuery):
 
 
 class LeftOut(Schema):
-    name = told(fields.String, "The datum, group or analyst.")
-    data = told(fields.Integer, "How many data that concerns.")
+    name = required(fields.String, "The datum, group or analyst.")
+    data = required(fields.Integer, "How many data that concerns.")
     adjusted = by_hypothesis("The adjusted posterior without it.")
-    ln_effect = told(fields.Float, "What it adds to the log odds of `hypothesis`.")
-    changes = told(fields.List, "Decisions that would come out the other way.", fields.Nested(DecisionRule))
+    ln_effect = required(fields.Float, "What it adds to the log odds of `hypothesis`.")
+    changes = required(fields.List, "Decisions that would come out the other way.", fields.Nested(DecisionRule))
 
 
 class DatumLeftOut(LeftOut):
@@ -44,16 +44,16 @@ class DatumLeftOut(LeftOut):
 
 class HingeDatum(Schema):
     name = fields.String(required=True)
-    numbers = told(fields.List, "Several for a group.", fields.Integer())
+    numbers = required(fields.List, "Several for a group.", fields.Integer())
 
 
 class DecisionHinge(DecisionRule):
     met = fields.Boolean(required=True)
-    fewest = told(fields.Integer, "The size of the smallest set found whose removal changes it.", allow_none=True)
-    at_least = told(fields.Integer, "No smaller set does. Null if no set does at all.", allow_none=True)
-    data = told(fields.List, "The first 100 of that set.", fields.Nested(HingeDatum))
-    tipping_prior = told(fields.Float, "The hypothesis's prior probability at which the threshold is just met.")
-    ln_tipping_prior_odds = told(fields.Float, "The same as natural log odds.")
+    fewest = required(fields.Integer, "The size of the smallest set found whose removal changes it.", allow_none=True)
+    at_least = required(fields.Integer, "No smaller set does. Null if no set does at all.", allow_none=True)
+    data = required(fields.List, "The first 100 of that set.", fields.Nested(HingeDatum))
+    tipping_prior = required(fields.Float, "The hypothesis's prior probability at which the threshold is just met.")
+    ln_tipping_prior_odds = required(fields.Float, "The same as natural log odds.")
     explanation = fields.String(required=True)
 
 
@@ -63,7 +63,7 @@ class GridRow(Schema):
     ln_lrs = by_hypothesis("L″ of each hypothesis to the geometric mean of the others.")
     share = fields.Float(required=True)
     raters = fields.Integer(required=True)
-    disagreement = told(fields.Float, "How far the analysts differ, in standard errors.")
+    disagreement = required(fields.Float, "How far the analysts differ, in standard errors.")
     disagree = fields.Boolean(required=True)
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, actor, allow, db
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.trail import TrailDifference, TrailEntry, TrailShift, as_entries
-from pipserver.ledger.scenario import supervised
-from pipserver.review.comparing import compare_points, movers
+from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.trail.comparing import compare_points, movers
 
 blueprint = Blueprint("comparison", __name__, description="Why the odds moved between two points in a trail.")
 
@@ -21,28 +21,28 @@ class ComparisonQuery(Schema):
 
 
 class ComparisonMovement(TrailShift):
-    naive_by_cause = told(fields.Dict, "Changes in log odds, which add up.", fields.String(), fields.Float())
-    adjusted_by_cause = told(
+    naive_by_cause = required(fields.Dict, "Changes in log odds, which add up.", fields.String(), fields.Float())
+    adjusted_by_cause = required(
         fields.Dict, "Likewise: `evidence`, `refitting`, `review`.", fields.String(), fields.Float()
     )
 
 
 class ComparisonMover(Schema):
-    number = told(fields.Integer, "From 0.")
-    datum = told(fields.String, "Its name.", attribute="name")
-    before = told(fields.Float, "What it added to the adjusted log odds of the first of `pair` against the second.")
-    after = told(fields.Float, "Likewise.")
+    number = required(fields.Integer, "From 0.")
+    datum = required(fields.String, "Its name.", attribute="name")
+    before = required(fields.Float, "What it added to the adjusted log odds of the first of `pair` against the second.")
+    after = required(fields.Float, "Likewise.")
 
 
 class Comparison(Schema):
-    first = told(fields.Integer, "The earlier entry; 0 is the start.", data_key="from")
-    last = told(fields.Integer, "The later entry.", data_key="to")
-    ln_odds = told(fields.List, "For each hypothesis.", fields.Nested(ComparisonMovement))
-    events = told(fields.Dict, "How many entries of each kind lie between.", fields.String(), fields.Integer())
-    interventions = told(fields.List, "The ten refits and judgments that moved most.", fields.Nested(TrailEntry))
-    pair = told(fields.List, "The likeliest hypothesis and its nearest rival.", fields.String())
-    data = told(fields.List, "The ten data whose weight changed most.", fields.Nested(ComparisonMover))
-    differences = told(fields.List, "What changed in the setup.", fields.Nested(TrailDifference))
+    first = required(fields.Integer, "The earlier entry; 0 is the start.", data_key="from")
+    last = required(fields.Integer, "The later entry.", data_key="to")
+    ln_odds = required(fields.List, "For each hypothesis.", fields.Nested(ComparisonMovement))
+    events = required(fields.Dict, "How many entries of each kind lie between.", fields.String(), fields.Integer())
+    interventions = required(fields.List, "The ten refits and judgments that moved most.", fields.Nested(TrailEntry))
+    pair = required(fields.List, "The likeliest hypothesis and its nearest rival.", fields.String())
+    data = required(fields.List, "The ten data whose weight changed most.", fields.Nested(ComparisonMover))
+    differences = required(fields.List, "What changed in the setup.", fields.Nested(TrailDifference))
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/comparison")
@@ -52,7 +52,7 @@ class Comparison(Schema):
 def show(query: dict[str, Any], scenario_id: int) -> Any:
     """The difference between two points, split by cause."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         comparison = compare_points(conn, scenario, **query)
         pair = comparison.pair()
         moved = movers(conn, comparison, pair)

@@ -5,13 +5,13 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.estimates import EstimateRatio, StoredRatio, stored_ratios
 from pipserver.api.scenarios import Reasoned
 from pipserver.estimates.known import known_ratios, set_known
 from pipserver.estimates.ratios import Given
 from pipserver.ledger.rows import DatumRow, Ratio, read_datum
-from pipserver.ledger.scenario import Scenario, joined, supervised
+from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
 from pipserver.scenarios.data import MOST_AT_ONCE, Wording, add_data, list_data, reword_datum, typed_wording
 from pipserver.scenarios.faults import Faults
 from pipserver.scenarios.hypotheses import uncovered_data
@@ -22,12 +22,12 @@ _WHEN = "When it was observed, such as 2026-04-03T14:30Z."
 
 
 class DatumItem(Schema):
-    number = told(fields.Integer, "From 0. It never changes, and addresses use it.")
+    number = required(fields.Integer, "From 0. It never changes, and addresses use it.")
     name = fields.String(required=True)
     description = fields.String(required=True)
     source = fields.String(required=True)
-    time = told(fields.String, _WHEN, allow_none=True)
-    withdrawn = told(fields.Boolean, "It went with an import that was withdrawn.")
+    time = required(fields.String, _WHEN, allow_none=True)
+    withdrawn = required(fields.Boolean, "It went with an import that was withdrawn.")
     excluded = optional(fields.Boolean, "For supervisors.")
     group = optional(fields.String, "For supervisors.", allow_none=True)
 
@@ -57,7 +57,9 @@ class DatumChange(DatumDraft, Reasoned):
 
 
 class KnownChange(Schema):
-    ratios = told(fields.List, "Enough to connect every hypothesis. None takes it back.", fields.Nested(EstimateRatio))
+    ratios = required(
+        fields.List, "Enough to connect every hypothesis. None takes it back.", fields.Nested(EstimateRatio)
+    )
     reason = fields.String(load_default="")
 
 
@@ -84,7 +86,7 @@ def _known(scenario: Scenario, ratios: list[Ratio]) -> dict[str, Any]:
 def index(query: dict[str, Any], scenario_id: int) -> Any:
     """The data, in the order in which they were added."""
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
         among = uncovered_data(conn, scenario) if query["uncovered"] else None
         rows, total = list_data(conn, scenario, query["offset"], query["limit"], query["search"], among)
     return paged((_item(scenario, row) for row in rows), total, query)
@@ -96,7 +98,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.response(201, DatumItems)
 def add(body: dict[str, Any], scenario_id: int) -> Any:
     """Add data, all or none."""
-    scenario, faults, wordings = supervised(transaction(), actor, scenario_id), Faults(), []
+    scenario, faults, wordings = load_as_supervisor(transaction(), actor, scenario_id), Faults(), []
     for place, draft in enumerate(body["data"]):
         with faults.under(f"data.{place}."):
             wordings.append(typed_wording(**draft))
@@ -112,7 +114,7 @@ def add(body: dict[str, Any], scenario_id: int) -> Any:
 def reword(body: dict[str, Any], scenario_id: int, datum: int) -> Any:
     """Reword a datum. What is left out stays as it is."""
     tx = transaction()
-    old = read_datum(tx, supervised(tx, actor, scenario_id, lock=True), datum)
+    old = read_datum(tx, load_as_supervisor(tx, actor, scenario_id, lock=True), datum)
     wording = typed_wording(*(body.get(name, getattr(old, name) or "") for name in Wording._fields))
     scenario = reword_datum(tx, actor, scenario_id, datum, wording, body["reason"])
     return _item(scenario, read_datum(tx, scenario, datum))
@@ -124,7 +126,7 @@ def reword(body: dict[str, Any], scenario_id: int, datum: int) -> Any:
 def known(scenario_id: int, datum: int) -> Any:
     """A datum's true ratios, if they are known."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         return _known(scenario, known_ratios(conn, scenario, read_datum(conn, scenario, datum).datum))
 
 

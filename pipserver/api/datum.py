@@ -5,23 +5,23 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, allow, db
-from pipserver.api.describing import by_hypothesis, told
+from pipserver.api.describing import by_hypothesis, required
 from pipserver.api.estimates import StoredRatio, stored_ratios
 from pipserver.api.posteriors import AsOf, viewed
 from pipserver.ledger.evidence import Standing
-from pipserver.review.explaining import Sitting, account_for
+from pipserver.results.explaining import Sitting, account_for
 
 blueprint = Blueprint("datum", __name__, description="How one datum's figures came about.")
 
 
 class EnteredEstimate(Schema):
-    analyst = told(fields.String, "Null for a known ratio.", allow_none=True)
+    analyst = required(fields.String, "Null for a known ratio.", allow_none=True)
     repeat = fields.Integer(required=True)
     kind = fields.String(required=True)
     blind = fields.Boolean(required=True)
     standing = fields.String(required=True, validate=validate.OneOf([one.name.lower() for one in Standing]))
     ratios = fields.List(fields.Nested(StoredRatio), required=True)
-    inconsistency = told(fields.Float, "The RMS residual of its log ratios.")
+    inconsistency = required(fields.Float, "The RMS residual of its log ratios.")
     note = fields.String(required=True)
     reason = fields.String(required=True)
     time = fields.String(required=True, allow_none=True)
@@ -31,19 +31,19 @@ class RaterWeight(Schema):
     analyst = fields.String(required=True)
     ln_mean = by_hypothesis("Their mean, as centred log likelihoods.")
     scale = fields.Float(required=True)
-    weight = told(fields.Float, "The weights add up to 1.")
+    weight = required(fields.Float, "The weights add up to 1.")
     likely_inverted = fields.Boolean(required=True)
 
 
 class DatumExplanation(Schema):
     number = fields.Integer(required=True)
     datum = fields.String(required=True)
-    share = told(fields.Float, "How much of it reaches the posterior.")
+    share = required(fields.Float, "How much of it reaches the posterior.")
     ln_estimated = by_hypothesis("L′, the plain mean of the analysts, as centred log likelihoods.")
     ln_pooled = by_hypothesis("The same, weighted by reliability.")
     ln_adjusted = by_hypothesis("L″.")
     variance = fields.Float(required=True)
-    why = told(fields.String, "Why L″ differs from L′, in one sentence.")
+    why = required(fields.String, "Why L″ differs from L′, in one sentence.")
     raters = fields.List(fields.Nested(RaterWeight), required=True)
     estimates = fields.List(fields.Nested(EnteredEstimate), required=True)
 

@@ -5,11 +5,11 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, actor, allow, db, transaction
-from pipserver.api.describing import told
+from pipserver.api.describing import required
 from pipserver.api.posteriors import AsOf, DecisionOutcome, viewed
-from pipserver.ledger.scenario import supervised
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Decision, Setup
-from pipserver.review.tolerance import tolerances
+from pipserver.results.tolerance import tolerances
 from pipserver.scenarios.decisions import MOST_DECISIONS, set_decisions
 
 blueprint = Blueprint("decisions", __name__, description="The odds at which somebody would act.")
@@ -17,7 +17,7 @@ blueprint = Blueprint("decisions", __name__, description="The odds at which some
 
 class DecisionRule(Schema):
     hypothesis = fields.String(required=True)
-    odds = told(fields.Float, "The threshold against all other hypotheses: 80 for 80:1.")
+    odds = required(fields.Float, "The threshold against all other hypotheses: 80 for 80:1.")
     action = fields.String(required=True)
 
 
@@ -27,14 +27,14 @@ class DecisionRules(Schema):
 
 
 class TolerancePoint(Schema):
-    sigma_l2 = told(fields.Float, "An error pinned for every analyst.")
-    log_odds = told(fields.Float, "The hypothesis's natural log odds under it.")
+    sigma_l2 = required(fields.Float, "An error pinned for every analyst.")
+    log_odds = required(fields.Float, "The hypothesis's natural log odds under it.")
     met = fields.Boolean(required=True)
 
 
 class DecisionTolerance(DecisionOutcome):
-    fitted_sigma_l2 = told(fields.Float, "The one σ_L² that is equivalent to the error in force.")
-    explanation = told(fields.String, "The verdict and the tolerance in words.")
+    fitted_sigma_l2 = required(fields.Float, "The one σ_L² that is equivalent to the error in force.")
+    explanation = required(fields.String, "The verdict and the tolerance in words.")
     table = fields.List(fields.Nested(TolerancePoint), required=True)
 
 
@@ -67,7 +67,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.response(200, DecisionRules)
 def replace(body: dict[str, Any], scenario_id: int) -> Any:
     """Replace all the decisions."""
-    setup = supervised(transaction(), actor, scenario_id, lock=True).setup
+    setup = load_as_supervisor(transaction(), actor, scenario_id, lock=True).setup
     decisions = [
         Decision(
             setup.hypothesis_named(rule["hypothesis"], f"decisions.{place}.hypothesis"), rule["odds"], rule["action"]

@@ -12,10 +12,10 @@ def optional(kind: Callable[..., Field], description: str, *inner: Any, **option
     return kind(*inner, metadata={"description": description}, **options)
 
 
-def told(kind: Callable[..., Field], description: str, *inner: Any, **options: Any) -> Field:
+def required(kind: Callable[..., Field], description: str, *inner: Any, **options: Any) -> Field:
     """A field that is always there."""
     return optional(kind, description, *inner, required=True, **options)
 
 
 def by_hypothesis(description: str) -> fields.Dict:
-    return told(fields.Dict, description, fields.String(), fields.Float())
+    return required(fields.Dict, description, fields.String(), fields.Float())

@@ -8,9 +8,9 @@ from marshmallow import Schema, fields
 from sqlalchemy import Connection
 
 from pipserver.api import actor, db, transaction
-from pipserver.api.describing import optional, told
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.review.result import probability, standing
+from pipserver.api.describing import optional, required
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.results.result import probability, standing
 
 
 class Trial(Schema):
@@ -24,9 +24,11 @@ class EffectOnHypothesis(Schema):
 
 
 class Effect(Schema):
-    entry = told(fields.Integer, "The new trail entry; null if nothing was stored.", allow_none=True)
-    before = told(fields.List, "Each hypothesis's probabilities before the change.", fields.Nested(EffectOnHypothesis))
-    after = told(
+    entry = required(fields.Integer, "The new trail entry; null if nothing was stored.", allow_none=True)
+    before = required(
+        fields.List, "Each hypothesis's probabilities before the change.", fields.Nested(EffectOnHypothesis)
+    )
+    after = required(
         fields.List, "And after it. The refit that follows may move them further.", fields.Nested(EffectOnHypothesis)
     )
 
@@ -37,7 +39,7 @@ Step = Callable[[Connection, Scenario], Scenario]
 def change(scenario_id: int, query: dict[str, Any], preview: Step, make: Step) -> dict[str, Any]:
     """Makes the change, or on a dry run previews it without taking the write lock."""
     with db.read() if query["dry_run"] else nullcontext(transaction()) as conn:
-        before = supervised(conn, actor, scenario_id, lock=not query["dry_run"])
+        before = load_as_supervisor(conn, actor, scenario_id, lock=not query["dry_run"])
         after = (preview if query["dry_run"] else make)(conn, before)
     return effect(before, after)
 

@@ -7,12 +7,12 @@ from flask import Response
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db, real, transaction
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.estimates.own import look_at_own, unlinked
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_into
 from pipserver.ledger.rows import EstimateRow, Kind, Ratio
-from pipserver.ledger.scenario import joined
+from pipserver.ledger.scenario import load_as_member
 from pipserver.ledger.setup import MOST_HYPOTHESES, Setup, to_json
 
 blueprint = Blueprint("estimates", __name__, description="Estimates, as the token's owner.")
@@ -23,11 +23,11 @@ _KINDS = [kind.value for kind in Kind if kind is not Kind.KNOWN]
 class EstimateRatio(Schema):
     hypothesis = fields.String(required=True)
     versus = fields.String(required=True)
-    lr = told(NumberText, "P(datum | hypothesis) / P(datum | versus): 4, “1/4” or “6 dB”.")
+    lr = required(NumberText, "P(datum | hypothesis) / P(datum | versus): 4, “1/4” or “6 dB”.")
 
 
 class Judgment(Schema):
-    ratios = told(
+    ratios = required(
         fields.List,
         "Enough pairs to connect all the hypotheses. With fewer it is kept, but does not count.",
         fields.Nested(EstimateRatio),
@@ -37,7 +37,7 @@ class Judgment(Schema):
 
 
 class NewEstimate(Judgment):
-    datum = told(NumberText, "The datum's name.")
+    datum = required(NumberText, "The datum's name.")
     kind = optional(
         fields.String,
         "A second estimate of a datum must say which kind it is. A repeat is judged afresh and averaged with the "
@@ -58,17 +58,17 @@ class NewEstimate(Judgment):
 class StoredRatio(Schema):
     hypothesis = fields.String(required=True)
     versus = fields.String(required=True)
-    typed = told(fields.String, "As it was typed.")
-    ln_lr = told(fields.Float, "Its natural log.")
+    typed = required(fields.String, "As it was typed.")
+    ln_lr = required(fields.Float, "Its natural log.")
 
 
 class StoredEstimate(Schema):
-    number = told(fields.Integer, "The datum's number, from 0.")
+    number = required(fields.Integer, "The datum's number, from 0.")
     analyst = fields.String(required=True)
     kind = fields.String(required=True, validate=validate.OneOf(_KINDS))
-    repeat = told(fields.Integer, "1 for this analyst's first estimate of the datum.")
-    blind = told(fields.Boolean, "Only blind estimates measure error.")
-    complete = told(fields.Boolean, "False while it lacks ratios for some hypothesis.")
+    repeat = required(fields.Integer, "1 for this analyst's first estimate of the datum.")
+    blind = required(fields.Boolean, "Only blind estimates measure error.")
+    complete = required(fields.Boolean, "False while it lacks ratios for some hypothesis.")
     ratios = fields.List(fields.Nested(StoredRatio), required=True)
     note = fields.String(required=True)
     reason = fields.String(required=True)
@@ -107,7 +107,7 @@ def create(body: dict[str, Any], scenario_id: int) -> Any:
     """Save an estimate."""
     body.update(ratios=given(body), kind=Kind(body["kind"]))
     tx, analyst = transaction(), real(actor)
-    scenario = joined(tx, analyst, scenario_id, lock=True)
+    scenario = load_as_member(tx, analyst, scenario_id, lock=True)
     row = save_into(tx, analyst, scenario, Answer(**body))
     # It has the schema's shape already, and this is the hottest route.
     return Response(to_json(described(scenario.setup, row)), 201, mimetype="application/json")
@@ -123,4 +123,4 @@ def own(scenario_id: int, datum: int) -> Any:
     """
     with db.write() as tx:
         rows = look_at_own(tx, actor, scenario_id, datum)
-        return [described(joined(tx, actor, scenario_id).setup, row) for row in rows]
+        return [described(load_as_member(tx, actor, scenario_id).setup, row) for row in rows]

@@ -6,11 +6,11 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.review.previews import with_setup
+from pipserver.challenge.previews import with_setup
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios.exclusions import Subject, exclude, excluded, identify
 
 blueprint = Blueprint(
@@ -32,8 +32,8 @@ class ExclusionChange(Reasoned):
 
 
 class ExclusionItem(Schema):
-    number = told(fields.Integer, "The datum's number; null for all of an analyst's estimates.", allow_none=True)
-    analyst = told(fields.String, "Null for a whole datum.", allow_none=True)
+    number = required(fields.Integer, "The datum's number; null for all of an analyst's estimates.", allow_none=True)
+    analyst = required(fields.String, "Null for a whole datum.", allow_none=True)
     repeat = fields.Integer(required=True, allow_none=True)
     reason = fields.String(required=True)
 
@@ -45,7 +45,7 @@ class ExclusionItem(Schema):
 def index(query: dict[str, Any], scenario_id: int) -> Any:
     """What is excluded now."""
     with db.read() as conn:
-        setup = supervised(conn, actor, scenario_id).setup
+        setup = load_as_supervisor(conn, actor, scenario_id).setup
     subjects = excluded(setup)
     shown = on_page(subjects, query)
     items = (one._asdict() | {"number": one.datum, "reason": one.why_excluded(setup)} for one in shown)

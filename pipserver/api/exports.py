@@ -7,8 +7,8 @@ from marshmallow import fields, validate
 from pipserver.api import Blueprint, allow, db
 from pipserver.api.describing import optional
 from pipserver.api.posteriors import AsOf, viewed
-from pipserver.exchange.exporting import MEDIA_TYPES, TABLES, Export
-from pipserver.gate.downloads import download
+from pipserver.exports import MEDIA_TYPES, TABLES, Export
+from pipserver.http.downloads import download
 
 blueprint = Blueprint("exports", __name__, description="Tables, and the document that moves a scenario.")
 

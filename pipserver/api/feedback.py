@@ -5,37 +5,37 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, actor, allow, db
-from pipserver.api.describing import told
-from pipserver.review.analysts import repeat_pairs
-from pipserver.review.feedback import feedback_for
-from pipserver.review.scoring import own_record
+from pipserver.api.describing import required
+from pipserver.queue.feedback import feedback_for
+from pipserver.results.analysts import repeat_pairs
+from pipserver.results.scoring import own_record
 
 blueprint = Blueprint("feedback", __name__, description="Your own error, as of the latest fit.")
 
 
 class OwnError(Schema):
-    estimates = told(fields.Integer, "Repeats included.")
-    repeats = told(fields.Integer, "Blind repeats.")
-    sigma_l2 = told(fields.Float, "Your noise from one sitting to the next.")
-    sigma_l2_low = told(fields.Float, "The lower end of its 95% interval.", attribute="low")
-    sigma_l2_high = told(fields.Float, "The upper end.", attribute="high")
-    basis = told(fields.String, "Where most of it comes from: measured, team or assumed.")
+    estimates = required(fields.Integer, "Repeats included.")
+    repeats = required(fields.Integer, "Blind repeats.")
+    sigma_l2 = required(fields.Float, "Your noise from one sitting to the next.")
+    sigma_l2_low = required(fields.Float, "The lower end of its 95% interval.", attribute="low")
+    sigma_l2_high = required(fields.Float, "The upper end.", attribute="high")
+    basis = required(fields.String, "Where most of it comes from: measured, team or assumed.")
 
 
 class OwnResolvedScenario(Schema):
-    scenario = told(fields.String, "Its name.")
-    truth = told(fields.String, "The hypothesis that was true.")
-    data = told(fields.Integer, "How many data you judged.")
-    prior_log_odds = told(fields.Float, "Of the truth.", attribute="prior")
-    own_log_odds = told(fields.Float, "Of the truth, after your estimates alone.", attribute="own")
+    scenario = required(fields.String, "Its name.")
+    truth = required(fields.String, "The hypothesis that was true.")
+    data = required(fields.Integer, "How many data you judged.")
+    prior_log_odds = required(fields.Float, "Of the truth.", attribute="prior")
+    own_log_odds = required(fields.Float, "Of the truth, after your estimates alone.", attribute="own")
 
 
 class OwnRecord(Schema):
-    error = told(fields.Nested, "Your consistency.", OwnError)
-    team_variance = told(fields.Float, "The variance of the whole team's repeats.", allow_none=True)
-    scale = told(fields.Float, "β: below 1 is timid, and above 1 is extreme. Null at first.", allow_none=True)
-    repeat_pairs = told(fields.List, "Log ratios: an estimate, then its repeat.", fields.List(fields.Float))
-    resolved = told(fields.List, "The latest resolved scenarios.", fields.Nested(OwnResolvedScenario))
+    error = required(fields.Nested, "Your consistency.", OwnError)
+    team_variance = required(fields.Float, "The variance of the whole team's repeats.", allow_none=True)
+    scale = required(fields.Float, "β: below 1 is timid, and above 1 is extreme. Null at first.", allow_none=True)
+    repeat_pairs = required(fields.List, "Log ratios: an estimate, then its repeat.", fields.List(fields.Float))
+    resolved = required(fields.List, "The latest resolved scenarios.", fields.Nested(OwnResolvedScenario))
 
 
 @blueprint.get("/record")

@@ -5,11 +5,11 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
-from pipserver.api.describing import told
+from pipserver.api.describing import required
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned
-from pipserver.ledger.scenario import supervised
-from pipserver.review.previews import with_group, without_group
+from pipserver.challenge.previews import with_group, without_group
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.duplicates import suggest
 from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of
 
@@ -19,8 +19,8 @@ blueprint = Blueprint(
 
 
 class GroupItem(Schema):
-    label = told(fields.String, "The fact that they report.")
-    data = told(fields.List, "The data's numbers.", fields.Integer(), validate=validate.Length(max=LARGEST_GROUP))
+    label = required(fields.String, "The fact that they report.")
+    data = required(fields.List, "The data's numbers.", fields.Integer(), validate=validate.Length(max=LARGEST_GROUP))
 
 
 class GroupChange(GroupItem, Reasoned):
@@ -32,8 +32,8 @@ class GroupDissolution(Reasoned):
 
 
 class GroupSuggestion(Schema):
-    data = told(fields.List, "The data's numbers.", fields.Integer())
-    likeness = told(fields.Integer, "Of their names or descriptions, in percent.")
+    data = required(fields.List, "The data's numbers.", fields.Integer())
+    likeness = required(fields.Integer, "Of their names or descriptions, in percent.")
 
 
 @blueprint.get("/groups")
@@ -43,7 +43,7 @@ class GroupSuggestion(Schema):
 def index(query: dict[str, Any], scenario_id: int) -> Any:
     """The groups."""
     with db.read() as conn:
-        groups = list(groups_of(supervised(conn, actor, scenario_id).setup).items())
+        groups = list(groups_of(load_as_supervisor(conn, actor, scenario_id).setup).items())
     shown = on_page(groups, query)
     return paged(({"label": label, "data": data} for label, data in shown), len(groups), query)
 
@@ -85,5 +85,5 @@ def dissolve(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> A
 def duplicates(query: dict[str, Any], scenario_id: int) -> Any:
     """Data that are worded alike and not yet grouped, the most alike first."""
     with db.read() as conn:
-        found = suggest(conn, supervised(conn, actor, scenario_id))
+        found = suggest(conn, load_as_supervisor(conn, actor, scenario_id))
     return paged((one._asdict() for one in on_page(found, query)), len(found), query)

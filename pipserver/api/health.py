@@ -4,7 +4,7 @@ from flask import Blueprint
 from sqlalchemy import select
 
 from pipserver.db.tables.accounts import users
-from pipserver.gate import allow, db
+from pipserver.http import allow, db
 
 blueprint = Blueprint("health", __name__)
 

@@ -5,13 +5,13 @@ from typing import Any
 from marshmallow import fields
 
 from pipserver.api import Blueprint, NumberText, actor, allow, transaction
-from pipserver.api.describing import told
+from pipserver.api.describing import required
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned, ScenarioItem, scenario_item
+from pipserver.challenge.previews import with_setup
 from pipserver.errors import Invalid
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Hypothesis
-from pipserver.review.previews import with_setup
 from pipserver.scenarios import hypotheses
 from pipserver.scenarios.priors import parse_prior, parse_some_priors, weight_for
 
@@ -19,7 +19,7 @@ blueprint = Blueprint("hypotheses", __name__, url_prefix="/scenarios/<int:scenar
 
 
 class PriorsChange(Reasoned):
-    priors = told(
+    priors = required(
         fields.Dict,
         "Weights by hypothesis name; those left out keep theirs. Or a percentage for every one.",
         fields.String(),
@@ -28,8 +28,8 @@ class PriorsChange(Reasoned):
 
 
 class HypothesisProposal(Reasoned):
-    name = told(fields.String, "A retired hypothesis's name brings it back.")
-    prior = told(NumberText, "A weight, on the scale of the others' `weight`; or a probability such as `10%`.")
+    name = required(fields.String, "A retired hypothesis's name brings it back.")
+    prior = required(NumberText, "A weight, on the scale of the others' `weight`; or a probability such as `10%`.")
     description = fields.String(load_default="")
 
 
@@ -71,7 +71,7 @@ def propose(body: dict[str, Any], scenario_id: int) -> Any:
 
     It counts once every counted datum has ratios for it. `data?uncovered=true` lists those that lack them.
     """
-    setup, prior = supervised(transaction(), actor, scenario_id, lock=True).setup, body["prior"]
+    setup, prior = load_as_supervisor(transaction(), actor, scenario_id, lock=True).setup, body["prior"]
     weight = weight_for(setup, prior, "prior") if "%" in prior else parse_prior(prior, "prior")
     new = Hypothesis(body["name"], weight, body["description"])
     return scenario_item(hypotheses.propose_hypothesis(transaction(), actor, scenario_id, new, body["reason"]))
@@ -83,7 +83,7 @@ def propose(body: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.response(200, ScenarioItem)
 def reword(body: dict[str, Any], scenario_id: int, hypothesis: int) -> Any:
     """Reword the hypothesis with this number. Its estimates stay with it."""
-    old = hypotheses.numbered(supervised(transaction(), actor, scenario_id, lock=True).setup, hypothesis)
+    old = hypotheses.numbered(load_as_supervisor(transaction(), actor, scenario_id, lock=True).setup, hypothesis)
     wording = {"name": old.name, "description": old.description} | body
     return scenario_item(hypotheses.reword_hypothesis(transaction(), actor, scenario_id, hypothesis, **wording))
 

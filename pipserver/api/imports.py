@@ -9,10 +9,10 @@ from marshmallow import Schema, fields, validate
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, uploads
 from pipserver.api.describing import optional
 from pipserver.errors import Invalid
-from pipserver.exchange import past_imports, template
-from pipserver.exchange.importing import import_files
-from pipserver.exchange.submission import DATES, DECIMALS, FORMATS, Options, Upload
-from pipserver.exchange.summary import COUNTS
+from pipserver.imports import offline_workbook, past_imports
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import DATES, DECIMALS, FORMATS, Options, Upload
+from pipserver.imports.summary import COUNTS
 
 blueprint = Blueprint("imports", __name__, description="Tables, workbooks and scenario documents, all or nothing.")
 
@@ -159,9 +159,9 @@ def withdraw(body: dict[str, Any], batch_id: int) -> Any:
 @blueprint.get("/scenarios/<int:scenario_id>/template")
 @allow.member
 @blueprint.arguments(TemplateOptions, location="query")
-@blueprint.response(200, _FILE, content_type=template.MEDIA_TYPE)
+@blueprint.response(200, _FILE, content_type=offline_workbook.MEDIA_TYPE)
 def workbook(options: dict[str, Any], scenario_id: int) -> Any:
     """A workbook of the data that an analyst has not estimated, to fill in and import."""
     with db.read() as conn:
-        content = template.template(conn, actor, scenario_id, options["analyst"])
-    return send_file(io.BytesIO(content), template.MEDIA_TYPE, True, template.file_name(scenario_id))
+        content = offline_workbook.template(conn, actor, scenario_id, options["analyst"])
+    return send_file(io.BytesIO(content), offline_workbook.MEDIA_TYPE, True, offline_workbook.file_name(scenario_id))

@@ -11,10 +11,10 @@ from flask_smorest import Api
 from marshmallow import Schema, fields
 
 from pipserver.api.blueprints import PREFIX, Blueprint
-from pipserver.api.describing import told
+from pipserver.api.describing import required
 from pipserver.api.writing import KEPT_HOURS, KEY_PATTERN
-from pipserver.gate import allow
-from pipserver.gate.limits import LARGEST_INTEGER, StorableInteger
+from pipserver.http import allow
+from pipserver.http.limits import LARGEST_INTEGER, StorableInteger
 
 blueprint = flask.Blueprint("openapi", __name__, url_prefix=PREFIX)
 _building = threading.Lock()
@@ -43,8 +43,8 @@ _IDEMPOTENCY_KEY = {
 class Error(Schema):
     code = fields.Integer(required=True)
     status = fields.String(required=True)
-    message = told(fields.String, "The cause, in words fit to show to a person.")
-    errors = told(fields.Dict, "By field.", fields.String(), fields.String())
+    message = required(fields.String, "The cause, in words fit to show to a person.")
+    errors = required(fields.Dict, "By field.", fields.String(), fields.String())
 
 
 class Description(Api):

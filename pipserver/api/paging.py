@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from flask import request
 from marshmallow import Schema, fields, validate
 
-from pipserver.api.describing import told
+from pipserver.api.describing import required
 
 Items = TypeVar("Items", bound=Any)
 
@@ -26,7 +26,7 @@ def page_of(item: type[Schema]) -> type[Schema]:
         {
             "items": fields.List(fields.Nested(item), required=True),
             "total": fields.Integer(required=True),
-            "next": told(fields.String, "The next page's path.", allow_none=True),
+            "next": required(fields.String, "The next page's path.", allow_none=True),
         },
         name=f"{item.__name__.removesuffix('Schema')}Page",
     )

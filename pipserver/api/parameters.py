@@ -6,13 +6,13 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.effects import Effect, Trial, change, effect
 from pipserver.api.scenarios import Reasoned
-from pipserver.calibration.adopting import adopt_latest
-from pipserver.calibration.pins import pin
-from pipserver.ledger.scenario import supervised
-from pipserver.review.previews import with_latest_fit, with_pins
+from pipserver.challenge.previews import with_latest_fit, with_pins
+from pipserver.fitting.adopting import adopt_latest
+from pipserver.fitting.pins import pin
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.pins import parse_pins
 
 blueprint = Blueprint(
@@ -25,9 +25,9 @@ _LEAN = "Their mean, with two hypotheses. Pinned, it lets data rated 1:1 move th
 
 
 class PinsItem(Schema):
-    sigma_l2 = told(fields.Float, _ERROR, allow_none=True)
-    sigma_h2 = told(fields.Float, _STRENGTH, allow_none=True)
-    mu = told(fields.Float, _LEAN, allow_none=True)
+    sigma_l2 = required(fields.Float, _ERROR, allow_none=True)
+    sigma_h2 = required(fields.Float, _STRENGTH, allow_none=True)
+    mu = required(fields.Float, _LEAN, allow_none=True)
 
 
 class PinsChange(Reasoned):
@@ -42,7 +42,7 @@ class PinsChange(Reasoned):
 def pins(scenario_id: int) -> Any:
     """The pinned parameters. One that is null is fitted."""
     with db.read() as conn:
-        return asdict(supervised(conn, actor, scenario_id).setup.pins)
+        return asdict(load_as_supervisor(conn, actor, scenario_id).setup.pins)
 
 
 @blueprint.put("/pins")
@@ -67,7 +67,7 @@ def set_pins(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> A
 def adopt(query: dict[str, Any], scenario_id: int) -> Any:
     """Adopt the latest fit now, however little it moves the odds."""
     with db.read() as conn:
-        before = supervised(conn, actor, scenario_id)
+        before = load_as_supervisor(conn, actor, scenario_id)
         if query["dry_run"]:
             return effect(before, with_latest_fit(conn, before))
     return effect(before, adopt_latest(db, actor, scenario_id))

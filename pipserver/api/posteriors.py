@@ -6,11 +6,11 @@ from marshmallow import Schema, fields, validate
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
-from pipserver.api.describing import by_hypothesis, optional, told
+from pipserver.api.describing import by_hypothesis, optional, required
 from pipserver.ledger.history import as_of
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.review.result import probability, report
-from pipserver.review.running import stretch
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.results.result import probability, report
+from pipserver.results.running import stretch
 
 blueprint = Blueprint("posteriors", __name__, description="Results, for a scenario's supervisors.")
 
@@ -25,22 +25,24 @@ class PagingAsOf(Paging, AsOf):
 
 class HypothesisPosterior(Schema):
     name = fields.String(required=True)
-    prior = told(fields.Float, "Probability before any data.")
-    naive = told(fields.Float, "Probability, taking every estimate as exact.")
-    adjusted = told(fields.Float, "Probability, allowing for the analysts' error.")
-    ln_naive = told(fields.Float, "The natural log of `naive`, exact where that rounds to 0.")
-    ln_adjusted = told(fields.Float, "The natural log of `adjusted`.")
-    adjusted_low = told(fields.Float, "The 95% interval of `adjusted`, for the uncertainty in the fitted parameters.")
-    adjusted_high = told(fields.Float, "Its upper end.")
+    prior = required(fields.Float, "Probability before any data.")
+    naive = required(fields.Float, "Probability, taking every estimate as exact.")
+    adjusted = required(fields.Float, "Probability, allowing for the analysts' error.")
+    ln_naive = required(fields.Float, "The natural log of `naive`, exact where that rounds to 0.")
+    ln_adjusted = required(fields.Float, "The natural log of `adjusted`.")
+    adjusted_low = required(
+        fields.Float, "The 95% interval of `adjusted`, for the uncertainty in the fitted parameters."
+    )
+    adjusted_high = required(fields.Float, "Its upper end.")
 
 
 class DecisionOutcome(Schema):
     hypothesis = fields.String(required=True)
-    odds = told(fields.Float, "The threshold, against all other hypotheses.")
+    odds = required(fields.Float, "The threshold, against all other hypotheses.")
     action = fields.String(required=True)
     naive_met = fields.Boolean(required=True)
     adjusted_met = fields.Boolean(required=True)
-    tolerable_sigma_l2 = told(
+    tolerable_sigma_l2 = required(
         fields.Float, "The least error that changes the naive decision, if any does.", allow_none=True
     )
     verdict = fields.String(required=True, validate=validate.OneOf(["safe", "fragile", "reversed"]))
@@ -53,20 +55,24 @@ class Report(Schema):
     hypotheses = fields.List(fields.Nested(HypothesisPosterior), required=True)
     decisions = fields.List(fields.Nested(DecisionOutcome), required=True)
     data = fields.Integer(required=True)
-    counted = told(fields.Integer, "Data that are estimated and not left out.")
-    sigma_h2 = told(fields.Float, "How strong this scenario's evidence runs.")
+    counted = required(fields.Integer, "Data that are estimated and not left out.")
+    sigma_h2 = required(fields.Float, "How strong this scenario's evidence runs.")
     error = fields.String(required=True, validate=validate.OneOf(["measured", "assumed", "pinned"]))
-    ln_odds_from_mu = told(fields.Float, "Log odds on the first hypothesis that come from a pinned μ.", allow_none=True)
-    entry = told(fields.Integer, "The trail entry that these figures follow.")
-    hash = told(fields.String, "That entry's hash.")
+    ln_odds_from_mu = required(
+        fields.Float, "Log odds on the first hypothesis that come from a pinned μ.", allow_none=True
+    )
+    entry = required(fields.Integer, "The trail entry that these figures follow.")
+    hash = required(fields.String, "That entry's hash.")
 
 
 class DatumTerms(Schema):
     number = fields.Integer(required=True)
     datum = fields.String(required=True)
     raters = fields.Integer(required=True)
-    share = told(fields.Float, "How much it counts: 1, 0 if it is left out or not yet estimated, 1/n in a group of n.")
-    variance = told(fields.Float, "The error variance of the pooled estimate.")
+    share = required(
+        fields.Float, "How much it counts: 1, 0 if it is left out or not yet estimated, 1/n in a group of n."
+    )
+    variance = required(fields.Float, "The error variance of the pooled estimate.")
     ln_estimated = by_hypothesis("L′ as centred log likelihoods. A difference of two is a log ratio.")
     ln_adjusted = by_hypothesis("L″, likewise.")
     naive_after = by_hypothesis("The naive posterior after this datum.")
@@ -74,7 +80,7 @@ class DatumTerms(Schema):
 
 
 def viewed(conn: Connection, scenario_id: int, query: dict[str, Any]) -> Scenario:
-    scenario = supervised(conn, actor, scenario_id)
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     return as_of(conn, scenario, query.get("at", scenario.head))
 
 

@@ -5,60 +5,60 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, settings, transaction
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.estimates import Judgment, StoredEstimate, described, given
 from pipserver.estimates.saving import Answer, ticket
 from pipserver.ledger.rows import DatumRow, Kind
-from pipserver.ledger.scenario import joined
-from pipserver.workbench.answering import answer_item, decline
-from pipserver.workbench.discussion import on_the_table
-from pipserver.workbench.listing import SHOWN, own_list
-from pipserver.workbench.practice import problems
-from pipserver.workbench.queue import Item, next_item, waiting
-from pipserver.workbench.skips import skip
-from pipserver.workbench.turns import Gap
+from pipserver.ledger.scenario import load_as_member
+from pipserver.queue.answering import answer_item, decline
+from pipserver.queue.discussion import on_the_table
+from pipserver.queue.listing import SHOWN, own_list
+from pipserver.queue.next_item import Item, next_item, waiting
+from pipserver.queue.practice import problems
+from pipserver.queue.skips import skip
+from pipserver.queue.turns import Gap
 
 blueprint = Blueprint("queue", __name__, description="The token's owner's work. Blind repeats are mixed into it.")
 
 
 class WaitingScenario(Schema):
-    id = told(fields.Integer, "The scenario's id.")
-    scenario = told(fields.String, "Its name.")
-    waiting = told(fields.Integer, "Items, with the repeats that are expected.")
+    id = required(fields.Integer, "The scenario's id.")
+    scenario = required(fields.String, "Its name.")
+    waiting = required(fields.Integer, "Items, with the repeats that are expected.")
 
 
 class ShownDatum(Schema):
-    number = told(fields.Integer, "From 0. Paths name a datum by this.")
-    name = told(fields.String, "Unique in the scenario.")
-    description = told(fields.String, "What was observed.")
-    source = told(fields.String, "Where it comes from.")
-    time = told(fields.String, "When it was observed.", allow_none=True)
+    number = required(fields.Integer, "From 0. Paths name a datum by this.")
+    name = required(fields.String, "Unique in the scenario.")
+    description = required(fields.String, "What was observed.")
+    source = required(fields.String, "Where it comes from.")
+    time = required(fields.String, "When it was observed.", allow_none=True)
 
 
 class AskedHypothesis(Schema):
-    name = told(fields.String, "As ratios name it.")
-    description = told(fields.String, "What it claims.")
+    name = required(fields.String, "As ratios name it.")
+    description = required(fields.String, "What it claims.")
 
 
 class AskedPair(Schema):
-    hypothesis = told(fields.String, "Show this one first.")
-    versus = told(fields.String, "And this one second.")
+    hypothesis = required(fields.String, "Show this one first.")
+    versus = required(fields.String, "And this one second.")
 
 
 class QueueItem(Schema):
-    scenario_id = told(fields.Integer, "The scenario's id.")
-    scenario = told(fields.String, "Its name.")
-    datum = told(fields.Nested, "The datum to judge.", ShownDatum)
-    hypotheses = told(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
-    pairs = told(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
-    completing = told(fields.Boolean, "It asks only for ratios that your earlier estimate lacks.")
-    ticket = told(fields.String, "Send it back with the answer.")
-    done = told(fields.Integer, "Items answered since your last long pause.")
-    left = told(fields.Integer, "About how many remain, with this one.")
+    scenario_id = required(fields.Integer, "The scenario's id.")
+    scenario = required(fields.String, "Its name.")
+    datum = required(fields.Nested, "The datum to judge.", ShownDatum)
+    hypotheses = required(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
+    pairs = required(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
+    completing = required(fields.Boolean, "It asks only for ratios that your earlier estimate lacks.")
+    ticket = required(fields.String, "Send it back with the answer.")
+    done = required(fields.Integer, "Items answered since your last long pause.")
+    left = required(fields.Integer, "About how many remain, with this one.")
 
 
 class NextInQueue(Schema):
-    item = told(fields.Nested, "Null when nothing is waiting.", QueueItem, allow_none=True)
+    item = required(fields.Nested, "Null when nothing is waiting.", QueueItem, allow_none=True)
 
 
 class QueueFilter(Schema):
@@ -66,17 +66,17 @@ class QueueFilter(Schema):
 
 
 class QueueAnswer(Judgment):
-    ticket = told(fields.String, "From the item. With it, an answer that is sent twice is stored once.")
+    ticket = required(fields.String, "From the item. With it, an answer that is sent twice is stored once.")
     completing = optional(fields.Boolean, "From the item.", load_default=False)
 
 
 class QueueDecline(Schema):
-    ticket = told(fields.String, "From the item.")
-    reason = told(fields.String, "Why you cannot judge it.")
+    ticket = required(fields.String, "From the item.")
+    reason = required(fields.String, "Why you cannot judge it.")
 
 
 class OwnDatum(ShownDatum):
-    state = told(fields.String, "unanswered, assigned, answered, incomplete or declined.")
+    state = required(fields.String, "unanswered, assigned, answered, incomplete or declined.")
 
 
 class OwnDataFilter(Paging):
@@ -89,11 +89,11 @@ class PracticeSet(Schema):
 
 
 class PracticeProblem(Schema):
-    red = told(fields.List, "Red balls among the 100 in each of two urns. The rest are blue.", fields.Integer)
-    drawn = told(fields.List, "The colours drawn from one of them, each ball put back.", fields.String)
-    aside = told(fields.String, "Anything else that the problem tells you.")
-    ln_lr = told(fields.Float, "The right answer, for the first urn against the second.", attribute="ln")
-    lesson = told(fields.String, "What it teaches.")
+    red = required(fields.List, "Red balls among the 100 in each of two urns. The rest are blue.", fields.Integer)
+    drawn = required(fields.List, "The colours drawn from one of them, each ball put back.", fields.String)
+    aside = required(fields.String, "Anything else that the problem tells you.")
+    ln_lr = required(fields.Float, "The right answer, for the first urn against the second.", attribute="ln")
+    lesson = required(fields.String, "What it teaches.")
 
 
 @blueprint.get("/queue")
@@ -128,7 +128,7 @@ def answer(body: dict[str, Any], scenario_id: int, datum: int) -> None:
     """Answer an item. The reply does not say whether it was a repeat."""
     kind = Kind.COMPLETION if body["completing"] else Kind.FIRST
     said = Answer(datum, given(body), kind, note=body["note"], submission=body["ticket"])
-    answer_item(transaction(), actor, joined(transaction(), actor, scenario_id, lock=True), said)
+    answer_item(transaction(), actor, load_as_member(transaction(), actor, scenario_id, lock=True), said)
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/work/<int:datum>/skip")
@@ -155,7 +155,7 @@ def decline_item(body: dict[str, Any], scenario_id: int, datum: int) -> None:
 def own_data(query: dict[str, Any], scenario_id: int) -> Any:
     """The scenario's data, and which of them you have answered. It holds no numbers, so looking costs no blindness."""
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
         data, total = own_list(conn, scenario, actor.name, query["show"], query["q"], query["offset"], query["limit"])
     return paged([_datum(datum) | {"state": state} for datum, state in data], total, query)
 
@@ -166,7 +166,7 @@ def own_data(query: dict[str, Any], scenario_id: int) -> Any:
 def discussed(scenario_id: int, datum: int) -> Any:
     """Everyone's estimates of a datum. Only during a discussion round."""
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
         return [described(scenario.setup, row) for row in on_the_table(conn, scenario, datum)]
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_of, paged, transaction
-from pipserver.api.describing import optional, told
-from pipserver.ledger.scenario import Scenario, joined, supervised
+from pipserver.api.describing import optional, required
+from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
 from pipserver.scenarios.defining import create_scenario, describe_scenario, list_scenarios
 from pipserver.scenarios.members import set_member
@@ -20,11 +20,11 @@ _ROLES = ["analyst", "supervisor"]
 
 
 class Reasoned(Schema):
-    reason = told(fields.String, "It goes into the trail.")
+    reason = required(fields.String, "It goes into the trail.")
 
 
 class HypothesisItem(Schema):
-    number = told(fields.Integer, "From 0. It never changes.")
+    number = required(fields.Integer, "From 0. It never changes.")
     name = fields.String(required=True)
     description = fields.String(required=True)
     status = fields.String(required=True, validate=validate.OneOf(["active", "proposed", "retired"]))
@@ -43,9 +43,9 @@ class ScenarioItem(Schema):
     description = fields.String(required=True)
     status = fields.String(required=True, validate=_STATUS)
     archived = fields.Boolean(required=True)
-    role = told(fields.String, "What the caller may do here.", validate=validate.OneOf(_ROLES))
+    role = required(fields.String, "What the caller may do here.", validate=validate.OneOf(_ROLES))
     hypotheses = fields.List(fields.Nested(HypothesisItem), required=True)
-    data = told(fields.Integer, "How many data it has.")
+    data = required(fields.Integer, "How many data it has.")
     members = optional(fields.List, "For supervisors.", fields.Nested(MemberItem))
 
 
@@ -76,7 +76,7 @@ class ScenarioChange(Schema):
 
 class MemberChange(Schema):
     name = fields.String(required=True)
-    role = told(fields.String, "Null removes them.", allow_none=True, validate=validate.OneOf(_ROLES))
+    role = required(fields.String, "Null removes them.", allow_none=True, validate=validate.OneOf(_ROLES))
 
 
 def scenario_item(scenario: Scenario) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def create(body: dict[str, Any]) -> Any:
 def show(scenario_id: int) -> Any:
     """One scenario and its hypotheses."""
     with db.read() as conn:
-        return scenario_item(joined(conn, actor, scenario_id))
+        return scenario_item(load_as_member(conn, actor, scenario_id))
 
 
 @blueprint.patch("/scenarios/<int:scenario_id>")
@@ -133,7 +133,7 @@ def show(scenario_id: int) -> Any:
 @blueprint.response(200, ScenarioItem)
 def reword(body: dict[str, Any], scenario_id: int) -> Any:
     """Change its name or description."""
-    setup = supervised(transaction(), actor, scenario_id, lock=True).setup
+    setup = load_as_supervisor(transaction(), actor, scenario_id, lock=True).setup
     wording = {"name": setup.name, "description": setup.description} | body
     return scenario_item(describe_scenario(transaction(), actor, scenario_id, **wording))
 

@@ -5,26 +5,26 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from pipserver.api import Blueprint, actor, allow, db
-from pipserver.api.describing import told
-from pipserver.review.scoring import track_record
+from pipserver.api.describing import required
+from pipserver.results.scoring import track_record
 
 blueprint = Blueprint("scores", __name__, description="How the posteriors fared once the truth was known.")
 
 
 class ReliabilityBin(Schema):
-    forecast = told(fields.Float, "The mean probability of these hypotheses.")
-    observed = told(fields.Float, "The share of them that proved true.")
+    forecast = required(fields.Float, "The mean probability of these hypotheses.")
+    observed = required(fields.Float, "The share of them that proved true.")
     count = fields.Integer(required=True)
 
 
 class MeanScore(Schema):
-    log_score = told(fields.Float, "−ln of the probability given to the truth.")
-    brier_score = told(fields.Float, "Squared error, summed over hypotheses.")
+    log_score = required(fields.Float, "−ln of the probability given to the truth.")
+    brier_score = required(fields.Float, "Squared error, summed over hypotheses.")
     reliability = fields.List(fields.Nested(ReliabilityBin), required=True)
 
 
 class TrackRecord(Schema):
-    resolved = told(fields.Integer, "The scores are absent while this is 0.")
+    resolved = required(fields.Integer, "The scores are absent while this is 0.")
     prior = fields.Nested(MeanScore)
     naive = fields.Nested(MeanScore)
     adjusted = fields.Nested(MeanScore)

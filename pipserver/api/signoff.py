@@ -7,12 +7,12 @@ from marshmallow import Schema, fields, validate
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, actor, allow, db, transaction
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.posteriors import AsOf
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.reports.document import file_name, write_report
-from pipserver.review.signings import reported, signings
+from pipserver.exports.report import file_name, write_report
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios import closing
+from pipserver.trail.signings import reported, signings
 
 blueprint = Blueprint("signoff", __name__, description="Freezing a result, and what follows.")
 
@@ -27,7 +27,7 @@ class SigningDraft(Schema):
 
 
 class ResolutionDraft(Schema):
-    hypothesis = told(fields.String, "The one that turned out to be true.")
+    hypothesis = required(fields.String, "The one that turned out to be true.")
     reason = optional(fields.String, "How it became known.", load_default="")
 
 
@@ -40,21 +40,21 @@ class ArchiveChange(Schema):
 
 
 class Signing(Schema):
-    entry = told(fields.Integer, "Give it as `at` for this sign-off's report or posterior.", attribute="seq")
-    time = told(fields.String, "In UTC.")
-    actor = told(fields.String, "Who signed.")
-    statement = told(fields.String, "Theirs.", attribute="reason")
-    hash = told(fields.String, "Keep it outside the server, to verify against.")
+    entry = required(fields.Integer, "Give it as `at` for this sign-off's report or posterior.", attribute="seq")
+    time = required(fields.String, "In UTC.")
+    actor = required(fields.String, "Who signed.")
+    statement = required(fields.String, "Theirs.", attribute="reason")
+    hash = required(fields.String, "Keep it outside the server, to verify against.")
 
 
 class Closure(Schema):
-    status = told(
+    status = required(
         fields.String, "Only an open scenario moves.", validate=validate.OneOf(["open", "signed", "resolved"])
     )
-    signed = told(fields.Integer, "The entry of the sign-off in force.", allow_none=True)
-    truth = told(fields.String, "The true hypothesis, once resolved.", allow_none=True)
-    archived = told(fields.Boolean, "Whether it is off the home page and the queues.")
-    signings = told(fields.List, "Every sign-off, the latest first.", fields.Nested(Signing))
+    signed = required(fields.Integer, "The entry of the sign-off in force.", allow_none=True)
+    truth = required(fields.String, "The true hypothesis, once resolved.", allow_none=True)
+    archived = required(fields.Boolean, "Whether it is off the home page and the queues.")
+    signings = required(fields.List, "Every sign-off, the latest first.", fields.Nested(Signing))
 
 
 def _closure(conn: Connection, scenario: Scenario) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def _closure(conn: Connection, scenario: Scenario) -> dict[str, Any]:
 def show(scenario_id: int) -> Any:
     """Whether the scenario is signed off, resolved or archived."""
     with db.read() as conn:
-        return _closure(conn, supervised(conn, actor, scenario_id))
+        return _closure(conn, load_as_supervisor(conn, actor, scenario_id))
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/sign-off")
@@ -89,7 +89,9 @@ def sign(body: dict[str, Any], scenario_id: int) -> Any:
 def resolve(body: dict[str, Any], scenario_id: int) -> Any:
     """Record the true hypothesis. This freezes the result too."""
     tx = transaction()
-    truth = supervised(tx, actor, scenario_id, lock=True).setup.hypothesis_named(body["hypothesis"], "hypothesis")
+    truth = load_as_supervisor(tx, actor, scenario_id, lock=True).setup.hypothesis_named(
+        body["hypothesis"], "hypothesis"
+    )
     return _closure(tx, closing.resolve(tx, actor, scenario_id, truth, body["reason"]))
 
 
@@ -118,7 +120,7 @@ def archive(body: dict[str, Any], scenario_id: int) -> Any:
 def report(query: dict[str, Any], scenario_id: int) -> Response:
     """The signed report as one HTML file, or a marked draft if the scenario is not signed off."""
     with db.read() as conn:
-        chosen = reported(conn, supervised(conn, actor, scenario_id), query.get("at"))
+        chosen = reported(conn, load_as_supervisor(conn, actor, scenario_id), query.get("at"))
         return Response(
             write_report(conn, chosen), headers={"Content-Disposition": f"attachment; filename={file_name(chosen)}"}
         )

@@ -5,25 +5,25 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, transaction
-from pipserver.api.describing import told
+from pipserver.api.describing import required
 from pipserver.api.estimates import described
 from pipserver.api.trail import TrailEstimate
 from pipserver.ledger.rows import datum_named
-from pipserver.ledger.scenario import supervised
-from pipserver.review.suspects import confirm_estimate, suspect_data, suspicions
+from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.results.suspects import confirm_estimate, suspect_data, suspicions
 
 blueprint = Blueprint("suspects", __name__, description="Ratios that may have been given the wrong way round.")
 
 
 class SuspectDatum(Schema):
-    number = told(fields.Integer, "From 0.")
-    datum = told(fields.String, "Its name.")
-    suspects = told(fields.List, "They would agree far better if turned round.", fields.Nested(TrailEstimate))
-    others = told(fields.List, "Its other estimates that count.", fields.Nested(TrailEstimate))
+    number = required(fields.Integer, "From 0.")
+    datum = required(fields.String, "Its name.")
+    suspects = required(fields.List, "They would agree far better if turned round.", fields.Nested(TrailEstimate))
+    others = required(fields.List, "Its other estimates that count.", fields.Nested(TrailEstimate))
 
 
 class ConfirmationDraft(Schema):
-    datum = told(fields.String, "Its name.")
+    datum = required(fields.String, "Its name.")
     analyst = fields.String(required=True)
     repeat = fields.Integer(load_default=1, validate=validate.Range(1))
     reason = fields.String(required=True)
@@ -36,7 +36,7 @@ class ConfirmationDraft(Schema):
 def index(paging: dict[str, Any], scenario_id: int) -> Any:
     """Data with an estimate that looks inverted, the weightiest first."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         numbers = suspect_data(conn, scenario)
         found = suspicions(conn, scenario, on_page(numbers, paging))
     items = (
@@ -54,5 +54,5 @@ def index(paging: dict[str, Any], scenario_id: int) -> Any:
 def confirm(body: dict[str, Any], scenario_id: int) -> None:
     """Record that a flagged estimate was meant as given. This lifts the flag, and changes no weight."""
     tx = transaction()
-    datum = datum_named(tx, supervised(tx, actor, scenario_id, lock=True), body["datum"], "datum")
+    datum = datum_named(tx, load_as_supervisor(tx, actor, scenario_id, lock=True), body["datum"], "datum")
     confirm_estimate(tx, actor, scenario_id, datum.datum, body["analyst"], body["repeat"], body["reason"])

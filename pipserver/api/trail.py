@@ -7,16 +7,16 @@ from flask import request
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
-from pipserver.api.describing import optional, told
+from pipserver.api.describing import optional, required
 from pipserver.api.estimates import StoredEstimate, described
+from pipserver.ledger.events import Cause, Event
 from pipserver.ledger.history import outline_at
 from pipserver.ledger.rows import datum_named
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.review.arrivals import arrivals, data_of
-from pipserver.review.differences import differences
-from pipserver.review.steps import Shift, Step, read_step, shifts
-from pipserver.review.trail import KINDS, Filter, find_point, read_trail
-from pipserver.trail.events import Cause, Event
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.trail.arrivals import arrivals, data_of
+from pipserver.trail.differences import differences
+from pipserver.trail.finding import KINDS, Filter, find_point, read_trail
+from pipserver.trail.steps import Shift, Step, read_step, shifts
 
 blueprint = Blueprint("trail", __name__, description="Who did what, and what it did to both posteriors.")
 
@@ -40,60 +40,60 @@ class TrailQuery(Schema):
 class TrailShift(Schema):
     """Natural log odds against all the other hypotheses. Null where the hypothesis did not count."""
 
-    hypothesis = told(fields.String, "Its name.")
-    naive_before = told(fields.Float, "Log odds.", allow_none=True)
-    naive_after = told(fields.Float, "Log odds.", allow_none=True, attribute="naive")
-    adjusted_before = told(fields.Float, "Log odds.", allow_none=True)
-    adjusted_after = told(fields.Float, "Log odds.", allow_none=True, attribute="adjusted")
+    hypothesis = required(fields.String, "Its name.")
+    naive_before = required(fields.Float, "Log odds.", allow_none=True)
+    naive_after = required(fields.Float, "Log odds.", allow_none=True, attribute="naive")
+    adjusted_before = required(fields.Float, "Log odds.", allow_none=True)
+    adjusted_after = required(fields.Float, "Log odds.", allow_none=True, attribute="adjusted")
 
 
 class TrailEntry(Schema):
-    entry = told(
+    entry = required(
         fields.Integer, "Its number, from 1. Give it as `at` to other routes to see the past.", attribute="seq"
     )
-    time = told(fields.String, "In UTC.")
-    actor = told(fields.String, "Who did it.")
-    event = told(fields.String, "What kind of entry it is.", validate=validate.OneOf([one.value for one in Event]))
-    cause = told(
+    time = required(fields.String, "In UTC.")
+    actor = required(fields.String, "Who did it.")
+    event = required(fields.String, "What kind of entry it is.", validate=validate.OneOf([one.value for one in Event]))
+    cause = required(
         fields.String, "`review` is a supervisor's judgment.", validate=validate.OneOf([c.value for c in Cause])
     )
-    summary = told(fields.String, "In plain words.")
-    reason = told(fields.String, "Why.")
-    number = told(fields.Integer, "The datum's number, if it is about one.", allow_none=True, attribute="datum")
-    analyst = told(fields.String, "The analyst, if it is about one.", allow_none=True)
-    hash = told(fields.String, "It covers this entry and all before it.")
-    ln_odds = told(fields.List, "Both posteriors, before and after.", fields.Nested(TrailShift))
+    summary = required(fields.String, "In plain words.")
+    reason = required(fields.String, "Why.")
+    number = required(fields.Integer, "The datum's number, if it is about one.", allow_none=True, attribute="datum")
+    analyst = required(fields.String, "The analyst, if it is about one.", allow_none=True)
+    hash = required(fields.String, "It covers this entry and all before it.")
+    ln_odds = required(fields.List, "Both posteriors, before and after.", fields.Nested(TrailShift))
 
 
 class TrailEntries(Schema):
-    items = told(fields.List, "The latest first.", fields.Nested(TrailEntry))
-    next = told(fields.String, "The path of the page of older entries.", allow_none=True)
+    items = required(fields.List, "The latest first.", fields.Nested(TrailEntry))
+    next = required(fields.String, "The path of the page of older entries.", allow_none=True)
 
 
 class TrailDifference(Schema):
-    what = told(fields.String, "A part of the scenario's setup, in words.")
-    before = told(fields.String, "In words.")
-    after = told(fields.String, "In words.")
+    what = required(fields.String, "A part of the scenario's setup, in words.")
+    before = required(fields.String, "In words.")
+    after = required(fields.String, "In words.")
 
 
 class TrailEntryInFull(TrailEntry):
-    differences = told(fields.List, "What it changed in the setup.", fields.Nested(TrailDifference))
+    differences = required(fields.List, "What it changed in the setup.", fields.Nested(TrailDifference))
 
 
 class TrailEstimate(StoredEstimate):
-    analyst = told(fields.String, "Null for a known ratio.", allow_none=True)
-    kind = told(fields.String, "As for an estimate, or `known`.")
+    analyst = required(fields.String, "Null for a known ratio.", allow_none=True)
+    kind = required(fields.String, "As for an estimate, or `known`.")
 
 
 class TrailDatum(Schema):
-    number = told(fields.Integer, "From 0.")
-    datum = told(fields.String, "Its name at that entry.")
-    estimates = told(fields.List, "Those that the entry stored.", fields.Nested(TrailEstimate))
-    ln_odds = told(fields.List, "For an import, as if its data came one at a time.", fields.Nested(TrailShift))
+    number = required(fields.Integer, "From 0.")
+    datum = required(fields.String, "Its name at that entry.")
+    estimates = required(fields.List, "Those that the entry stored.", fields.Nested(TrailEstimate))
+    ln_odds = required(fields.List, "For an import, as if its data came one at a time.", fields.Nested(TrailShift))
 
 
 class TrailTime(Schema):
-    time = told(fields.String, "A date alone means the end of that day, in UTC.")
+    time = required(fields.String, "A date alone means the end of that day, in UTC.")
 
 
 def by_name(scenario: Scenario, each: list[Shift]) -> list[dict[str, Any]]:
@@ -116,7 +116,7 @@ def as_entries(scenario: Scenario, steps: list[Step]) -> list[dict[str, Any]]:
 def index(query: dict[str, Any], scenario_id: int) -> Any:
     """The trail, from the latest entry back. It is paged by entry number, so new entries do not shift the pages."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         datum = datum_named(conn, scenario, query["datum"], "datum").datum if query["datum"] else None
         wanted = Filter(datum, *(query[name] for name in Filter._fields[1:]))
         page = read_trail(conn, scenario, wanted, query["limit"], query.get("before"))
@@ -130,7 +130,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
 def entry(scenario_id: int, seq: int) -> Any:
     """One entry, with what it changed."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         [found] = as_entries(scenario, [read_step(conn, scenario, seq)])
         return found | {"differences": differences(conn, *(outline_at(conn, scenario, n) for n in (seq - 1, seq)))}
 
@@ -142,7 +142,7 @@ def entry(scenario_id: int, seq: int) -> Any:
 def data(paging: dict[str, Any], scenario_id: int, seq: int) -> Any:
     """What an entry, such as an import, stored for each datum."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         step, numbers = read_step(conn, scenario, seq), data_of(conn, scenario, seq)
         old, new = outline_at(conn, scenario, seq - 1), outline_at(conn, scenario, seq)
         arrived = arrivals(conn, old, new, step, on_page(numbers, paging).tolist())
@@ -161,5 +161,5 @@ def data(paging: dict[str, Any], scenario_id: int, seq: int) -> Any:
 def at(query: dict[str, Any], scenario_id: int) -> Any:
     """The last entry made by a given time."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         return as_entries(scenario, [read_step(conn, scenario, find_point(conn, scenario, query["time"], "time"))])[0]

@@ -5,8 +5,8 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, actor, allow, db
-from pipserver.api.describing import optional, told
-from pipserver.review.verifying import verify_for
+from pipserver.api.describing import optional, required
+from pipserver.ledger.verification.verifying import verify_for
 
 blueprint = Blueprint("verify", __name__, description="Whether trails, stored rows and posteriors agree.")
 
@@ -22,24 +22,26 @@ class KeptHashes(Schema):
 
 
 class VerificationFinding(Schema):
-    scenario = told(fields.String, "Its name.", allow_none=True)
-    entry = told(fields.Integer, "The first entry that differs.", allow_none=True)
-    datum = told(fields.String, "The datum's name.", allow_none=True)
-    problem = told(fields.String, "What differs.")
+    scenario = required(fields.String, "Its name.", allow_none=True)
+    entry = required(fields.Integer, "The first entry that differs.", allow_none=True)
+    datum = required(fields.String, "The datum's name.", allow_none=True)
+    problem = required(fields.String, "What differs.")
 
 
 class VerificationAnchor(Schema):
-    hash = told(fields.String, "One of the hashes that were given.")
-    scenario = told(fields.String, "The scenario whose trail has it.")
-    entry = told(fields.Integer, "It vouches for the trail up to this entry.")
-    later = told(fields.Integer, "Entries since then, of which it says nothing.")
+    hash = required(fields.String, "One of the hashes that were given.")
+    scenario = required(fields.String, "The scenario whose trail has it.")
+    entry = required(fields.Integer, "It vouches for the trail up to this entry.")
+    later = required(fields.Integer, "Entries since then, of which it says nothing.")
 
 
 class Verification(Schema):
-    sound = told(fields.Boolean, "True if nothing differs.")
-    scenarios = told(fields.Integer, "How many were checked.")
-    entries = told(fields.Integer, "How many were checked.")
-    not_recomputed = told(fields.Integer, "Scenarios fitted by another version of the method: hashes and sums only.")
+    sound = required(fields.Boolean, "True if nothing differs.")
+    scenarios = required(fields.Integer, "How many were checked.")
+    entries = required(fields.Integer, "How many were checked.")
+    not_recomputed = required(
+        fields.Integer, "Scenarios fitted by another version of the method: hashes and sums only."
+    )
     findings = fields.List(fields.Nested(VerificationFinding), required=True)
     anchors = fields.List(fields.Nested(VerificationAnchor), required=True)
 

@@ -15,9 +15,9 @@ from sqlalchemy.exc import IntegrityError
 from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import replies
 from pipserver.errors import Invalid, Refusal
-from pipserver.gate import actor, db
-from pipserver.gate.allow import View
-from pipserver.gate.limits import whole_body
+from pipserver.http import actor, db
+from pipserver.http.allow import View
+from pipserver.http.limits import whole_body
 
 KEPT_HOURS = 24
 KEY_PATTERN = "^[!-~]{1,200}$"

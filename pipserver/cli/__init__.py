@@ -3,6 +3,6 @@
 Modules import the rest of the package inside their functions, so that `--help` loads nothing heavy.
 """
 
-from pipserver.cli.shell import database, main, settings
+from pipserver.cli.commands import database, main, settings
 
 __all__ = ["database", "main", "settings"]

@@ -12,9 +12,9 @@ from pipserver.notation.display import columns, count, figure
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def analysts(as_json: bool) -> None:
     """Show each analyst's error."""
-    from pipserver.calibration.refitting import fresh_team
-    from pipserver.inference.repeats import team_repeat_variance
-    from pipserver.review.analysts import describe_analyst, measured
+    from pipserver.fitting.refitting import fresh_team
+    from pipserver.inference.model.repeats import team_repeat_variance
+    from pipserver.results.analysts import describe_analyst, measured
 
     with database().read() as conn:
         team = fresh_team(conn, settings().assumed_sigma_l2)

@@ -8,7 +8,7 @@ import click
 from pipserver.cli import database, settings
 
 if TYPE_CHECKING:
-    from pipserver.review.verifying import Verdict
+    from pipserver.ledger.verification.verifying import Verdict
 
 _no_verify = click.option("--no-verify", is_flag=True, help="Take the records even if their trails do not verify.")
 
@@ -21,7 +21,7 @@ def backup(file: Path, overwrite: bool) -> None:
 
     If FILE is a folder or is left out, the file is named by the time. Its path is printed.
     """
-    from pipserver.serving.keeping import back_up
+    from pipserver.ops.backups import back_up
 
     click.echo(back_up(database(), file, overwrite=overwrite))
 
@@ -36,11 +36,11 @@ def restore(file: Path, replace: bool, no_verify: bool) -> None:
     A backup of either kind of database restores into either kind. Stop the server first.
     """
     from pipserver.db.database import SQLite
-    from pipserver.serving import keeping
+    from pipserver.ops import backups
 
     db = database()
     folder = db.path.parent if isinstance(db, SQLite) else Path(settings().data_dir).expanduser()
-    verdict, kept = keeping.restore(db, file, keep_in=folder if replace else None, check=not no_verify)
+    verdict, kept = backups.restore(db, file, keep_in=folder if replace else None, check=not no_verify)
     click.echo(f"Restored {file} into {db}\n{_checked(verdict)}")
     if kept:
         click.echo(f"What it held before is in {kept}")
@@ -57,10 +57,10 @@ def move(url: str, no_verify: bool) -> None:
     from contextlib import closing
 
     from pipserver.db.migrating import open_database
-    from pipserver.serving import keeping
+    from pipserver.ops import backups
 
     with closing(open_database(url)) as target:
-        verdict = keeping.move(database(), target, check=not no_verify)
+        verdict = backups.move(database(), target, check=not no_verify)
     click.echo(f"Copied everything from {database()} to {target}\n{_checked(verdict)}")
     click.echo("Now set database_url to the new database, and start the server.")
     click.echo("The old one is unchanged. Whatever a running server still saves there is not copied.")

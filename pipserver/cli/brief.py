@@ -9,8 +9,8 @@ import click
 from pipserver.cli import database
 
 if TYPE_CHECKING:
-    from pipserver.review.briefing import Briefing
-    from pipserver.review.briefing_items import Item
+    from pipserver.briefings.briefing import Briefing
+    from pipserver.briefings.items import Item
 
 
 @click.command("brief")
@@ -22,9 +22,9 @@ def brief(name: str, as_json: bool, issue_to: str | None) -> None:
     import msgspec
 
     from pipserver.accounts.actors import OPERATOR
+    from pipserver.briefings import briefing
+    from pipserver.briefings.issuing import issue_briefing
     from pipserver.ledger.scenario import named
-    from pipserver.review import briefing
-    from pipserver.review.briefing_issues import issue_briefing
 
     if issue_to is None:
         with database().read() as conn:

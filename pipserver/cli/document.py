@@ -13,9 +13,9 @@ from pipserver.cli import database
 @click.option("--at", type=click.IntRange(1), metavar="ENTRY", help="As of this entry, such as an earlier sign-off.")
 def document(name: str, output: Path, at: int | None) -> None:
     """Write a scenario's signed report, or a draft, as one HTML file."""
+    from pipserver.exports.report import write_report
     from pipserver.ledger.scenario import named
-    from pipserver.reports.document import write_report
-    from pipserver.review.signings import reported
+    from pipserver.trail.signings import reported
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter(

@@ -6,7 +6,7 @@ import click
 
 from pipserver.cli import database
 from pipserver.errors import Refusal
-from pipserver.exchange import limits
+from pipserver.imports import limits
 
 
 @click.command("export")
@@ -21,8 +21,8 @@ from pipserver.exchange import limits
 def export(name: str, output: str, table: str | None, format: str | None) -> None:
     """Write a scenario's estimates, results or trail as a table, or all of it as a document that can be imported."""
     from pipserver.db.files import whole_or_absent
-    from pipserver.exchange.exporting import MEDIA_TYPES, Export
-    from pipserver.exchange.exporting.estimates import not_in_a_table
+    from pipserver.exports import MEDIA_TYPES, Export
+    from pipserver.exports.estimates import not_in_a_table
     from pipserver.ledger.scenario import named
 
     path = Path(output)

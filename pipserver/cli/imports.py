@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from pipserver.cli import database, settings
-from pipserver.exchange import limits
+from pipserver.imports import limits
 from pipserver.notation.display import columns, count, percent
 
 if TYPE_CHECKING:
-    from pipserver.exchange.submission import Progress
-    from pipserver.exchange.summary import Outcome, Summary
+    from pipserver.imports.submission import Progress
+    from pipserver.imports.summary import Outcome, Summary
 
 _MOST_SHOWN = 10
 
@@ -33,8 +33,8 @@ _MOST_SHOWN = 10
 def import_(files: tuple[str, ...], dry_run: bool, as_json: bool, **options: Any) -> None:
     """Import tables, workbooks or scenario documents, all or nothing. - is standard input."""
     from pipserver.accounts.actors import OPERATOR
-    from pipserver.exchange.importing import import_files
-    from pipserver.exchange.submission import Options, Upload
+    from pipserver.imports.importing import import_files
+    from pipserver.imports.submission import Options, Upload
 
     chosen, uploads, room = Options.from_words(**options), [], limits.BYTES
     for name in files:
@@ -89,7 +89,7 @@ def _moves(outcome: "Outcome") -> str:
 def imports(limit: int) -> None:
     """List the latest imports."""
     from pipserver.accounts.actors import OPERATOR
-    from pipserver.exchange.past_imports import list_imports
+    from pipserver.imports.past_imports import list_imports
 
     with database().read() as conn:
         past, _ = list_imports(conn, OPERATOR, limit)
@@ -107,8 +107,8 @@ def imports(limit: int) -> None:
 def withdraw(batch_id: int, reason: str) -> None:
     """Withdraw an import, by its number in `pipserver imports`."""
     from pipserver.accounts.actors import OPERATOR
-    from pipserver.calibration.refitting import refit
-    from pipserver.exchange import past_imports
+    from pipserver.fitting.refitting import refit
+    from pipserver.imports import past_imports
 
     past_imports.withdraw(database(), OPERATOR, batch_id, reason)
     refit(database(), settings().assumed_sigma_l2)
@@ -122,7 +122,7 @@ def withdraw(batch_id: int, reason: str) -> None:
 def template(name: str, analyst: str, output: BinaryIO) -> None:
     """Write a workbook for an analyst to fill in offline."""
     from pipserver.accounts.actors import OPERATOR
-    from pipserver.exchange.template import template
+    from pipserver.imports.offline_workbook import template
     from pipserver.ledger.scenario import named
 
     with database().read() as conn:

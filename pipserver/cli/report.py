@@ -16,7 +16,7 @@ from pipserver.notation.display import columns, count, figure, odds, percent, ti
 def report(name: str | None, as_json: bool) -> None:
     """Show the posteriors of one scenario, or of all."""
     from pipserver.ledger.scenario import load_all, named
-    from pipserver.review import result
+    from pipserver.results import result
 
     with database().read() as conn:
         scenarios = load_all(conn) if name is None else [named(conn, name)]

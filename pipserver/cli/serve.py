@@ -20,7 +20,7 @@ def serve(demo: bool, **options: str | int | None) -> None:
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
-    from pipserver.serving import server
+    from pipserver.ops import server
 
     chosen = settings().but(**{name: value for name, value in options.items() if value is not None})
     address = server.free_address(chosen.host, chosen.port)
@@ -52,7 +52,7 @@ def _demo(chosen: "Settings") -> list[str]:
 
     from pipserver.accounts.passwords import store_password
     from pipserver.db.migrating import open_database
-    from pipserver.serving.demo import fill
+    from pipserver.ops.demo import fill
 
     password = "-".join(secrets.token_hex(2) for _ in range(4))
     with closing(open_database(chosen.database_url)) as db:
@@ -73,8 +73,8 @@ def _demo(chosen: "Settings") -> list[str]:
 @click.option("--watch", is_flag=True, help="Keep running, and refit after every change, as `serve` does.")
 def refit(watch: bool) -> None:
     """Fit the analysts' error to all estimates now."""
-    from pipserver.calibration import refitting
-    from pipserver.serving.children import refit_forever
+    from pipserver.fitting import refitting
+    from pipserver.ops.children import refit_forever
 
     if watch:
         refit_forever(settings())

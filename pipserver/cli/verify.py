@@ -17,7 +17,7 @@ def verify(name: str | None, hashes: tuple[str, ...], as_json: bool) -> None:
     It checks the hash chains, checks the rows against them, and works the posteriors out again. It names the first
     thing that differs in each scenario, and then exits with status 1.
     """
-    from pipserver.review import verifying
+    from pipserver.ledger.verification import verifying
 
     with database().read() as conn:
         verdict = verifying.verify(conn, None if name is None else verifying.id_to_verify(conn, name), hashes)

@@ -11,15 +11,15 @@ from pipserver.db.tables.ledger import estimates
 from pipserver.errors import Invalid
 from pipserver.estimates.own import unlinked
 from pipserver.estimates.ratios import Given, clean_ratios, in_words
+from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import EstimateRow, Kind, Ratio, bounds, pack, read_datum, read_estimates, visible
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_text
-from pipserver.trail.events import Event
 
 _KNOWN = Prepared(
     select(*estimates.c["datum", "batch", "ratios"])
@@ -66,7 +66,7 @@ def set_known(
     tx: Connection, actor: Actor, scenario_id: int, datum: int, given: Sequence[Given], reason: str = ""
 ) -> Scenario:
     """No ratios takes the known answer back."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup, name = scenario.setup, read_datum(tx, scenario, datum).name
     ratios, reason = clean_ratios(setup, given), clean_text(reason, "reason")
     if ratios == known_ratios(tx, scenario, datum):

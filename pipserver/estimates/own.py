@@ -10,7 +10,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.estimates.sightings import saw_own_answer
 from pipserver.inference.vectors import connected_parts
 from pipserver.ledger.rows import RATIO, EstimateRow, Kind, read_datum, read_estimates
-from pipserver.ledger.scenario import Scenario, joined
+from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import MOST_HYPOTHESES
 from pipserver.ledger.withdrawals import not_withdrawn
 
@@ -24,7 +24,7 @@ def own_rows(conn: Connection, scenario: Scenario, name: str, datum: int) -> lis
 
 def look_at_own(tx: Connection, actor: Actor, scenario_id: int, datum: int) -> list[EstimateRow]:
     """Having looked, the analyst cannot repeat this datum blind for some days."""
-    scenario = joined(tx, actor, scenario_id)
+    scenario = load_as_member(tx, actor, scenario_id)
     read_datum(tx, scenario, datum)
     if rows := own_rows(tx, scenario, actor.name, datum):
         saw_own_answer(tx, actor.name, scenario, datum)

@@ -15,12 +15,12 @@ from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.own import own_rows, sittings
 from pipserver.estimates.ratios import Given, clean_ratios, in_words
 from pipserver.estimates.sightings import Sight, saw_own_answer, seen
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, datum_named, pack, read_datum
-from pipserver.ledger.scenario import Scenario, joined
+from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.notation.names import clean_reason, clean_text
-from pipserver.trail.events import Event
 
 _TOLD = {
     Kind.FIRST: (Event.ESTIMATE, "Estimated"),
@@ -56,7 +56,7 @@ def ticket(scenario: Scenario) -> str:
 
 
 def save_estimate(tx: Connection, actor: Actor, scenario_id: int, answer: Answer) -> EstimateRow:
-    return save_into(tx, actor, joined(tx, actor, scenario_id, lock=True), answer)
+    return save_into(tx, actor, load_as_member(tx, actor, scenario_id, lock=True), answer)
 
 
 def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) -> EstimateRow:

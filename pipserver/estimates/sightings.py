@@ -14,7 +14,7 @@ from pipserver.db.database import Database
 from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates, members, scenarios
-from pipserver.db.tables.workbench import sightings
+from pipserver.db.tables.queue import sightings
 from pipserver.db.upserting import upsert
 from pipserver.ledger.scenario import Scenario
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipserver.inference.groups import mean, total
 from pipserver.inference.panel import Bools, Floats, Ints
+from pipserver.inference.sums import mean, total
 
 _BLOCK = 1_000_000  # matrix entries solved at a time, which bounds memory
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from pipserver.db.tables.ledger import fits
-from pipserver.inference.parameters import Team
+from pipserver.inference.model.parameters import Team
 from pipserver.ledger.setup import Setup, to_json
 
 

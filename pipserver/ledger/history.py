@@ -10,11 +10,11 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import NotFound
+from pipserver.ledger.chain import Entry
 from pipserver.ledger.scenario import BLANK, Posterior, Scenario
 from pipserver.ledger.setup import Setup, apply_patch
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import Totals
-from pipserver.trail.chain import Entry
 
 _ENTRIES = select(*entries.c[Entry._fields[:-1]])
 

@@ -11,13 +11,13 @@ from pipserver.db.bulk import insert
 from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import entries, members, scenarios, terms
+from pipserver.ledger.chain import Entry, link, seal_terms
+from pipserver.ledger.events import AFTER_CLOSING, Event
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, difference, plain, to_json
 from pipserver.ledger.terms import BLOCK, Run, as_runs
 from pipserver.ledger.totals import TermArray, Totals
 from pipserver.notation.names import name_key
-from pipserver.trail.chain import Entry, link, seal_terms
-from pipserver.trail.events import AFTER_CLOSING, Event
 
 
 class Act(NamedTuple):

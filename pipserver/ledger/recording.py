@@ -13,6 +13,8 @@ from sqlalchemy.exc import IntegrityError
 from pipserver.accounts.actors import SERVER
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Invalid
+from pipserver.ledger.chain import seal_rows
+from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.posting import Act, NewTerms, Rows, post, running_columns, setup_columns, store
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_numbers
@@ -20,8 +22,6 @@ from pipserver.ledger.scenario import BLANK, Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_some_terms, recompute, with_their_groups
 from pipserver.notation.display import count
-from pipserver.trail.chain import seal_rows
-from pipserver.trail.events import Event
 
 
 def record(

@@ -84,15 +84,15 @@ def load(conn: Connection, scenario_id: int, *, lock: bool = False) -> Scenario:
     return _scenario(rows[0])
 
 
-def joined(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
+def load_as_member(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
     scenario = load(conn, scenario_id, lock=lock)
     if actor.role is not Role.ADMIN and actor.name not in scenario.setup.members:
         raise NotFound(_MISSING)
     return scenario
 
 
-def supervised(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
-    scenario = joined(conn, actor, scenario_id, lock=lock)
+def load_as_supervisor(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
+    scenario = load_as_member(conn, actor, scenario_id, lock=lock)
     if not scenario.is_supervised_by(actor):
         raise Forbidden("Only a supervisor of this scenario can do this.")
     return scenario

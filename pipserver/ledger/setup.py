@@ -14,8 +14,8 @@ import numpy as np
 from msgspec import Struct
 
 from pipserver.errors import Invalid
+from pipserver.inference.model.parameters import Strength
 from pipserver.inference.panel import Floats, Pins
-from pipserver.inference.parameters import Strength
 from pipserver.notation.names import LONGEST_NAME, name_key
 
 MOST_HYPOTHESES = 50

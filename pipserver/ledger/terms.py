@@ -15,8 +15,8 @@ from sqlalchemy import Connection, bindparam, select
 from pipserver.db.bulk import fetch
 from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import terms as stored
-from pipserver.inference.parameters import Strength, Team
-from pipserver.inference.terms import terms as infer
+from pipserver.inference.model.parameters import Strength, Team
+from pipserver.inference.model.terms import terms as infer
 from pipserver.ledger.evidence import Evidence, Part, gather
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import read_numbers

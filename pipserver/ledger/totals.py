@@ -33,6 +33,11 @@ def term_type(k: int) -> np.dtype[Any]:
     )
 
 
+def contributions(terms: TermArray) -> Floats:
+    """What each datum adds to the log posteriors: (data, naive or adjusted, K)."""
+    return np.stack([terms["naive"], terms["adjusted"]], axis=1) * terms["share"][:, None, None]
+
+
 _COUNTS = 6
 
 

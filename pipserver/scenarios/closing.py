@@ -4,16 +4,16 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Conflict, Invalid
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.names import clean_reason, clean_text
-from pipserver.trail.events import Event
 
 
 def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = "", seen: int | None = None) -> Scenario:
     """`seen` is the last entry that the signer has read, so that nobody signs figures that moved meanwhile."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if scenario.setup.signed:
         raise Conflict("This scenario is already signed off.")
     if seen is not None and seen != scenario.head:
@@ -24,7 +24,7 @@ def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = ""
 
 def resolve(tx: Connection, actor: Actor, scenario_id: int, truth: int, reason: str = "") -> Scenario:
     """The posterior is frozen as it stands, so that its score owes nothing to the answer."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup = scenario.setup
     if truth not in setup.active:
         raise Invalid({"hypothesis": "Choose one of the hypotheses that the posterior covers."})
@@ -37,7 +37,7 @@ def resolve(tx: Connection, actor: Actor, scenario_id: int, truth: int, reason: 
 
 
 def reopen(tx: Connection, actor: Actor, scenario_id: int, reason: str) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if scenario.setup.status == "open":
         return scenario
     act = Act(actor, Event.REOPENED, "Reopened the scenario.", clean_reason(reason))
@@ -46,7 +46,7 @@ def reopen(tx: Connection, actor: Actor, scenario_id: int, reason: str) -> Scena
 
 def archive(tx: Connection, actor: Actor, scenario_id: int, *, archived: bool = True) -> Scenario:
     """It leaves the home page and the analysts' queues. Its estimates still measure error."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if archived == scenario.setup.archived:
         return scenario
     summary = "Moved the scenario to the archive." if archived else "Took the scenario out of the archive."

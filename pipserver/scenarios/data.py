@@ -9,15 +9,15 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.db.stamps import stamp
 from pipserver.errors import Invalid
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import DatumRow, data_holding, find_datum, read_data, read_datum
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.display import count
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
 from pipserver.notation.times import parse_time
 from pipserver.scenarios.faults import Faults
-from pipserver.trail.events import Event
 
 MOST_AT_ONCE = 1000
 
@@ -47,7 +47,7 @@ def list_data(
 
 
 def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[Wording]) -> list[DatumRow]:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if not 1 <= len(wordings) <= MOST_AT_ONCE:
         raise Invalid({"data": f"Give from 1 to {MOST_AT_ONCE:,} data. Import a file for more."})
     setup, size = scenario.setup, scenario.setup.size
@@ -76,7 +76,7 @@ def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[
 def reword_datum(
     tx: Connection, actor: Actor, scenario_id: int, number: int, wording: Wording, reason: str
 ) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     old, new = read_datum(tx, scenario, number), _row(scenario, number, wording)
     if new._replace(batch=old.batch, entry=old.entry) == old:
         return scenario

@@ -8,14 +8,14 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Invalid
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.notation.display import odds
 from pipserver.notation.names import clean_text
 from pipserver.notation.ratios import parse_number, parse_ratio
-from pipserver.trail.events import Event
 
 MOST_DECISIONS = 50
 
@@ -55,7 +55,7 @@ def describe_decision(setup: Setup, decision: Decision) -> str:
 def set_decisions(
     tx: Connection, actor: Actor, scenario_id: int, decisions: Sequence[Decision], reason: str = ""
 ) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup = scenario.setup
     old, new = setup.decisions, clean_decisions(setup, decisions)
     changes = [f"Set the decision {describe_decision(setup, decision)}." for decision in new if decision not in old]

@@ -6,13 +6,13 @@ from sqlalchemy import Connection, func, select
 
 from pipserver.accounts.actors import OPERATOR, Actor, Role
 from pipserver.db.tables.ledger import scenarios
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import begin, name_must_be_free, record
-from pipserver.ledger.scenario import Scenario, joined_by, load_all, supervised
+from pipserver.ledger.scenario import Scenario, joined_by, load_all, load_as_supervisor
 from pipserver.ledger.setup import Hypothesis, MemberRole, Setup
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.scenarios.hypotheses import clean_hypotheses, describe_priors
-from pipserver.trail.events import Event
 
 
 def founders(actor: Actor) -> dict[str, MemberRole]:
@@ -46,7 +46,7 @@ def create_scenario(
 
 
 def describe_scenario(tx: Connection, actor: Actor, scenario_id: int, name: str, description: str) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     old = scenario.setup
     new = old.but(name=clean_name(name), description=clean_text(description, "description"))
     if new == old:

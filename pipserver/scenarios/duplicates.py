@@ -13,9 +13,9 @@ from sqlalchemy import Connection, select
 
 from pipserver.db.tables.ledger import entries
 from pipserver.inference.panel import Ints
+from pipserver.ledger.events import Event
 from pipserver.ledger.rows import DatumRow, read_data
 from pipserver.ledger.scenario import Scenario
-from pipserver.trail.events import Event
 
 ALIKE = 80  # percent
 FEWEST_WORDS = 3  # shorter texts must be the same words: “item a” is no report of “item b”

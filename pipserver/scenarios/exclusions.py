@@ -9,14 +9,14 @@ from pipserver.accounts.people import find_person
 from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import estimates
 from pipserver.errors import NotFound
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import bounds, read_datum, read_estimates, visible
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_name, clean_reason
-from pipserver.trail.events import Event
 
 
 class Subject(NamedTuple):
@@ -94,7 +94,7 @@ def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Su
 def exclude(
     tx: Connection, actor: Actor, scenario_id: int, subject: Subject, reason: str, *, restore: bool = False
 ) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     (subject, words), reason = identify(tx, scenario, subject), clean_reason(reason)
     if (subject.why_excluded(scenario.setup) is None) == restore:
         return scenario

@@ -6,13 +6,13 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Invalid, NotFound
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import read_datum
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
 from pipserver.notation.names import clean_name, clean_reason, name_key
-from pipserver.trail.events import Event
 
 LARGEST_GROUP = 1000
 
@@ -43,7 +43,7 @@ def group_data(
     tx: Connection, actor: Actor, scenario_id: int, label: str, data: Collection[int], reason: str
 ) -> Scenario:
     """Adds the data to the group with this label, or starts it."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup, members = grouping(tx, scenario, label, data)
     if setup == scenario.setup:
         return scenario
@@ -61,7 +61,7 @@ def dissolving(setup: Setup, label: str) -> tuple[Setup, list[int]]:
 
 
 def dissolve_group(tx: Connection, actor: Actor, scenario_id: int, label: str, reason: str) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup, members = dissolving(scenario.setup, label)
     act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
     return record(tx, scenario, act, setup, touches=members)

@@ -10,15 +10,15 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Conflict, Invalid, NotFound
 from pipserver.inference.posterior import log_odds
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis, Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import percent
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
 from pipserver.scenarios.faults import Faults
-from pipserver.trail.events import Event
 
 
 def clean_prior(prior: float, field: str) -> float:
@@ -62,7 +62,7 @@ def with_priors(setup: Setup, priors: Mapping[int, float]) -> Setup:
 
 def set_priors(tx: Connection, actor: Actor, scenario_id: int, priors: Mapping[int, float], reason: str) -> Scenario:
     """`priors` are weights by hypothesis number. Those left out keep theirs."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup = with_priors(scenario.setup, priors)
     if setup == scenario.setup:
         return scenario
@@ -73,7 +73,7 @@ def set_priors(tx: Connection, actor: Actor, scenario_id: int, priors: Mapping[i
 def reword_hypothesis(
     tx: Connection, actor: Actor, scenario_id: int, number: int, name: str, description: str, reason: str
 ) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     old = numbered(scenario.setup, number)
     others = [other for other in scenario.setup.hypotheses if other is not old]
     new = clean_hypothesis(replace(old, name=name, description=description), others)
@@ -86,7 +86,7 @@ def reword_hypothesis(
 
 def propose_hypothesis(tx: Connection, actor: Actor, scenario_id: int, hypothesis: Hypothesis, reason: str) -> Scenario:
     """It counts once every counted datum has ratios for it. Naming a retired hypothesis brings it back."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     hypotheses = list(scenario.setup.hypotheses)
     new = clean_hypothesis(replace(hypothesis, status="proposed"), [h for h in hypotheses if h.status != "retired"])
     if (retired := scenario.setup.find_hypothesis(new.name)) is not None:
@@ -121,7 +121,7 @@ def retiring(setup: Setup, number: int) -> Setup:
 
 
 def retire_hypothesis(tx: Connection, actor: Actor, scenario_id: int, number: int, reason: str) -> Scenario:
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     hypothesis = numbered(scenario.setup, number)
     if hypothesis.status == "retired":
         return scenario

@@ -8,12 +8,12 @@ from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.people import find_person
 from pipserver.db.tables.accounts import users
 from pipserver.errors import Conflict, Invalid
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MemberRole
 from pipserver.notation.names import clean_name
-from pipserver.trail.events import Event
 
 
 class Person(NamedTuple):
@@ -37,7 +37,7 @@ def people_for(conn: Connection, scenario: Scenario) -> list[Person]:
 
 def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: MemberRole | None) -> Scenario:
     """A role of None removes them. Their estimates still count until they are excluded."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     name = clean_name(name)
     if not (person := find_person(tx, name)):
         raise Invalid({"name": f"Nobody is called “{name}”. Invite them first."})

@@ -1,4 +1,4 @@
-"""Pinned parameters as people type them. `calibration.pins` checks and applies them."""
+"""Pinned parameters as people type them. `fitting.pins` checks and applies them."""
 
 from collections.abc import Mapping
 from dataclasses import fields

@@ -8,19 +8,19 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.db.tables.ledger import data, entries, estimates
 from pipserver.errors import NotFound
+from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import bounds, read_estimates, visible
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup, estimate_key, ranges
 from pipserver.ledger.withdrawals import not_withdrawn, shows_a_sitting
 from pipserver.notation.names import clean_reason
-from pipserver.trail.events import Event
 
 
 def withdraw_import(tx: Connection, actor: Actor, scenario_id: int, batch: int, reason: str) -> Scenario:
     """Its estimates stop counting. So do its data, unless somebody else has spoken of them since."""
-    scenario = supervised(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup, reason = scenario.setup, clean_reason(reason)
     if not 1 <= batch <= setup.imports:
         raise NotFound("This scenario has no such import.")

@@ -1,1 +1,1 @@
-"""The append-only record: what can happen to a scenario, and the hash chain that proves it did."""
+"""Reviewing the trail: finding entries, and explaining what moved between two of them."""

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from pipserver.accounts import logins, tokens
 from pipserver.accounts.events import list_events
 from pipserver.errors import Invalid
-from pipserver.gate.context import site_url, visitor
+from pipserver.http.context import site_url, visitor
 from pipserver.web import actor, allow, attempt, db, local_url, settings, whole_number
 from pipserver.web.cookies import browser_secret, set_browser_secret
 

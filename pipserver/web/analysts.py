@@ -4,13 +4,13 @@ from flask import Blueprint, Response, render_template, request
 from sqlalchemy import Connection
 
 from pipserver.accounts.people import find_person
-from pipserver.calibration.latest import is_stale, latest
 from pipserver.errors import NotFound
-from pipserver.inference.repeats import analyst_error, team_repeat_variance
+from pipserver.fitting.latest import is_stale, latest
+from pipserver.inference.model.repeats import analyst_error, team_repeat_variance
 from pipserver.ledger.scenario import supervised_by
 from pipserver.notation.names import clean_name
-from pipserver.reports.analyst_charts import repeats_chart
-from pipserver.review.analysts import measured, repeat_pairs, temperament, typical_miss
+from pipserver.results.analyst_charts import repeats_chart
+from pipserver.results.analysts import measured, repeat_pairs, temperament, typical_miss
 from pipserver.web import actor, allow, db, settings, whole_number
 from pipserver.web.viewing import svg_response
 

@@ -6,13 +6,13 @@ from flask.typing import ResponseReturnValue
 from pipserver.errors import NotFound
 from pipserver.estimates.own import in_force, look_at_own, own_rows, sittings
 from pipserver.ledger.rows import Kind, read_datum
-from pipserver.ledger.scenario import joined
+from pipserver.ledger.scenario import load_as_member
+from pipserver.queue.discussion import on_the_table
+from pipserver.queue.listing import SHOWN, own_list
+from pipserver.queue.questions import question
 from pipserver.web import actor, allow, db, whole_number
 from pipserver.web.asking import ask, take_answer
 from pipserver.web.ratio_form import RatioForm, Row
-from pipserver.workbench.discussion import on_the_table
-from pipserver.workbench.listing import SHOWN, own_list
-from pipserver.workbench.questions import question
 
 blueprint = Blueprint("answers", __name__, url_prefix="/scenarios/<int:scenario_id>/answers")
 
@@ -25,7 +25,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
     page, show = whole_number("page"), request.args.get("show", "")
     show, search = show if show in SHOWN else "all", request.args.get("q", "").strip()
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
         data, total = own_list(conn, scenario, actor.name, show, search, (page - 1) * PER_PAGE, PER_PAGE)
     paging = {"page": page, "total": total, "per_page": PER_PAGE}
     return render_template("work/answers.html", scenario=scenario, data=data, show=show, search=search, paging=paging)
@@ -37,7 +37,7 @@ def show(scenario_id: int, datum: int) -> ResponseReturnValue:
     with db.write() as tx:
         rows = look_at_own(tx, actor, scenario_id, datum)
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
         wording = read_datum(conn, scenario, datum)
         table = on_the_table(conn, scenario, datum) if scenario.setup.discussion else None
     return render_template(
@@ -77,7 +77,7 @@ def _afresh(scenario_id: int, datum: int, purpose: str) -> ResponseReturnValue:
     if request.method == "POST":
         return take_answer(scenario_id, datum, purpose, Kind.FIRST, to_the_list)
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
         scenario.must_be_open()
         asked = question(conn, scenario, actor.name, datum, completing=purpose == "new")
         answered = bool(own_rows(conn, scenario, actor.name, datum)) and not asked.completing
@@ -94,7 +94,7 @@ def _change(scenario_id: int, datum: int, purpose: str, kind: Kind, done: str) -
     if request.method == "POST":
         return take_answer(scenario_id, datum, purpose, kind, to_the_answer)
     with db.write() as tx:
-        scenario = joined(tx, actor, scenario_id)
+        scenario = load_as_member(tx, actor, scenario_id)
         scenario.must_be_open()
         earlier = sittings(look_at_own(tx, actor, scenario_id, datum))
         asked = question(tx, scenario, actor.name, datum)

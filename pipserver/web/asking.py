@@ -8,11 +8,11 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.estimates.saving import AlreadyAnswered, Answer, save_into, ticket
 from pipserver.ledger.rows import Kind
-from pipserver.ledger.scenario import joined
+from pipserver.ledger.scenario import load_as_member
+from pipserver.queue.answering import answer_item
+from pipserver.queue.questions import Question, question
 from pipserver.web import actor, attempt, db, whole_number
 from pipserver.web.ratio_form import WORDS, RatioForm
-from pipserver.workbench.answering import answer_item
-from pipserver.workbench.questions import Question, question
 
 
 def ask(asked: Question, purpose: str, action: str, form: RatioForm | None = None, **more: Any) -> str:
@@ -41,7 +41,7 @@ def take_answer(
             overtaken = True
             raise
     with db.read() as conn:
-        asked = question(conn, joined(conn, actor, scenario_id), actor.name, datum, completing=completing)
+        asked = question(conn, load_as_member(conn, actor, scenario_id), actor.name, datum, completing=completing)
     needed = [pair[0] for pair in asked.pairs] if asked.completing else None
     form = RatioForm.received(asked.scenario.setup.hypotheses, sent).covering(asked.pairs, needed)
     if not overtaken:
@@ -54,7 +54,7 @@ def take_answer(
 def _save(scenario_id: int, datum: int, kind: Kind) -> bool:
     sent = request.form
     with db.write() as tx:
-        scenario = joined(tx, actor, scenario_id, lock=True)
+        scenario = load_as_member(tx, actor, scenario_id, lock=True)
         if (ratios := RatioForm.received(scenario.setup.hypotheses, sent).confirmed()) is None:
             return False
         repeat = whole_number("repeat", 0) if kind is Kind.CORRECTION else None
@@ -66,5 +66,5 @@ def _save(scenario_id: int, datum: int, kind: Kind) -> bool:
 
 def _read_back(scenario_id: int) -> Response:
     with db.read() as conn:
-        hypotheses = joined(conn, actor, scenario_id).setup.hypotheses
+        hypotheses = load_as_member(conn, actor, scenario_id).setup.hypotheses
     return jsonify(RatioForm.received(hypotheses, request.form).read_back())

@@ -6,14 +6,14 @@ from sqlalchemy import Connection
 
 from pipserver.errors import Invalid, Refusal
 from pipserver.ledger.rows import read_data
-from pipserver.ledger.scenario import supervised
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
 from pipserver.notation.ratios import parse_number
+from pipserver.queue import planning, tasks, turns
+from pipserver.queue.assignments import Ask, standing
+from pipserver.queue.discussion import set_discussion
 from pipserver.web import actor, allow, attempt, db, settings, whole_number
-from pipserver.workbench import planning, tasks, turns
-from pipserver.workbench.assignments import Ask, standing
-from pipserver.workbench.discussion import set_discussion
 
 blueprint = Blueprint("assignments", __name__)
 
@@ -26,13 +26,13 @@ def index(scenario_id: int) -> ResponseReturnValue:
     if request.method == "POST":
         with attempt():
             with db.write() as tx:
-                supervised(tx, actor, scenario_id)
+                load_as_supervisor(tx, actor, scenario_id)
                 done = _act(tx, scenario_id)
             flash(done)
             return redirect(url_for(".index", scenario_id=scenario_id))
     page = whole_number("page")
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         by_hand = sorted(standing(conn, scenario), key=lambda one: one.kind != Ask.DECLINED)
         shown = by_hand[(page - 1) * PER_PAGE : page * PER_PAGE]
         return render_template(

@@ -3,14 +3,14 @@
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.ledger.scenario import supervised
+from pipserver.briefings.briefing import brief
+from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, read_issued
+from pipserver.briefings.orders import compare_orders
+from pipserver.briefings.reader import set_reader
+from pipserver.briefings.reader_chart import reader_chart
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Reader
 from pipserver.notation.ratios import parse_number
-from pipserver.reports.reader_chart import reader_chart
-from pipserver.review.briefing import brief
-from pipserver.review.briefing_issues import count_issued, issue_briefing, list_issued, read_issued
-from pipserver.review.briefing_orders import compare_orders
-from pipserver.review.reader import set_reader
 from pipserver.web import actor, allow, attempt, db, whole_number
 from pipserver.web.numbers import parsed
 from pipserver.web.viewing import svg_response, viewed
@@ -46,7 +46,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
 @allow.scenario_supervisor
 def issued(scenario_id: int, seq: int) -> str:
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         copy, verdict = read_issued(conn, scenario, seq), brief(conn, scenario).verdict
     return render_template("briefing/issued.html", scenario=scenario, copy=copy, verdict=verdict)
 
@@ -57,7 +57,7 @@ def reader(scenario_id: int) -> ResponseReturnValue:
     if request.method == "POST":
         with attempt():
             with db.write() as tx:
-                supervised(tx, actor, scenario_id)
+                load_as_supervisor(tx, actor, scenario_id)
                 typed = (parsed(name, parse_number) for name in Reader.__struct_fields__)
                 set_reader(tx, actor, scenario_id, None if "clear" in request.form else Reader(*typed))
             flash("The reader's profile is cleared." if "clear" in request.form else "The reader's profile is saved.")

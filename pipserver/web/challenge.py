@@ -6,16 +6,16 @@ from typing import Any, get_args
 
 from flask import Blueprint, Response, render_template, request
 
+from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
+from pipserver.challenge.key_analysts import without_each_analyst
+from pipserver.challenge.key_data import hinges, in_question, without_each_datum
+from pipserver.challenge.what_if import MOST_LEFT_OUT, Supposition, suppose
 from pipserver.ledger.rows import datum_named, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_text
 from pipserver.notation.ratios import parse_number
-from pipserver.reports.influence_chart import MOST_BARS, influence_chart
-from pipserver.review.challenge import hinges, in_question, without_each_datum
-from pipserver.review.challenge_analysts import without_each_analyst
-from pipserver.review.grid import Order, grid
-from pipserver.review.result import Odds, calls, sigma_h2, standing
-from pipserver.review.what_if import MOST_LEFT_OUT, Supposition, suppose
+from pipserver.results.matrix import Order, grid
+from pipserver.results.result import Odds, calls, sigma_h2, standing
 from pipserver.scenarios.exclusions import analysts_of
 from pipserver.scenarios.priors import parse_some_priors
 from pipserver.web import allow, attempt, db, whole_number

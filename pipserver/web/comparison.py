@@ -3,9 +3,9 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from pipserver.ledger.scenario import supervised
-from pipserver.review.comparing import compare_points, movers
-from pipserver.review.steps import CAUSES, shifts
+from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.trail.comparing import compare_points, movers
+from pipserver.trail.steps import CAUSES, shifts
 from pipserver.web import actor, allow, attempt, db, whole_number
 
 blueprint = Blueprint("comparison", __name__)
@@ -16,7 +16,7 @@ blueprint = Blueprint("comparison", __name__)
 def index(scenario_id: int) -> ResponseReturnValue:
     shown = {}
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         with attempt():
             comparison = compare_points(conn, scenario, request.args.get("from", ""), request.args.get("to", ""))
             focus, rival = pair = comparison.pair(whole_number("for", -1, least=0))

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, after_this_request, current_app, g, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 
-from pipserver.gate.context import site_url
+from pipserver.http.context import site_url
 
 COOKIE = "pipserver"
 

@@ -10,7 +10,7 @@ from pipserver.errors import Invalid
 from pipserver.estimates.known import known_pairs, known_ratios, set_known
 from pipserver.estimates.ratios import Given
 from pipserver.ledger.rows import read_datum
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.display import count
 from pipserver.scenarios.data import MOST_AT_ONCE, Wording, add_data, list_data, reword_datum, typed_wording
 from pipserver.scenarios.faults import Faults, fields_renamed
@@ -28,7 +28,7 @@ SHOWN_FAULTS = 10
 def index(scenario_id: int) -> ResponseReturnValue:
     page, search = whole_number("page"), request.args.get("search", "")
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         data, total = list_data(conn, scenario, (page - 1) * PER_PAGE, PER_PAGE, search)
     return render_template(
         "setup/data.html", scenario=scenario, data=data, total=total, page=page, per_page=PER_PAGE, search=search
@@ -83,7 +83,7 @@ def _add_list(tx: Connection, scenario_id: int) -> str:
 @allow.scenario_supervisor
 def edit(scenario_id: int, datum: int) -> ResponseReturnValue:
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         row, known = read_datum(conn, scenario, datum), known_ratios(conn, scenario, datum)
     if request.method == "POST":
         with attempt():

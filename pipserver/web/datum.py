@@ -2,8 +2,8 @@
 
 from flask import Blueprint, render_template
 
-from pipserver.review.explaining import account_for
-from pipserver.review.result import standing
+from pipserver.results.explaining import account_for
+from pipserver.results.result import standing
 from pipserver.web import allow, db
 from pipserver.web.viewing import chosen_pair, viewed
 

@@ -5,11 +5,11 @@ from hashlib import sha256
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.ledger.scenario import supervised
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Decision
-from pipserver.reports.tolerance_chart import tolerance_chart
-from pipserver.review.result import basis, sigma_h2
-from pipserver.review.tolerance import Tolerance, tolerances
+from pipserver.results.result import basis, sigma_h2
+from pipserver.results.tolerance import Tolerance, tolerances
+from pipserver.results.tolerance_chart import tolerance_chart
 from pipserver.scenarios.decisions import parse_threshold, set_decisions
 from pipserver.web import actor, allow, attempt, db, whole_number
 from pipserver.web.numbers import parsed
@@ -28,7 +28,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
     if request.method == "POST":
         with attempt():
             with db.write() as tx:
-                decisions = supervised(tx, actor, scenario_id, lock=True).setup.decisions
+                decisions = load_as_supervisor(tx, actor, scenario_id, lock=True).setup.decisions
                 if "drop" in request.form:
                     kept = [decision for decision in decisions if _key(decision) != request.form["drop"]]
                     set_decisions(tx, actor, scenario_id, kept)

@@ -3,11 +3,11 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from pipserver.challenge.previews import with_exclusion_reversed
 from pipserver.estimates.ratios import in_words
 from pipserver.ledger.rows import read_data, read_datum, read_estimates
-from pipserver.ledger.scenario import supervised
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.withdrawals import not_withdrawn
-from pipserver.review.previews import with_exclusion_reversed
 from pipserver.scenarios.exclusions import Subject, analysts_of, exclude, excluded, identify
 from pipserver.web import actor, allow, attempt, db, whole_number
 from pipserver.web.setup import done
@@ -22,7 +22,7 @@ PER_PAGE = 50
 def index(scenario_id: int) -> ResponseReturnValue:
     page = whole_number("page")
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         subjects = excluded(scenario.setup)
         shown = subjects[(page - 1) * PER_PAGE : page * PER_PAGE]
         data = read_data(conn, scenario, (subject.datum for subject in shown if subject.datum is not None))
@@ -51,7 +51,7 @@ def estimate(scenario_id: int, datum: int) -> ResponseReturnValue:
     """Where the address does not settle which estimate is meant, it offers the choice."""
     analyst, repeat = request.args.get("analyst"), whole_number("repeat", 0)
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         name, setup = read_datum(conn, scenario, datum).name, scenario.setup
         sittings = {
             Subject(datum, row.analyst, row.repeat): in_words(setup, row.unpacked())
@@ -71,13 +71,13 @@ def analyst(scenario_id: int) -> ResponseReturnValue:
     if name := request.args.get("analyst"):
         return _confirm(scenario_id, Subject(analyst=name))
     with db.read() as conn:
-        supervised(conn, actor, scenario_id)
+        load_as_supervisor(conn, actor, scenario_id)
     return redirect(url_for(".index", scenario_id=scenario_id))
 
 
 def _confirm(scenario_id: int, subject: Subject, said: str | None = None) -> ResponseReturnValue:
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         subject, words = identify(conn, scenario, subject)
     if request.method == "POST":
         with attempt():

@@ -4,9 +4,9 @@ from codecs import BOM_UTF8
 
 from flask import Blueprint, Response, render_template, request
 
-from pipserver.exchange.exporting import Export
-from pipserver.exchange.exporting.estimates import not_in_a_table
-from pipserver.gate.downloads import download
+from pipserver.exports import Export
+from pipserver.exports.estimates import not_in_a_table
+from pipserver.http.downloads import download
 from pipserver.web import allow, db
 from pipserver.web.viewing import viewed
 

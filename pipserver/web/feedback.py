@@ -2,12 +2,12 @@
 
 from flask import Blueprint, Response, render_template
 
-from pipserver.calibration.latest import is_stale
-from pipserver.reports.analyst_charts import repeats_chart
-from pipserver.reports.feedback_chart import feedback_chart, said
-from pipserver.review.analysts import repeat_pairs
-from pipserver.review.feedback import ENOUGH_FOR_SCALE, Feedback, feedback_for
-from pipserver.review.scoring import own_record
+from pipserver.fitting.latest import is_stale
+from pipserver.queue.feedback import ENOUGH_FOR_SCALE, Feedback, feedback_for
+from pipserver.queue.feedback_chart import feedback_chart, said
+from pipserver.results.analyst_charts import repeats_chart
+from pipserver.results.analysts import repeat_pairs
+from pipserver.results.scoring import own_record
 from pipserver.web import actor, allow, db, settings
 from pipserver.web.viewing import svg_response
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from flask import Response, after_this_request, g, request
 
 from pipserver.errors import Refusal
-from pipserver.gate.faults import fault_of
-from pipserver.gate.limits import LARGEST_INTEGER
+from pipserver.http.faults import fault_of
+from pipserver.http.limits import LARGEST_INTEGER
 
 
 @contextmanager

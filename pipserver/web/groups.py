@@ -6,9 +6,9 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
+from pipserver.challenge.previews import with_group, without_group
 from pipserver.ledger.rows import datum_named, read_data
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.review.previews import with_group, without_group
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios.duplicates import suggest
 from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of
 from pipserver.web import actor, allow, attempt, db, whole_number
@@ -24,7 +24,7 @@ PER_PAGE = 20
 def index(scenario_id: int) -> ResponseReturnValue:
     page, alike_page = whole_number("page"), whole_number("alike")
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         groups, suggestions = list(groups_of(scenario.setup).items()), suggest(conn, scenario)
         shown = groups[(page - 1) * PER_PAGE : page * PER_PAGE]
         alike = suggestions[(alike_page - 1) * PER_PAGE : alike_page * PER_PAGE]

@@ -12,8 +12,8 @@ from pipserver.accounts.actors import Role
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.scenario import load_all, supervised_by
-from pipserver.review.attention import Concern, Matter, named_like, survey
-from pipserver.review.result import leading, standing
+from pipserver.results.attention import Concern, Matter, named_like, survey
+from pipserver.results.result import leading, standing
 from pipserver.web import actor, allow, db, whole_number
 
 blueprint = Blueprint("home", __name__)

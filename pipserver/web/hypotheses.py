@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
+from pipserver.challenge.previews import with_setup
 from pipserver.ledger.setup import Hypothesis
-from pipserver.review.previews import with_setup
 from pipserver.scenarios import hypotheses
 from pipserver.scenarios.priors import parse_priors, weight_for
 from pipserver.web import actor, allow, attempt, db, whole_number

@@ -3,7 +3,7 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.exchange import past_imports
+from pipserver.imports import past_imports
 from pipserver.web import actor, allow, attempt, db, real, uploads, whole_number
 from pipserver.web.uploading import FORM, upload
 

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.accounts.links import Link, invite
 from pipserver.accounts.users import read_role
-from pipserver.gate.context import site_url
+from pipserver.http.context import site_url
 from pipserver.web import actor, allow, attempt, db
 
 blueprint = Blueprint("invitations", __name__)

@@ -6,8 +6,8 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.links import invite
 from pipserver.errors import Invalid
-from pipserver.gate.context import site_url
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.http.context import site_url
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MemberRole
 from pipserver.scenarios.members import people_for, set_member
 from pipserver.web import actor, allow, attempt, db
@@ -33,7 +33,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
                 set_member(tx, actor, scenario_id, link.name, "analyst")
             invited = link  # shown in this answer alone, since only its digest is kept
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         people = people_for(conn, scenario)
     return render_template(
         "setup/members.html",

@@ -5,8 +5,8 @@ import io
 from flask import Blueprint, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
-from pipserver.exchange import template
-from pipserver.ledger.scenario import joined
+from pipserver.imports import offline_workbook
+from pipserver.ledger.scenario import load_as_member
 from pipserver.web import actor, allow, attempt, db, uploads
 from pipserver.web.uploading import FORM, upload
 
@@ -18,7 +18,7 @@ blueprint = Blueprint("offline", __name__)
 @uploads
 def index(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
-        scenario = joined(conn, actor, scenario_id)
+        scenario = load_as_member(conn, actor, scenario_id)
     if request.method == "POST":
         with attempt():
             return upload(scenario.name, actor.name, fixed=True)
@@ -26,9 +26,9 @@ def index(scenario_id: int) -> ResponseReturnValue:
     return render_template("imports/offline.html", scenario=scenario, members=members, **FORM)
 
 
-@blueprint.get("/scenarios/<int:scenario_id>/template.xlsx")
+@blueprint.get("/scenarios/<int:scenario_id>/offline_workbook.xlsx")
 @allow.member
 def workbook(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
-        content = template.template(conn, actor, scenario_id, request.args.get("analyst", ""))
-    return send_file(io.BytesIO(content), template.MEDIA_TYPE, True, template.file_name(scenario_id))
+        content = offline_workbook.template(conn, actor, scenario_id, request.args.get("analyst", ""))
+    return send_file(io.BytesIO(content), offline_workbook.MEDIA_TYPE, True, offline_workbook.file_name(scenario_id))

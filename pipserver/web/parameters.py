@@ -3,15 +3,15 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from pipserver.calibration.adopting import adopt_latest
-from pipserver.calibration.latest import is_in_force
-from pipserver.calibration.pins import pin
+from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.db.tables.ledger import entries
+from pipserver.fitting.adopting import adopt_latest
+from pipserver.fitting.latest import is_in_force
+from pipserver.fitting.pins import pin
+from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
-from pipserver.review.previews import with_latest_fit, with_pins
-from pipserver.review.result import basis, sigma_h2
+from pipserver.results.result import basis, sigma_h2
 from pipserver.scenarios.pins import parse_pins
-from pipserver.trail.events import Event
 from pipserver.web import actor, allow, attempt, db
 from pipserver.web.setup import done, opened
 

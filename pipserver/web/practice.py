@@ -6,9 +6,9 @@ from flask import Blueprint, jsonify, redirect, render_template, request, url_fo
 from flask.typing import ResponseReturnValue
 
 from pipserver.ledger.setup import Hypothesis
+from pipserver.queue.practice import URNS, problems
 from pipserver.web import allow, attempt, whole_number
 from pipserver.web.ratio_form import WORDS, RatioForm
-from pipserver.workbench.practice import URNS, problems
 
 blueprint = Blueprint("practice", __name__)
 

@@ -6,14 +6,14 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from pipserver.ledger.rows import Kind
-from pipserver.ledger.scenario import joined
+from pipserver.ledger.scenario import load_as_member
+from pipserver.queue.answering import decline
+from pipserver.queue.next_item import memberships, next_item, waiting
+from pipserver.queue.questions import question
+from pipserver.queue.skips import skip
+from pipserver.queue.turns import Gap, recent_turns
 from pipserver.web import actor, allow, attempt, db, settings, whole_number
 from pipserver.web.asking import ask, take_answer
-from pipserver.workbench.answering import decline
-from pipserver.workbench.questions import question
-from pipserver.workbench.queue import memberships, next_item, waiting
-from pipserver.workbench.skips import skip
-from pipserver.workbench.turns import Gap, recent_turns
 
 blueprint = Blueprint("queue", __name__)
 
@@ -58,7 +58,7 @@ def answer(scenario_id: int, datum: int) -> ResponseReturnValue:
     sent = request.form
     if request.method != "POST":
         with db.read() as conn:
-            joined(conn, actor, scenario_id)
+            load_as_member(conn, actor, scenario_id)
         return onward()
     if sent.get("_form") == "skip":
         with db.write() as tx:
@@ -71,7 +71,7 @@ def answer(scenario_id: int, datum: int) -> ResponseReturnValue:
             decline(tx, actor, scenario_id, datum, sent.get("_ticket", ""), sent.get("reason", ""))
         return onward(passed="declined")
     with db.read() as conn:
-        asked = question(conn, joined(conn, actor, scenario_id), actor.name, datum, completing=True)
+        asked = question(conn, load_as_member(conn, actor, scenario_id), actor.name, datum, completing=True)
     return ask(asked, "queue", request.full_path)
 
 

@@ -21,8 +21,8 @@ from pipserver.ledger.rows import Ratio
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
 from pipserver.notation.display import likelier
 from pipserver.notation.ratios import AmbiguousNumber, parse_number, parse_ratio
-from pipserver.workbench.questions import Pair
-from pipserver.workbench.tasks import EXTREME
+from pipserver.queue.questions import Pair
+from pipserver.queue.tasks import EXTREME
 
 WORDS = {"1": "no different", "1.5": "barely", "3": "somewhat", "10": "much", "30": "very much", "100": "vastly"}
 MOST_LISTED = 8  # hypotheses for which every implied pair is spelt out

@@ -3,13 +3,13 @@
 from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
+from pipserver.briefings.enough import enough_evidence
 from pipserver.ledger.rows import find_datum
 from pipserver.notation.names import clean_name
-from pipserver.reports.posterior_chart import posterior_chart
-from pipserver.review.enough import enough_evidence
-from pipserver.review.result import basis, calls, leading, odds_from_mu, standing
-from pipserver.review.running import course, stretch
-from pipserver.review.suspects import count_suspect
+from pipserver.results.posterior_chart import posterior_chart
+from pipserver.results.result import basis, calls, leading, odds_from_mu, standing
+from pipserver.results.running import course, stretch
+from pipserver.results.suspects import count_suspect
 from pipserver.web import allow, db, whole_number
 from pipserver.web.viewing import chosen_pair, link, svg_response, viewed
 

@@ -4,8 +4,8 @@ import math
 
 from flask import Blueprint, Response, render_template
 
-from pipserver.reports.reliability_chart import reliability_chart
-from pipserver.review.scoring import track_record
+from pipserver.results.reliability_chart import reliability_chart
+from pipserver.results.scoring import track_record
 from pipserver.web import actor, allow, db, whole_number
 from pipserver.web.viewing import svg_response
 

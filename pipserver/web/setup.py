@@ -5,10 +5,10 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.estimates.known import known_but_uncovered
 from pipserver.ledger.rows import read_data
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
 from pipserver.notation.names import clean_name
-from pipserver.review.result import calls, standing
+from pipserver.results.result import calls, standing
 from pipserver.scenarios.defining import create_scenario, describe_scenario
 from pipserver.scenarios.faults import Faults, fields_renamed
 from pipserver.scenarios.hypotheses import clean_hypotheses, priors_once_admitted, uncovered_data
@@ -32,7 +32,7 @@ def kept(name: str, default: object = "") -> object:
 def opened(scenario_id: int) -> Scenario:
     """The permission check, for a view that reads the form before it reaches a use case."""
     with db.read() as conn:
-        return supervised(conn, actor, scenario_id)
+        return load_as_supervisor(conn, actor, scenario_id)
 
 
 def done(before: Scenario, after: Scenario, message: str, endpoint: str) -> ResponseReturnValue:

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.accounts import logins
 from pipserver.accounts.credentials import Kind, holder
-from pipserver.gate.context import visitor
+from pipserver.http.context import visitor
 from pipserver.web import actor, allow, attempt, db, local_url, settings
 from pipserver.web.cookies import browser_secret, set_browser_secret
 from pipserver.web.resend import Kept

@@ -6,12 +6,12 @@ from typing import Any
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.reports.document import file_name, policy, write_report
-from pipserver.review.attention import concerns
-from pipserver.review.result import standing
-from pipserver.review.signings import reported, signings
+from pipserver.exports.report import file_name, policy, write_report
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.results.attention import concerns
+from pipserver.results.result import standing
 from pipserver.scenarios import closing
+from pipserver.trail.signings import reported, signings
 from pipserver.web import actor, allow, attempt, db, whole_number
 
 blueprint = Blueprint("signoff", __name__, url_prefix="/scenarios/<int:scenario_id>")
@@ -21,7 +21,7 @@ blueprint = Blueprint("signoff", __name__, url_prefix="/scenarios/<int:scenario_
 @allow.scenario_supervisor
 def index(scenario_id: int) -> str:
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         setup = scenario.setup
         return render_template(
             "signoff/index.html",
@@ -76,7 +76,7 @@ def archive(scenario_id: int) -> ResponseReturnValue:
 @allow.scenario_supervisor
 def report(scenario_id: int) -> Response:
     with db.read() as conn:
-        chosen = reported(conn, supervised(conn, actor, scenario_id), whole_number("at", 0) or None)
+        chosen = reported(conn, load_as_supervisor(conn, actor, scenario_id), whole_number("at", 0) or None)
         text = write_report(conn, chosen)
     disposition = f"{'attachment' if 'download' in request.args else 'inline'}; filename={file_name(chosen)}"
     return Response(text, headers={"Content-Disposition": disposition, "Content-Security-Policy": policy()})

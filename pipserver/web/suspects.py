@@ -3,8 +3,8 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.ledger.scenario import supervised
-from pipserver.review.suspects import confirm_estimate, suspect_data, suspicions
+from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.results.suspects import confirm_estimate, suspect_data, suspicions
 from pipserver.web import actor, allow, attempt, db, whole_number
 
 blueprint = Blueprint("suspects", __name__)
@@ -24,7 +24,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
             return redirect(url_for(".index", scenario_id=scenario_id))
     page = whole_number("page")
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         numbers = suspect_data(conn, scenario)
         found = suspicions(conn, scenario, numbers[(page - 1) * PER_PAGE : page * PER_PAGE])
     shown = {"suspicions": found, "total": len(numbers), "page": page, "per_page": PER_PAGE}

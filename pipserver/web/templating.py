@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from flask import Flask, Response, current_app, g, request, send_from_directory, url_for
 
 from pipserver.accounts.actors import Role
-from pipserver.gate import actor, allow, settings
+from pipserver.http import actor, allow, settings
 from pipserver.web.cookies import csrf_token
 from pipserver.web.forms import Typed
 

@@ -5,15 +5,15 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
 from pipserver.estimates.ratios import in_words
+from pipserver.ledger.events import Event
 from pipserver.ledger.history import outline_at
 from pipserver.ledger.rows import DatumRow, datum_named, read_datum
-from pipserver.ledger.scenario import Scenario, supervised
-from pipserver.review.arrivals import arrivals, data_of
-from pipserver.review.differences import differences
-from pipserver.review.result import standing
-from pipserver.review.steps import CAUSES, read_step, shifts
-from pipserver.review.trail import Filter, TrailPage, find_point, read_trail
-from pipserver.trail.events import Event
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.results.result import standing
+from pipserver.trail.arrivals import arrivals, data_of
+from pipserver.trail.differences import differences
+from pipserver.trail.finding import Filter, TrailPage, find_point, read_trail
+from pipserver.trail.steps import CAUSES, read_step, shifts
 from pipserver.web import actor, allow, attempt, db, whole_number
 from pipserver.web.viewing import chosen_pair
 
@@ -28,7 +28,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
     page, datum = TrailPage([], False, False), None
     typed = [request.args.get(name, "").strip() for name in Filter._fields[1:]]
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         with attempt():
             datum = _chosen_datum(conn, scenario)
             cursor = {name: whole_number(name, 0) or None for name in ("before", "after")}
@@ -63,7 +63,7 @@ def _chosen_datum(conn: Connection, scenario: Scenario) -> DatumRow | None:
 def entry(scenario_id: int, seq: int) -> ResponseReturnValue:
     page = whole_number("page")
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         step = read_step(conn, scenario, seq)
         old, new = outline_at(conn, scenario, seq - 1), outline_at(conn, scenario, seq)
         numbers = data_of(conn, scenario, seq)
@@ -93,7 +93,7 @@ def entry(scenario_id: int, seq: int) -> ResponseReturnValue:
 def past(scenario_id: int) -> ResponseReturnValue:
     """Opens the scenario as it stood at an entry or a time."""
     with db.read() as conn:
-        scenario = supervised(conn, actor, scenario_id)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
         if "when" in request.args:
             with attempt():
                 seq = find_point(conn, scenario, request.args["when"], "when")

@@ -14,12 +14,12 @@ from flask import render_template, request, stream_template
 from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Invalid, Refusal
-from pipserver.exchange import limits
-from pipserver.exchange.importing import import_files
-from pipserver.exchange.submission import Options, Upload
-from pipserver.exchange.summary import Summary
-from pipserver.gate.faults import Fault, fault_of
-from pipserver.gate.limits import MB
+from pipserver.http.faults import Fault, fault_of
+from pipserver.http.limits import MB
+from pipserver.imports import limits
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Options, Upload
+from pipserver.imports.summary import Summary
 from pipserver.web import actor, db, real, settings
 
 FORM = {"accept": ".csv,.tsv,.txt,.xlsx,.json,.toml", "limits": limits}

@@ -4,7 +4,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
-from pipserver.review.verifying import Verdict, supervised_if_readable, verify_for
+from pipserver.ledger.verification.verifying import Verdict, supervised_if_readable, verify_for
 from pipserver.web import actor, allow, attempt, db
 
 blueprint = Blueprint("verify", __name__)

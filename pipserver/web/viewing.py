@@ -5,11 +5,11 @@ from typing import Any
 from flask import Blueprint, Response, g, request, url_for
 from sqlalchemy import Connection
 
+from pipserver.charts.drawing import NARROW, WIDE, Spec, render
 from pipserver.ledger.history import as_of
-from pipserver.ledger.scenario import Scenario, supervised
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation import display
-from pipserver.reports.charts import NARROW, WIDE, Spec, render
-from pipserver.review.result import Odds, leading
+from pipserver.results.result import Odds, leading
 from pipserver.web import actor, whole_number
 
 blueprint = Blueprint("viewing", __name__)
@@ -33,7 +33,7 @@ _TABS = [
 
 def viewed(conn: Connection, scenario_id: int) -> Scenario:
     """The supervised scenario, as it stood at entry `?at=` if that is given."""
-    scenario = supervised(conn, actor, scenario_id)
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     seq = whole_number("at", scenario.head)
     g.past = seq != scenario.head
     return as_of(conn, scenario, seq)

@@ -6,8 +6,8 @@ These are written from the densities, without the model's own formulas, so that 
 import numpy as np
 from scipy.special import logsumexp
 
-from pipserver.inference.groups import runs
 from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.sums import runs
 
 from .study import centred
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pipserver.inference.equation4 import equation_4, fit_sigma_h2
-from pipserver.inference.error_model import parameters_of
-from pipserver.inference.fit import fit_team
-from pipserver.inference.groups import total
+from pipserver.inference.fit.fitting import fit_team
+from pipserver.inference.model.equation4 import equation_4, fit_sigma_h2
+from pipserver.inference.model.error_model import parameters_of
+from pipserver.inference.model.repeats import assumed_error, pooled_error
 from pipserver.inference.panel import Floats, Panel, mean_square
-from pipserver.inference.repeats import assumed_error, pooled_error
+from pipserver.inference.sums import total
 
 
 def repeats_only(panel: Panel) -> Floats:

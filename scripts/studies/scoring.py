@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pipserver.inference.fit import fit_scenarios, fit_team
-from pipserver.inference.groups import total
+from pipserver.inference.fit.fitting import fit_scenarios, fit_team
+from pipserver.inference.model.terms import Terms, terms
 from pipserver.inference.panel import Panel
 from pipserver.inference.posterior import interval, log_odds
-from pipserver.inference.terms import Terms, terms
+from pipserver.inference.sums import total
 
 from .study import Study
 

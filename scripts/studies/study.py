@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pipserver.inference.groups import runs
 from pipserver.inference.panel import Bools, Floats, Ints, Panel, Pins
 from pipserver.inference.posterior import log_posterior
+from pipserver.inference.sums import runs
 
 
 @dataclass(frozen=True)

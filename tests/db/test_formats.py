@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from pipserver.accounts.logins import sign_in
-from pipserver.calibration.refitting import refit
 from pipserver.db.migrating import open_database
+from pipserver.fitting.refitting import refit
+from pipserver.ledger.events import Event
 from pipserver.ledger.rows import Kind
-from pipserver.review.verifying import verify
-from pipserver.trail.events import Event
+from pipserver.ledger.verification.verifying import verify
 from tests.support import stored
 from tests.support.scenarios import Case
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from pipserver.inference.briefing import select
-from pipserver.inference.sequential import Reader, read
+from pipserver.inference.briefing.selection import select
+from pipserver.inference.briefing.sequential import Reader, read
 
 
 def brief(ratios, prior_odds=1.0, reader=None):

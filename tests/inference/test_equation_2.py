@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from pipserver.inference import equation2
-from pipserver.inference.equation2 import equation_2
-from pipserver.inference.equation4 import equation_4
-from pipserver.inference.mixture import correct
+from pipserver.inference.model import equation2
+from pipserver.inference.model.equation2 import equation_2
+from pipserver.inference.model.equation4 import equation_4
+from pipserver.inference.model.mixture import correct
 from scripts.studies.study import pair
 from tests.inference.panels import ln
 

@@ -1,9 +1,9 @@
 import pytest
 
-from pipserver.inference.explain import Reason, explain, inverted
+from pipserver.inference.model.explain import Reason, explain, inverted
+from pipserver.inference.model.parameters import Analyst, Strength, Team
+from pipserver.inference.model.terms import terms
 from pipserver.inference.panel import Pins
-from pipserver.inference.parameters import Analyst, Strength, Team
-from pipserver.inference.terms import terms
 from tests.inference.panels import panel, say
 
 SURE = Analyst(noise=0.02, guess=0)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pipserver.inference.growth import effective_variance
-from pipserver.inference.parameters import Growth
+from pipserver.inference.model.growth import effective_variance
+from pipserver.inference.model.parameters import Growth
 
 GROWTH = Growth(slope=1 / 1.1, usual=1, reach=100)  # in proportion to 0.1 + L²
 NOISE = 0.3

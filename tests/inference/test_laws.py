@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipserver.inference import panel as panels
-from pipserver.inference import thinning
-from pipserver.inference.fit import fit_scenarios, fit_team
+from pipserver.inference.fit import thinning
+from pipserver.inference.fit.fitting import fit_scenarios, fit_team
+from pipserver.inference.model.parameters import Analyst, Growth, Population, Strength, Team
+from pipserver.inference.model.terms import terms
 from pipserver.inference.panel import Pins
-from pipserver.inference.parameters import Analyst, Growth, Population, Strength, Team
-from pipserver.inference.terms import terms
 from scripts.studies.scoring import fitted
 from tests.inference.panels import ln, lone, panel, say, world
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipserver.inference import ordering
-from pipserver.inference.sequential import Reader, expected_further, read, sprt, sprt_bounds
+from pipserver.inference.briefing import ordering
+from pipserver.inference.briefing.sequential import Reader, expected_further, read, sprt, sprt_bounds
 
 risks = st.sampled_from([0.001, 0.01, 0.05, 0.3])
 readers = st.builds(Reader, risks, risks, st.sampled_from([1, 0.9, 0.5, 0.05]))

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
+from pipserver.inference.decisions.scores import Bin, brier_scores, log_scores, reliability
 from pipserver.inference.posterior import interval, log_odds, log_posterior
-from pipserver.inference.scores import Bin, brier_scores, log_scores, reliability
 
 
 def test_odds_stay_exact_long_after_a_probability_would_round_to_one():

@@ -3,11 +3,11 @@
 import pytest
 from scipy import stats
 
-from pipserver.inference.fit import fit_team
+from pipserver.inference.fit.fitting import fit_team
+from pipserver.inference.model.parameters import Strength
+from pipserver.inference.model.repeats import analyst_error, error_basis, team_repeat_variance
+from pipserver.inference.model.terms import terms
 from pipserver.inference.panel import Pins
-from pipserver.inference.parameters import Strength
-from pipserver.inference.repeats import analyst_error, error_basis, team_repeat_variance
-from pipserver.inference.terms import terms
 from tests.inference.panels import ln, lone, panel, say, world
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from pipserver.inference import sensitivity
-from pipserver.inference.sensitivity import fewest_to_change, log_odds_without_each, tipping_prior_log_odds
+from pipserver.inference.decisions import sensitivity
+from pipserver.inference.decisions.sensitivity import fewest_to_change, log_odds_without_each, tipping_prior_log_odds
 
 
 def first_log_odds(total):

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipserver.inference.equation4 import equation_4
-from pipserver.inference.fit import fit_team
-from pipserver.inference.parameters import Analyst, Strength, Team
-from pipserver.inference.repeats import analyst_error
-from pipserver.inference.terms import terms
+from pipserver.inference.fit.fitting import fit_team
+from pipserver.inference.model.equation4 import equation_4
+from pipserver.inference.model.parameters import Analyst, Strength, Team
+from pipserver.inference.model.repeats import analyst_error
+from pipserver.inference.model.terms import terms
 from scripts.studies.repeats_only import repeats_only
 from scripts.studies.scoring import fitted, score
 from scripts.studies.worlds import WORLDS

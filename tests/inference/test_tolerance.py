@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from pipserver.inference.tolerance import meets, tolerable_sigma_l2, verdict, what_if_log_odds
+from pipserver.inference.decisions.tolerance import meets, tolerable_sigma_l2, verdict, what_if_log_odds
 
 PAPER = (np.log([1 / 6, 5 / 6]), np.tile([0.0515, -0.0515], (60, 1)), np.ones(60), np.ones(60), 0.0253)
 

@@ -2,11 +2,11 @@ import pytest
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
-from pipserver.calibration.adopting import adopt, under_latest
-from pipserver.calibration.latest import is_in_force
 from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
+from pipserver.fitting.adopting import adopt, under_latest
+from pipserver.fitting.latest import is_in_force
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.history import as_of
 from pipserver.ledger.rows import Kind, find_datum, read_data, read_wordings

@@ -4,23 +4,23 @@ import pytest
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
-from pipserver.calibration.pins import pin
+from pipserver.challenge.previews import with_exclusion_reversed
+from pipserver.challenge.what_if import Supposition, suppose
 from pipserver.errors import NotFound
 from pipserver.estimates.known import set_known
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
+from pipserver.fitting.pins import pin
 from pipserver.inference.panel import Pins
 from pipserver.ledger.history import read_entries
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Hypothesis
-from pipserver.review.attention import concerns
-from pipserver.review.previews import with_exclusion_reversed
-from pipserver.review.what_if import Supposition, suppose
+from pipserver.queue.planning import assign, plan_work
+from pipserver.queue.tasks import Task, read_tasks
+from pipserver.results.attention import concerns
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.hypotheses import propose_hypothesis
 from pipserver.scenarios.withdrawing import withdraw_import
-from pipserver.workbench.planning import assign, plan_work
-from pipserver.workbench.tasks import Task, read_tasks
 from tests.support.importing import import_text, table
 from tests.support.scenarios import SAM, Case
 

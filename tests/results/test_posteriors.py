@@ -4,12 +4,12 @@ import math
 import pytest
 from pytest import approx
 
-from pipserver.calibration.pins import pin
+from pipserver.fitting.pins import pin
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision
-from pipserver.review.running import course, stretch
-from pipserver.review.scoring import own_record
+from pipserver.results.running import course, stretch
+from pipserver.results.scoring import own_record
 from pipserver.scenarios.closing import resolve
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pipserver.queue.discussion import set_discussion
 from pipserver.scenarios.closing import resolve
-from pipserver.workbench.discussion import set_discussion
 from tests.support.walking import ANALYST, MARKUP, Page, crawl, keep_open
 
 pytestmark = pytest.mark.sqlite

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from pipserver.db.tables.accounts import users
-from pipserver.gate.allow import Rule
+from pipserver.http.allow import Rule
 from tests.support.walking import CONFIDENTIAL, crawl, everything_stored, routes, valid_request
 
 pytestmark = pytest.mark.sqlite

@@ -3,7 +3,7 @@ import math
 import pytest
 from playwright.sync_api import expect
 
-from pipserver.calibration.refitting import refit
+from pipserver.fitting.refitting import refit
 from pipserver.ledger.setup import Hypothesis
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.exclusions import Subject, exclude

@@ -1,8 +1,8 @@
 """Importing in tests, and reading back what was stored."""
 
 from pipserver.accounts.actors import OPERATOR
-from pipserver.exchange.importing import import_files
-from pipserver.exchange.submission import Options, Upload
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Options, Upload
 from pipserver.ledger.rows import read_data, read_estimates
 from pipserver.ledger.scenario import load_all
 

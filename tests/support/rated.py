@@ -1,6 +1,6 @@
 """Scenarios that are already rated, with figures that can be checked by hand."""
 
-from pipserver.calibration.pins import pin
+from pipserver.fitting.pins import pin
 from pipserver.inference.panel import Pins
 from tests.support.scenarios import Case
 

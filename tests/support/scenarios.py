@@ -7,12 +7,12 @@ import pytest
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.people import add_people, find_person
-from pipserver.calibration.refitting import refit
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
+from pipserver.fitting.refitting import refit
 from pipserver.ledger.scenario import load
 from pipserver.ledger.setup import Hypothesis
-from pipserver.review.verifying import verify
+from pipserver.ledger.verification.verifying import verify
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.members import set_member

@@ -1,0 +1,46 @@
+"""What every API call passes through: the bearer token, and the one shape of errors."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from flask import Flask, g, request
+from flask.typing import ResponseReturnValue
+
+from pipserver.accounts.credentials import Kind, holder
+from pipserver.api import openapi
+from pipserver.discovery import modules_in
+from pipserver.http import db, limits
+from pipserver.http.allow import Rule
+from pipserver.http.faults import Fault
+
+
+def install(app: Flask) -> None:
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    openapi.install(app)
+    for module in modules_in("pipserver.api"):
+        if hasattr(module, "blueprint"):
+            app.register_blueprint(module.blueprint)
+
+
+def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
+    """Cookies count for nothing here, so another site cannot make a browser call the API."""
+    if rule is not Rule.PUBLIC:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return _unknown_caller("Send an API token, in the header Authorization: Bearer TOKEN.")
+        g.actor = holder(db, Kind.TOKEN, token.strip())
+        if g.actor is None:
+            return _unknown_caller("This token is unknown, expired or revoked.")
+        rule.check(g.actor)
+    limits.check_size(request, view, signed_in=rule is not Rule.PUBLIC)
+    return None
+
+
+def explain(fault: Fault) -> ResponseReturnValue:
+    body = {"code": fault.status, "status": HTTPStatus(fault.status).phrase, "message": fault.message}
+    return {**body, "errors": fault.fields}, fault.status, fault.headers
+
+
+def _unknown_caller(message: str) -> ResponseReturnValue:
+    return explain(Fault(401, message, {}, {"WWW-Authenticate": "Bearer"}))

@@ -1,0 +1,1 @@
+"""The few data that a decision maker should see, and whether they are enough."""

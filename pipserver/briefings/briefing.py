@@ -1,0 +1,187 @@
+"""A briefing: the verdict of the whole evidence, the few data that carry it, and what was left out.
+
+It is one document with its sentences already written, so that the page, the command, the API and the signed report
+say the same, and an issued copy reads the same for good.
+"""
+
+import numpy as np
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from pipserver.briefings.items import Item, describe_items
+from pipserver.briefings.reader import reader_of
+from pipserver.inference.briefing.selection import MOST_ITEMS, Selection, select
+from pipserver.inference.decisions.tolerance import ROUNDING, meets
+from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.scenario import Scenario
+from pipserver.notation.display import count, odds, percent
+from pipserver.notation.excerpts import shorten
+from pipserver.results.facts import Facts, read_facts
+
+_OTHERS_NAMED = 3
+
+
+class Total(Struct, frozen=True):
+    count: int
+    ln_lr: float  # of the leader to its rival
+
+
+class Briefing(Struct, frozen=True):
+    scenario: str
+    entry: int  # the point in the trail that it describes
+    time: str
+    verdict: str | None
+    leader: str
+    rival: str
+    probability: float  # the leader's, on the whole evidence
+    log_odds: float  # the same, against all the others
+    ln_prior_odds: float  # of the leader to its rival
+    headline: str
+    summary: list[str]
+    items: list[Item]  # for the leader, in the order to read them
+    contrary: list[Item]  # for the rival
+    strongest_contrary: Item | None
+    opening: int  # how many of `items` it takes to stop the reader; 0 without a profile, or if none do
+    shown: int
+    counted: int
+    total_for: Total
+    total_against: Total
+    rest_for: Total
+    rest_against: Total
+    disclosure: list[tuple[str, str]]  # a label and a sentence
+
+
+def choose(scenario: Scenario, facts: Facts) -> Selection:
+    return select(scenario.setup.log_prior, facts.adjusted, facts.variance, reader_of(scenario.setup))
+
+
+def brief(conn: Connection, scenario: Scenario) -> Briefing:
+    facts = read_facts(conn, scenario)
+    chosen = choose(scenario, facts)
+    leader, rival = scenario.setup.names[chosen.leader], scenario.setup.names[chosen.rival]
+    whole = log_odds(scenario.setup.log_prior + scenario.totals.adjusted)
+    shown = np.concatenate([chosen.supporting, chosen.contrary])
+    described = describe_items(conn, scenario, facts, chosen, shown)
+    items, contrary = described[: len(chosen.supporting)], described[len(chosen.supporting) :]
+    (total_for, total_against), rest = _totals(chosen.evidence), _totals(np.delete(chosen.evidence, shown))
+    stopping = chosen.stopping
+    return Briefing(
+        scenario=scenario.name,
+        entry=scenario.head,
+        time=scenario.changed,
+        verdict=leader if chosen.conclusive else None,
+        leader=leader,
+        rival=rival,
+        probability=float(np.exp(scenario.posterior().adjusted[chosen.leader])),
+        log_odds=float(whole[chosen.leader]),
+        ln_prior_odds=chosen.prior,
+        headline=_headline(chosen, leader),
+        summary=_summary(scenario, chosen, whole),
+        items=items,
+        contrary=contrary,
+        strongest_contrary=contrary[0] if contrary else None,
+        opening=len(stopping) if stopping is not None and len(stopping) <= MOST_ITEMS else 0,
+        shown=len(shown),
+        counted=len(chosen.evidence),
+        total_for=total_for,
+        total_against=total_against,
+        rest_for=rest[0],
+        rest_against=rest[1],
+        disclosure=_disclosure(scenario, facts, chosen, shown),
+    )
+
+
+def _quoted(name: str) -> str:
+    return f"“{shorten(name, 60)}”"
+
+
+def _totals(evidence: Floats) -> tuple[Total, Total]:
+    supporting, contrary = (
+        Total(len(side), float(side.sum())) for side in (evidence[evidence > 0], evidence[evidence < 0])
+    )
+    return supporting, contrary
+
+
+def _headline(chosen: Selection, leader: str) -> str:
+    if not chosen.conclusive:
+        return "Inconclusive"
+    if chosen.evidence.sum() > ROUNDING:
+        return f"The evidence points to “{leader}”"
+    return f"“{leader}” is likeliest, but not because of the evidence"
+
+
+def _summary(scenario: Scenario, chosen: Selection, whole: Floats) -> list[str]:
+    setup, net = scenario.setup, float(chosen.evidence.sum())
+    leader, rival = (_quoted(setup.names[place]) for place in (chosen.leader, chosen.rival))
+    chance = percent(whole[chosen.leader])
+    if chosen.tied:
+        said = [f"{leader} and {rival} are tied, at {chance} each."]
+    else:
+        said = [
+            f"Taking everything into account, the probability of {leader} is {chance}.",
+            f"Its strongest rival, {rival}, has {percent(whole[chosen.rival])}.",
+        ]
+    if others := [place for place in np.argsort(-whole, kind="stable") if place not in (chosen.leader, chosen.rival)]:
+        named = ", ".join(
+            f"{_quoted(setup.names[place])} ({percent(whole[place])})" for place in others[:_OTHERS_NAMED]
+        )
+        more = f" and {len(others) - _OTHERS_NAMED} more" if len(others) > _OTHERS_NAMED else ""
+        said.append(f"Also considered: {named}{more}.")
+    if not chosen.conclusive:
+        said.append("A verdict takes 90%.")
+
+    if not len(chosen.evidence):
+        said.append("No data count yet, so these are only the starting odds.")
+    elif not chosen.evidence.any():
+        said.append(f"None of the data tell {leader} from {rival}.")
+    elif net < -ROUNDING:
+        outcome = "just cancel them" if chosen.tied else "outweigh them"
+        said.append(f"On balance the data favour {rival}, but the starting odds {outcome}.")
+    elif net <= ROUNDING:
+        said.append("The data on the two sides cancel out.")
+    elif chosen.conclusive and chosen.prior > net:
+        said.append("This owes more to the starting odds than to the data.")
+
+    met = [d.action for d in setup.live_decisions if meets(whole[setup.active.index(d.hypothesis)], d.odds)]
+    if met:
+        more = f" and {len(met) - 1} more" if len(met) > 1 else ""
+        said.append(f"The odds have reached the level set for {_quoted(met[0])}{more}.")
+    return said
+
+
+def _disclosure(scenario: Scenario, facts: Facts, chosen: Selection, shown: Ints) -> list[tuple[str, str]]:
+    setup, evidence = scenario.setup, chosen.evidence
+    leader, rival = (_quoted(setup.names[place]) for place in (chosen.leader, chosen.rival))
+
+    def together(total: Total, name: str) -> str:
+        amount = count(total.count, "datum", "data")
+        return f"{amount}, together {odds(abs(total.ln_lr))} for {name}." if total.count else "No data."
+
+    rest = np.delete(evidence, shown)
+    sides = zip(_totals(rest), ("for", "against"), strict=True)
+    left = [f"{total.count:,} {side} (together {odds(abs(total.ln_lr))})" for total, side in sides if total.count]
+    if neutral := np.count_nonzero(rest == 0):
+        left.append(f"{neutral:,} neutral")
+    withdrawn = sum(stop - start for start, stop in setup.withdrawn_data)
+    uncounted = {
+        "excluded by a supervisor": scenario.totals.excluded - withdrawn,
+        "not yet rated": setup.size - scenario.totals.excluded - scenario.totals.counted,
+        "repeating another report": len(facts.data) - len(evidence),
+    }
+    not_counted = [f"{count(number, 'datum', 'data')} {why}" for why, number in uncounted.items() if number > 0]
+    if setup.excluded_analysts:
+        not_counted.append(f"the estimates of {count(len(setup.excluded_analysts), 'analyst')}")
+    if setup.excluded_estimates:
+        not_counted.append(count(len(setup.excluded_estimates), "excluded estimate"))
+    for_leader, for_rival = _totals(evidence)
+    lines = [
+        ("Shown here", f"{len(shown):,} of {count(len(evidence), 'datum', 'data')}."),
+        ("Starting odds", f"{odds(chosen.prior)} for {leader} against {rival}, before any data."),
+        ("Total for", together(for_leader, leader)),
+        ("Total against", together(for_rival, rival)),
+        ("Counted, not shown", ", ".join(left) + "." if left else ""),
+        ("Not counted", ", ".join(not_counted) + "." if not_counted else ""),
+        ("Assumption", "" if setup.pins.mu is None else "A supervisor has fixed μ, which tilts every datum one way."),
+    ]
+    return [(label, sentence) for label, sentence in lines if sentence]

@@ -1,0 +1,78 @@
+"""Issuing a briefing. The trail keeps the whole document, so it is known what the decision maker saw."""
+
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, func, select
+
+from pipserver.accounts.actors import Actor
+from pipserver.briefings.briefing import Briefing, brief
+from pipserver.db.tables.ledger import entries
+from pipserver.errors import Conflict, NotFound
+from pipserver.ledger.chain import Entry
+from pipserver.ledger.events import Event
+from pipserver.ledger.history import as_of, read_entries, read_entry
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.notation.display import count, percent
+from pipserver.notation.names import clean_name
+
+_BRIEFED = entries.c.event == Event.BRIEFED.value
+
+
+class Details(msgspec.Struct, frozen=True):
+    """A stored format."""
+
+    recipient: str
+    briefing: Briefing
+
+
+class Issued(NamedTuple):
+    entry: int
+    time: str
+    issuer: str
+    hash: str
+    recipient: str
+    briefing: Briefing
+
+
+def issue_briefing(tx: Connection, actor: Actor, scenario_id: int, recipient: str, seen: int | None = None) -> Issued:
+    """`seen` is the entry that the issuer's copy described. That copy is issued, unless its verdict no longer holds."""
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    recipient, briefing = clean_name(recipient, "recipient"), brief(tx, scenario)
+    if seen is not None and seen != scenario.head:
+        verdict_now, briefing = briefing.verdict, brief(tx, as_of(tx, scenario, seen))
+        if briefing.verdict != verdict_now:
+            raise Conflict("The verdict has changed since you looked. Read the briefing again, then issue it.")
+    for last in list_issued(tx, scenario, 1):
+        if (last.issuer, last.recipient, last.briefing.entry) == (actor.name, recipient, briefing.entry):
+            return last  # a double submit
+    verdict = f"“{briefing.verdict}” at {percent(briefing.log_odds)}" if briefing.verdict else "inconclusive"
+    shown = f"{briefing.shown} of {count(briefing.counted, 'datum', 'data')}"
+    summary = f"Issued a briefing to {recipient}: {verdict}, showing {shown} as of entry {briefing.entry:,}."
+    after = record(tx, scenario, Act(actor, Event.BRIEFED, summary, details=Details(recipient, briefing)))
+    return read_issued(tx, after, after.head)
+
+
+def read_issued(conn: Connection, scenario: Scenario, seq: int) -> Issued:
+    entry = read_entry(conn, scenario, seq)
+    if entry.event != Event.BRIEFED:
+        raise NotFound("That entry is not a briefing.")
+    return _issued(entry)
+
+
+def list_issued(conn: Connection, scenario: Scenario, newest: int, offset: int = 0) -> list[Issued]:
+    """The latest first."""
+    found = read_entries(conn, scenario, _BRIEFED, newest=offset + newest)
+    return [_issued(entry) for entry in found[offset:]]
+
+
+def count_issued(conn: Connection, scenario: Scenario) -> int:
+    theirs = entries.c.scenario_id == scenario.id, entries.c.seq <= scenario.head, _BRIEFED
+    return conn.scalars(select(func.count()).where(*theirs)).one()
+
+
+def _issued(entry: Entry) -> Issued:
+    details = msgspec.json.decode(entry.details or "", type=Details)
+    return Issued(entry.seq, entry.time, entry.actor, entry.hash, details.recipient, details.briefing)

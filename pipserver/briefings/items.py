@@ -1,0 +1,62 @@
+"""The data in a briefing, each with its source and the analysts' reasons, cut to fit one page between them."""
+
+import numpy as np
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from pipserver.inference.briefing.selection import Selection
+from pipserver.inference.panel import Ints
+from pipserver.ledger.evidence import Part, Standing, gather
+from pipserver.ledger.rows import read_data, read_estimates
+from pipserver.ledger.scenario import Scenario
+from pipserver.notation.display import likelier
+from pipserver.notation.excerpts import shorten
+from pipserver.results.facts import Facts, name_facts
+
+# Characters of description, source and reasons that one printed page has room for.
+_ROOM = 2300
+_MEMBERS_READ = 10
+
+
+class Reason(Struct, frozen=True):
+    analyst: str | None  # None for the note on a known ratio
+    note: str
+
+
+class Item(Struct, frozen=True):
+    datum: str  # its name, or its group's label
+    numbers: list[int]
+    ln_lr: float  # L″, of the leader to its rival
+    reading: str
+    description: str
+    source: str
+    reasons: list[Reason]
+
+
+def describe_items(conn: Connection, scenario: Scenario, facts: Facts, chosen: Selection, shown: Ints) -> list[Item]:
+    named = name_facts(conn, scenario, facts, shown)
+    numbers = sorted(number for fact in named for number in fact.numbers[:_MEMBERS_READ])
+    if not numbers:
+        return []
+    data, rows = read_data(conn, scenario, numbers), read_estimates(conn, scenario, numbers)
+    evidence = gather([Part(scenario.setup, rows, numbers)])
+    said = evidence.y[:, chosen.leader] - evidence.y[:, chosen.rival]
+    noted = [place for place in np.flatnonzero(evidence.standing == Standing.COUNTED) if rows[place].note]
+    leader, rival = (f"“{scenario.setup.names[place]}”" for place in (chosen.leader, chosen.rival))
+    room = _ROOM // max(len(shown), 4)
+
+    items = []
+    for fact, ln_lr in zip(named, chosen.evidence[shown].tolist(), strict=True):
+        members = [data[number] for number in fact.numbers[:_MEMBERS_READ]]
+        description = shorten(next((member.description for member in members if member.description), ""), room // 2)
+        source = shorten("; ".join(dict.fromkeys(member.source for member in members if member.source)), room // 4)
+        # Those who came closest to the pooled ratio speak for it.
+        closest = sorted((abs(said[place] - ln_lr), place) for place in noted if rows[place].datum in fact.numbers)
+        notes: dict[str | None, str] = {}
+        for _, place in closest:
+            notes.setdefault(rows[place].analyst, rows[place].note)
+        left = room - len(description) - len(source)
+        quoted = list(notes.items())[: 2 if left >= 120 else 1]
+        reasons = [Reason(analyst, shorten(note, left // len(quoted))) for analyst, note in quoted]
+        items.append(Item(fact.name, fact.numbers, ln_lr, likelier(ln_lr, leader, rival), description, source, reasons))
+    return items

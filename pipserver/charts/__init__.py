@@ -1,0 +1,1 @@
+"""Drawing charts in one style. Each feature describes its own beside its figures."""

@@ -1,0 +1,103 @@
+"""Writes the scenario document, whose shape is in `document_shape`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from hashlib import sha256
+from itertools import starmap
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import msgspec
+from sqlalchemy import Connection, Select, select
+
+from pipserver.db.tables.ledger import entries, fits, terms
+from pipserver.exports import document_shape as shape
+from pipserver.exports.estimates import in_force, pages
+from pipserver.exports.formats import write_list
+from pipserver.ledger.chain import Entry
+from pipserver.ledger.rows import read_wordings
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Setup
+
+_lines = msgspec.json.Encoder().encode_lines
+
+
+def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
+    head = _head(scenario.setup)
+    digests = {"setup": shape.head_digest(head)}
+    file.write(msgspec.json.format(msgspec.json.encode(head), indent=1).removesuffix(b"\n}"))
+    # One pass over the rows fills four lists, so three of them wait on the disk.
+    with TemporaryFile() as estimates, TemporaryFile() as packed_data, TemporaryFile() as packed_estimates:
+        data_digest, estimates_digest = sha256(), sha256()
+
+        def data() -> Iterator[bytes]:
+            for page in pages(conn, scenario):
+                rows, (_, columns) = page.standing_data.values(), in_force(scenario.setup, page)
+                told = _lines([shape.Datum(row.name, row.description, row.source, row.time) for row in rows])
+                ratios = _lines(map(shape.Estimate, *columns.values()))
+                data_digest.update(told)
+                estimates_digest.update(ratios)
+                estimates.write(ratios)
+                packed_data.write(_packed(read_wordings(conn, scenario, page.data)))
+                packed_estimates.write(_packed(page.rows))
+                yield told
+
+        _write_key(file, "data", data())
+        _write_key(file, "estimates", _again(estimates))
+        digests |= {"data": data_digest.hexdigest(), "estimates": estimates_digest.hexdigest()}
+        seal = {"format": shape.FORMAT, "name": scenario.name, "head_hash": scenario.head_hash, "digests": digests}
+        file.write(b',\n "record": ' + msgspec.json.encode(seal).removesuffix(b"}"))
+        _write_key(file, "data", _again(packed_data))
+        _write_key(file, "estimates", _again(packed_estimates))
+    _write_trail(conn, scenario, file)
+    file.write(b"}\n}\n")
+
+
+def _head(setup: Setup) -> shape.Head:
+    active = [setup.hypotheses[number] for number in setup.active]
+    return shape.Head(
+        name=setup.name,
+        description=setup.description,
+        hypotheses=[shape.Hypothesis(one.name, one.prior, one.description) for one in active],
+        model=shape.Model(**asdict(setup.pins)),
+        decisions=[shape.Decision(setup.hypotheses[d.hypothesis].name, d.odds, d.action) for d in setup.live_decisions],
+        members=list(setup.members),
+    )
+
+
+def _write_trail(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
+    """The entries, and the terms and fits that they rely on."""
+    teams: set[Any] = set()
+
+    def trail() -> Iterator[bytes]:
+        query = select(*entries.c[Entry._fields]).where(entries.c.scenario_id == scenario.id)
+        for rows in _chunks(conn, query.where(entries.c.seq <= scenario.head).order_by(entries.c.seq), 200):
+            changes = (msgspec.json.decode(entry.change) for entry in rows if entry.change)
+            teams.update((change.get("fit") or {}).get("team") for change in changes)
+            yield _lines(starmap(shape.TrailEntry, rows))
+
+    runs = select(*terms.c[shape.StoredRun._fields]).where(terms.c.scenario_id == scenario.id)
+    runs = runs.where(terms.c.seq <= scenario.head).order_by(*terms.primary_key)
+    _write_key(file, "terms", (_packed(list(map(tuple, rows))) for rows in _chunks(conn, runs, 200)))
+    _write_key(file, "trail", trail())
+    used = (conn.scalars(select(fits.c.team).where(fits.c.digest == team)).one() for team in sorted(teams - {None}))
+    _write_key(file, "fits", (_packed([text]) for text in used))
+
+
+def _chunks(conn: Connection, query: Select[Any], size: int) -> Iterator[Any]:
+    with conn.execute(query.execution_options(yield_per=size)) as result:
+        yield from result.partitions()
+
+
+def _packed(rows: list[Any]) -> bytes:
+    return _lines([shape.pack(rows)] if rows else [])
+
+
+def _again(spool: IO[bytes]) -> Iterator[bytes]:
+    spool.seek(0)
+    return iter(lambda: spool.read(2**20) + spool.readline(), b"")
+
+
+def _write_key(file: IO[bytes], key: str, chunks: Iterable[bytes]) -> None:
+    file.write(b',\n "%s": ' % key.encode())
+    write_list(chunks, file)

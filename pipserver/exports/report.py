@@ -1,0 +1,120 @@
+"""The report: one HTML file with its style and charts inside, made only from what the trail stored."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, Template
+from markupsafe import Markup
+from sqlalchemy import Connection
+
+from pipserver.briefings.briefing import brief
+from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
+from pipserver.challenge.key_data import hinges, in_question, without_each_datum
+from pipserver.charts.drawing import Spec, render
+from pipserver.inference.model.repeats import analyst_error
+from pipserver.ledger.fits import team_of
+from pipserver.ledger.scenario import Scenario
+from pipserver.notation import display
+from pipserver.notation.display import count, odds, percent
+from pipserver.results.attention import Matter, concerns
+from pipserver.results.posterior_chart import posterior_chart
+from pipserver.results.result import Odds, basis, leading, odds_from_mu, sigma_h2, standing
+from pipserver.results.running import course
+from pipserver.results.tolerance import tolerances
+from pipserver.results.tolerance_chart import tolerance_chart
+from pipserver.scenarios.exclusions import analysts_of
+from pipserver.trail.comparing import compare
+from pipserver.trail.differences import left_out
+from pipserver.trail.signings import Reported
+from pipserver.trail.steps import CAUSES
+
+_POINTS = 60  # of the posteriors' course, in the chart and in its table alike
+_STYLES = ("theme", "scenario", "briefing", "trail", "report")
+
+
+def write_report(conn: Connection, reported: Reported) -> str:
+    scenario = reported.scenario
+    every, error, team = standing(scenario), basis(conn, scenario), team_of(conn, scenario.setup)
+    raters = [] if error == "pinned" else [name for name in analysts_of(conn, scenario) if name in team.analysts]
+    return _template().render(
+        **reported._asdict(),
+        **(_evidence(conn, scenario, in_question(scenario, every)) if scenario.totals.counted else {}),
+        odds=every,
+        conclusion=_conclusion(scenario, every),
+        # What the thresholds show is said with each decision.
+        concerns=[one for one in concerns(conn, scenario) if one.matter not in (Matter.CROSSED, Matter.OPPOSITE)],
+        error=error,
+        team=team,
+        from_mu=odds_from_mu(conn, scenario),
+        sigma_h2=sigma_h2(scenario.setup),
+        analysts=[(name, analyst_error(team, name)) for name in raters],
+        left_out=left_out(conn, scenario),
+        style=Markup(_style()),
+        policy=policy(),
+    )
+
+
+def file_name(reported: Reported) -> str:
+    return f"{'signed' if reported.signing else 'draft'}-report-{reported.scenario.id}-{reported.scenario.head}.html"
+
+
+def policy() -> str:
+    """The report may use its own style and its own images, and nothing else."""
+    digest = b64encode(sha256(_style().encode()).digest()).decode()
+    return f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; base-uri 'none'; form-action 'none'"
+
+
+def _conclusion(scenario: Scenario, every: list[Odds]) -> str:
+    if not scenario.totals.counted:
+        return "No estimate counts, so these figures are the priors alone."
+    leader, rival = (every[place] for place in leading(every)[:2])
+    grounds = f"On {count(scenario.totals.counted, 'datum', 'data')}, and allowing for the analysts' error,"
+    if odds(leader.adjusted) == odds(rival.adjusted):
+        return f"{grounds} “{leader.name}” and “{rival.name}” are level, at {percent(leader.adjusted)} each."
+    return (
+        f"{grounds} “{leader.name}” is the likeliest, at {percent(leader.adjusted)} (odds of {odds(leader.adjusted)}). "
+        + (f"Next comes “{rival.name}”, at {percent(rival.adjusted)}. " if len(every) > 2 else "")
+        + f"Taking every estimate as exact would give “{leader.name}” {percent(leader.naive)}."
+    )
+
+
+def _evidence(conn: Connection, scenario: Scenario, on: Odds) -> dict[str, Any]:
+    place, points = scenario.setup.active.index(on.number), course(conn, scenario, _POINTS)
+    curves, (key_data, _) = tolerances(conn, scenario), without_each_datum(conn, scenario, on, 0, MOST_BARS)
+    return {
+        "on": on,
+        "briefing": brief(conn, scenario),
+        "course": list(zip(points.data.tolist(), points.naive[:, place], points.adjusted[:, place], strict=True)),
+        "course_chart": _image(posterior_chart(scenario.setup, place, points)),
+        "movements": compare(conn, scenario, 0, scenario.head).movements,
+        "causes": CAUSES,
+        "tolerances": curves,
+        "tolerance_charts": [(curve, _image(tolerance_chart(curve))) for curve in curves],
+        "hinges": hinges(conn, scenario),
+        "key_data": key_data,
+        "influence_chart": _image(influence_chart(on, key_data)),
+    }
+
+
+def _image(spec: Spec) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(render(spec, 700).encode()).decode()}"
+
+
+@cache
+def _style() -> str:
+    return "".join(files("pipserver").joinpath(f"web/static/{name}.css").read_text("utf-8") for name in _STYLES)
+
+
+@cache
+def _template() -> Template:
+    """It shares the pages' parts, but needs no running server."""
+    loader = PackageLoader("pipserver", "web/templates")
+    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(
+        {name: getattr(display, name) for name in ("odds", "percent", "times", "figure", "count")}
+    )
+    environment.globals["ui"] = environment.get_template("ui.html").module
+    return environment.get_template("report/report.html")

@@ -1,0 +1,94 @@
+"""A scenario's results as tables: datum by datum, and entry by entry."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.db.tables.ledger import entries
+from pipserver.exports.formats import Table
+from pipserver.inference.posterior import log_posterior
+from pipserver.ledger.chain import Entry
+from pipserver.ledger.events import Event
+from pipserver.ledger.history import posterior_after, read_entries
+from pipserver.ledger.rows import read_data
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Setup
+from pipserver.ledger.terms import read_terms
+from pipserver.ledger.totals import contributions
+
+_PAGE = 1_024
+_POSTERIORS = ("naive", "adjusted", "ln_naive", "ln_adjusted")
+
+
+def _for_each(quantities: tuple[str, ...], names: list[str]) -> list[str]:
+    return [f"{quantity}[{name}]" for quantity in quantities for name in names]
+
+
+def data_table(conn: Connection, scenario: Scenario) -> Table:
+    """Each datum's L′ and L″ against the last hypothesis, and both posteriors after it."""
+    setup = scenario.setup
+
+    def chunks() -> Iterator[list[tuple[Any, ...]]]:
+        so_far = np.zeros((2, len(setup.active)))
+        for start in range(0, setup.size, _PAGE):
+            stop = min(setup.size, start + _PAGE)
+            terms, data = read_terms(conn, scenario, start, stop), read_data(conn, scenario, range(start, stop))
+            sums = so_far + contributions(terms).cumsum(axis=0)
+            so_far, ln = sums[-1], log_posterior(setup.log_prior, sums).reshape(len(terms), -1)
+            ratios = np.hstack([terms[which][:, :-1] - terms[which][:, -1:] for which in ("naive", "adjusted")])
+            figures = np.column_stack([terms["variance"], ratios]).tolist()
+            columns = terms["share"].tolist(), terms["raters"].tolist(), figures, np.hstack([np.exp(ln), ln]).tolist()
+            yield [
+                (
+                    *(row.datum + 1, row.name, _standing(setup, row.datum, share), setup.groups.get(row.datum)),
+                    *(share, raters, setup.names[-1], *(own if raters or share else [None] * len(own)), *after),
+                    *(row.description or None, row.source or None, row.time),
+                )
+                for row, share, raters, own, after in zip(data.values(), *columns, strict=True)
+            ]
+
+    headings = (
+        *("no", "datum", "standing", "group", "share", "raters", "versus", "error_variance"),
+        *_for_each(("estimated_ln_lr", "adjusted_ln_lr"), setup.names[:-1]),
+        *_for_each(_POSTERIORS, setup.names),
+        *("description", "source", "datum_time"),
+    )
+    return Table(headings, chunks())
+
+
+def _standing(setup: Setup, datum: int, share: float) -> str:
+    if share:
+        return "counted"
+    return "withdrawn" if setup.is_withdrawn(datum) else "excluded" if datum in setup.excluded_data else "waiting"
+
+
+def trail_table(conn: Connection, scenario: Scenario) -> Table:
+    """Data and hypotheses go by their present names. A summary keeps those of its time."""
+    names = [hypothesis.name for hypothesis in scenario.setup.hypotheses]
+
+    def chunks() -> Iterator[list[tuple[Any, ...]]]:
+        for start in range(1, scenario.head + 1, _PAGE):
+            page = read_entries(conn, scenario, entries.c.seq.between(start, start + _PAGE - 1))
+            data = read_data(conn, scenario, (entry.datum for entry in page if entry.datum is not None))
+            yield [
+                (
+                    *(entry.seq, entry.time, entry.actor, entry.event, Event(entry.event).cause.value),
+                    *(None if entry.datum is None else data[entry.datum].name, entry.analyst),
+                    *(entry.summary, entry.reason or None, *_posteriors(entry, len(names)), entry.hash),
+                )
+                for entry in page
+            ]
+
+    about = "entry", "time", "actor", "event", "cause", "datum", "analyst", "summary", "reason"
+    return Table((*about, *_for_each(_POSTERIORS, names), "hash"), chunks())
+
+
+def _posteriors(entry: Entry, hypotheses: int) -> list[float | None]:
+    """Blank for a hypothesis that did not count at the time."""
+    after = posterior_after(entry)
+    both = (dict(zip(after.hypotheses, logs, strict=True)) for logs in (after.naive, after.adjusted))
+    logs = [by_number.get(number) for by_number in both for number in range(hypotheses)]
+    return [None if ln is None else math.exp(ln) for ln in logs] + logs

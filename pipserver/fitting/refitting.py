@@ -1,0 +1,72 @@
+"""The refit that follows writes by itself. It reads a snapshot, and takes the write lock only to adopt."""
+
+import logging
+import time
+from collections.abc import Iterable
+from threading import Event
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import SERVER
+from pipserver.db.database import Database
+from pipserver.errors import Unavailable
+from pipserver.fitting.adopting import adopt, why_adopt
+from pipserver.fitting.latest import inputs, is_stale, latest, set_latest
+from pipserver.fitting.proposals import Proposal, fit_all, fit_shared
+from pipserver.inference.model.parameters import Team
+from pipserver.ledger.evidence import Part, gather_all
+from pipserver.ledger.fits import Fit
+from pipserver.ledger.rows import read_all_numbers
+from pipserver.ledger.scenario import Scenario, load_all
+from pipserver.ledger.staging import discard_staged
+
+JOB = "fitting"  # imports hold this lock too, since each ends with a fit
+SHARE = 0.2  # of one core, at most
+log = logging.getLogger(__name__)
+
+
+def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> bool:
+    """Fits, if anything has changed since the last fit, and says whether it did."""
+    with db.exclusive(JOB, wait=wait):
+        discard_staged(db)
+        with db.read() as conn:
+            if not is_stale(conn, assumed):
+                return False
+            scenarios, fitted = load_all(conn), inputs(conn, assumed)
+            parts = _parts(conn, scenarios)
+        fit, proposals = fit_all(parts, assumed)
+        offer(db, fit, zip(scenarios, proposals, strict=True), fitted)
+        return True
+
+
+def fresh_team(conn: Connection, assumed: float | None) -> Team:
+    """Up to date even when no server is running to refit. It stores nothing."""
+    if is_stale(conn, assumed):
+        return fit_shared(gather_all(_parts(conn, load_all(conn))), assumed)
+    return latest(conn).team
+
+
+def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
+    return [Part(s.setup, rows) for s, rows in zip(scenarios, read_all_numbers(conn, scenarios), strict=True)]
+
+
+def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]], fitted_inputs: str) -> None:
+    """Has each scenario that would move adopt the fit, which then stands as the latest."""
+    for seen, proposal in proposals:
+        if reason := why_adopt(seen, proposal):
+            adopt(db, seen, SERVER, proposal, reason)  # if it has changed meanwhile, that calls for another fit
+    with db.write() as tx:
+        set_latest(tx, fit, fitted_inputs)
+
+
+def keep_fitted(db: Database, assumed: float | None, stop: Event) -> None:
+    rest = 0.0
+    while not stop.wait(rest):
+        began = time.monotonic()
+        try:
+            refit(db, assumed, wait=False)
+        except Unavailable:
+            began = time.monotonic()  # another process is fitting, or the database is away for now
+        except Exception:
+            log.exception("The refit failed. It will be tried again.")
+        rest = max(1.0, (time.monotonic() - began) * (1 / SHARE - 1))

@@ -1,0 +1,1 @@
+"""Files coming in: read, plan, store and withdraw."""

@@ -1,0 +1,206 @@
+"""Importing an exported document with its record, so that the scenario arrives with its trail and its hashes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from functools import partial
+
+import msgspec
+from sqlalchemy import Connection, insert, select
+
+from pipserver.accounts.actors import OPERATOR, Actor
+from pipserver.accounts.people import add_people, spellings
+from pipserver.db.database import Database
+from pipserver.db.tables import ledger as tables
+from pipserver.errors import Conflict, Forbidden, Invalid, Unavailable
+from pipserver.exports.document_shape import StoredRun
+from pipserver.fitting.refitting import refit
+from pipserver.imports.findings import quoted
+from pipserver.imports.moving.checking import Sound, check
+from pipserver.imports.moving.reading import Exported, Unpacker
+from pipserver.imports.storing import importing
+from pipserver.imports.submission import Options, Progress, Upload
+from pipserver.imports.summary import Outcome, Summary
+from pipserver.ledger.chain import Entry
+from pipserver.ledger.events import Event
+from pipserver.ledger.fits import keep
+from pipserver.ledger.posting import Act, Rows, post
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind
+from pipserver.ledger.scenario import BLANK, Scenario, find, load
+from pipserver.ledger.staging import reveal_staged, stage_rows, stage_scenarios
+from pipserver.notation.display import count
+from pipserver.notation.names import name_key
+
+_WITHOUT_RECORD = "To import only what it says, without its trail, use the option --amend or delete its key “record”."
+
+
+class WithoutRecord(Exception):
+    """The importer has asked for the readable part alone. The message says so, for the summary."""
+
+
+def move_in(
+    db: Database,
+    actor: Actor,
+    documents: list[Exported],
+    uploads: list[Upload],
+    source: str,
+    options: Options,
+    dry_run: bool,
+    assumed: float | None,
+    progress: Progress,
+) -> Summary:
+    actor.must_be_supervisor()
+    progress("Checking", 0, 0)
+    for document in documents:
+        _must_be_as_exported(document, options)
+    if len({name_key(document.record.name) for document in documents}) < len(documents):
+        raise Invalid({documents[-1].where: "Two of these documents are of one scenario. Import only the later one."})
+    unpacker = Unpacker.for_uploads(uploads)
+    records = [check(document, unpacker.unpack(document)) for document in documents]
+
+    with nullcontext() if dry_run else importing(db):
+        with db.read() as conn:
+            present = [_already_here(conn, actor, record, options) for record in records]
+            new = [_claimed(record, actor, source) for record, here in zip(records, present, strict=True) if not here]
+            people = _strangers(conn, new)
+        ids = _publish(db, new, progress) if new and not dry_run else [0] * len(new)
+    if new and not dry_run:
+        progress("Fitting", 0, 0)
+        with suppress(Unavailable):  # the scenarios are stored, and the next refit would make this good
+            refit(db, assumed)
+    with db.read() as conn:
+        arrived = iter(
+            [_arrived(one, load(conn, id) if id else one.scenario) for one, id in zip(new, ids, strict=True)]
+        )
+    outcomes = [
+        _unchanged(record, here) if here else next(arrived) for record, here in zip(records, present, strict=True)
+    ]
+    return Summary(None, source, dry_run, outcomes, people, [])
+
+
+def _must_be_as_exported(document: Exported, options: Options) -> None:
+    name, told = options.scenario or document.name, quoted(document.record.name)
+    if not isinstance(name, str) or name_key(name) != name_key(document.record.name):
+        raise WithoutRecord(f"Under another name this is a copy of {told}: its trail and history are left behind.")
+    if edit := document.edited():
+        if options.amend:
+            raise WithoutRecord(f"{told} was edited after its export, so its trail and history are left behind.")
+        cause = f"This document was edited after its export: {edit}, so it no longer matches its trail."
+        raise Invalid({document.where: f"{cause} {_WITHOUT_RECORD}"})
+
+
+def _already_here(conn: Connection, actor: Actor, record: Sound, options: Options) -> Scenario | None:
+    """The scenario whose trail holds all of the record's, under whatever name it has now."""
+    entries, scenarios, moved = tables.entries.c, tables.scenarios.c, record.scenario
+
+    def sharing(entry: Entry) -> Scenario | None:
+        visible = entries.scenario_id.in_(select(scenarios.id).where(scenarios.visible))
+        found = conn.scalar(
+            select(entries.scenario_id).where(visible, entries.seq == entry.seq, entries.hash == entry.hash)
+        )
+        return None if found is None else load(conn, found)
+
+    same = sharing(record.stored.entries[-1])
+    other = same or find(conn, moved.name) or sharing(record.stored.entries[0])
+    if other and not other.is_supervised_by(actor):
+        raise Forbidden(f"{quoted(moved.name)} is already here, or its name is taken, and you do not supervise it.")
+    if other and not same:
+        if options.amend and other.name == moved.name:
+            raise WithoutRecord(f"{quoted(moved.name)} keeps its own trail: the document's is left behind.")
+        raise Conflict(
+            f"{quoted(other.name)} is already here with a different trail, and two trails cannot be joined. "
+            f"{_WITHOUT_RECORD} To keep it apart, name it anew with the option --scenario."
+        )
+    return same
+
+
+def _claimed(record: Sound, actor: Actor, source: str) -> Sound:
+    """Nothing proves who wrote a record, so whoever brings it answers for it in its trail.
+
+    The command line is exempt, since it could write to the database anyway.
+    """
+    if actor == OPERATOR:
+        return record
+    scenario, setup = record.scenario, record.scenario.setup
+    summary = (
+        f"Moved the scenario here from {source}, as its supervisor. "
+        f"Entries up to {scenario.head:,} came in that file, and were not made on this server."
+    )
+    act = Act(actor, Event.MOVED, summary, analyst=actor.name)
+    posting = post(scenario, act, setup.but(members=setup.members | {actor.name: "supervisor"}))
+    stored = record.stored._replace(entries=[*record.stored.entries, posting.entry])
+    return record._replace(scenario=posting.after, stored=stored)
+
+
+def _strangers(conn: Connection, records: list[Sound]) -> list[str]:
+    """The people to create. A trail cites them by name, so each must be spelt here as it is there."""
+    known = spellings(conn)
+    names = sorted({name for record in records for name in record.people})
+    new = [name for name in names if name_key(name) not in known]
+    for name in names:
+        if (spelt := known.setdefault(name_key(name), name)) != name:
+            raise Conflict(
+                f"The document's {quoted(name)} is spelt {quoted(spelt)} here, and a trail cannot be respelt. "
+                "To import only what it says, without its trail, delete its key “record”."
+            )
+    return new
+
+
+def _publish(db: Database, records: list[Sound], progress: Progress) -> list[int]:
+    """Staged unseen like any import, and made visible by one last commit."""
+    ids = stage_scenarios(db, [record.scenario for record in records], [])
+    rows = ((id, own) for id, record in zip(ids, records, strict=True) for own in _rows(record))
+    stage_rows(db, rows, partial(progress, "Storing"))
+    with db.write() as tx:
+        # Whatever they were there, they arrive as analysts without a login: a file confers no rights.
+        add_people(tx, _strangers(tx, records))
+        for scenario_id, record in zip(ids, records, strict=True):
+            for fit in record.fits:
+                keep(tx, fit)
+            _list_its_imports(tx, scenario_id, record.stored.entries)
+        reveal_staged(tx)
+    return ids
+
+
+def _rows(record: Sound) -> Iterator[Rows]:
+    yield Rows(tables.data, DatumRow._fields, record.stored.data)
+    yield Rows(tables.estimates, EstimateRow._fields, record.stored.estimates)
+    yield Rows(tables.entries, Entry._fields, record.stored.entries)
+    yield Rows(tables.terms, StoredRun._fields, record.stored.runs)
+    yield Rows(tables.members, ("name", "role"), list(record.scenario.setup.members.items()))
+
+
+def _list_its_imports(tx: Connection, scenario_id: int, entries: list[Entry]) -> None:
+    """So that they can be withdrawn here too."""
+    for entry in entries:
+        if entry.event == Event.IMPORTED:
+            details = msgspec.json.decode(entry.details or "")
+            about = {"time": entry.time, "actor": entry.actor, "source": details["source"]}
+            batch_id = tx.scalars(insert(tables.batches).returning(tables.batches.c.id), about).one()
+            link = {"batch_id": batch_id, "scenario_id": scenario_id, "batch": details["batch"]}
+            tx.execute(insert(tables.batch_scenarios), link)
+
+
+def _tally(record: Sound) -> Counter[str]:
+    kinds, setup = Counter(row.kind for row in record.stored.estimates), record.scenario.setup
+    return Counter(
+        data=setup.size,
+        estimates=kinds[Kind.FIRST] + kinds[Kind.REPEAT] + kinds[Kind.REVISION],
+        repeats=kinds[Kind.REPEAT],
+        corrections=kinds[Kind.CORRECTION],
+        completions=kinds[Kind.COMPLETION],
+        known=kinds[Kind.KNOWN],
+        members=len(setup.members),
+    )
+
+
+def _arrived(record: Sound, scenario: Scenario) -> Outcome:
+    moved = record.scenario
+    told = [f"Its trail has {count(moved.head, 'entry', 'entries')}, all checked, and ends in {moved.head_hash}."]
+    if moved.setup.status != "open":
+        told.append(f"It is {'signed off' if moved.setup.status == 'signed' else 'resolved'}, so it does not move.")
+    return Outcome(BLANK, scenario, _tally(record), told, supervised=True)
+
+
+def _unchanged(record: Sound, here: Scenario) -> Outcome:
+    return Outcome(here, here, Counter(skipped=_tally(record)["estimates"]), [], supervised=True)

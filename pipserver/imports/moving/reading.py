@@ -1,0 +1,144 @@
+"""Finds exported documents among the uploads, and unpacks their records within the limits of an import."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, Raw
+
+from pipserver.errors import Invalid
+from pipserver.exports import document_shape as shape
+from pipserver.imports import limits
+from pipserver.imports.findings import quoted
+from pipserver.imports.submission import Upload
+from pipserver.ledger.chain import Entry
+from pipserver.ledger.rows import DatumRow, EstimateRow
+from pipserver.ledger.staging import chunks
+
+_LIST_OF_RAW = msgspec.json.Decoder(list[Raw])
+
+
+class Stored(NamedTuple):
+    """All that one scenario's record holds. Only its types have been checked."""
+
+    entries: list[Entry]
+    data: list[DatumRow]
+    estimates: list[EstimateRow]
+    runs: list[shape.StoredRun]
+    fits: list[str]
+
+
+class Exported(NamedTuple):
+    where: str  # for messages
+    keys: dict[str, Raw]  # of the readable part
+    record: shape.Record
+
+    @property
+    def name(self) -> object:
+        return msgspec.json.decode(self.keys.get("name", b"null"))
+
+    def edited(self) -> str | None:
+        """What was changed in the readable part after the export, if anything was."""
+        if added := self.keys.keys() - {*shape.Head.__struct_fields__, "data", "estimates"}:
+            return f"the key {quoted(min(added))} was added"
+        for part, said in (("setup", "its settings"), ("data", "its data"), ("estimates", "its estimates")):
+            try:
+                if self._digest(part) == self.record.digests.get(part):
+                    continue
+            except (msgspec.MsgspecError, KeyError, ValueError):
+                pass
+            return f"{said} were changed"
+        return None
+
+    def _digest(self, part: str) -> str:
+        if part == "setup":
+            head = {key: self.keys[key] for key in shape.Head.__struct_fields__}
+            return shape.head_digest(msgspec.json.decode(msgspec.json.encode(head), type=shape.Head))
+        digest, decode = sha256(), msgspec.json.Decoder(shape.Datum if part == "data" else shape.Estimate).decode
+        for some in chunks(_LIST_OF_RAW.decode(self.keys[part]), 10_000):
+            digest.update(msgspec.json.Encoder().encode_lines(map(decode, some)))
+        return digest.hexdigest()
+
+
+def find_exported(uploads: list[Upload]) -> list[Exported]:
+    """The documents that carry a record. They are stored in their own way, so they cannot come with other files."""
+    documents = [(upload.name, keys) for upload in uploads for keys in _objects(upload.content)]
+    moving = [(name, keys) for name, keys in documents if "record" in keys and "hypotheses" in keys]
+    if moving and len(moving) < len(documents):
+        apart = "An exported document brings its own trail, so import it apart from other files and scenarios."
+        raise Invalid({moving[0][0]: apart})
+    return [Exported(name, keys, _record(name, keys.pop("record"))) for name, keys in moving]
+
+
+def _objects(content: bytes) -> list[dict[str, Raw]]:
+    """The objects of a JSON file that speaks of a record. Anything else is one empty object, for the other readers."""
+    encoding = json.detect_encoding(content)
+    try:
+        if not content[:4096].decode(encoding, "ignore").lstrip().startswith(("{", "[")):
+            return [{}]
+        content = content if encoding == "utf-8" else content.decode(encoding).encode()
+        if b'"head_hash"' not in content and b'"digests"' not in content:
+            return [{}]
+        limits.check(content.count(b","), limits.CELLS // 2, "values")
+        found = msgspec.json.decode(content, type=dict[str, Raw] | list[dict[str, Raw]])
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return [{}]
+    return found if isinstance(found, list) else [found]
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def _record(where: str, raw: Raw) -> shape.Record:
+    try:
+        if msgspec.json.decode(raw, type=_Versioned).format > shape.FORMAT:
+            raise Invalid({where: "A later version of pipserver exported this. Upgrade, then import it."})
+        return msgspec.json.decode(raw, type=shape.Record)
+    except (msgspec.MsgspecError, ValueError) as fault:
+        raise damaged(where, f"Its record cannot be read ({quoted(fault)}).") from None
+
+
+def damaged(where: str, problem: str) -> Invalid:
+    return Invalid({where: f"This document was changed or damaged after its export. {problem} Export it again."})
+
+
+@dataclass
+class Unpacker:
+    """Keeps count over all the documents of one import."""
+
+    room: int  # in bytes, once unpacked
+    rows: int = 0
+
+    @classmethod
+    def for_uploads(cls, uploads: list[Upload]) -> "Unpacker":
+        size = sum(len(upload.content) for upload in uploads)
+        return cls(limits.unpacked_bytes(size))
+
+    def unpack(self, exported: Exported) -> Stored:
+        record, decode = exported.record, msgspec.json.Decoder(shape.TrailEntry).decode
+        try:
+            return Stored(
+                [Entry(*msgspec.structs.astuple(decode(entry))) for entry in record.trail],
+                self._rows(record.data, DatumRow),
+                self._rows(record.estimates, EstimateRow),
+                self._rows(record.terms, shape.StoredRun),
+                self._rows(record.fits, str),
+            )
+        except (msgspec.MsgspecError, ValueError, zlib.error) as fault:
+            raise damaged(exported.where, f"Its record cannot be read ({quoted(fault)}).") from None
+
+    def _rows(self, packed: list[bytes], kind: Any) -> list[Any]:
+        rows: list[Any] = []
+        decode = msgspec.msgpack.Decoder(Annotated[list[kind], Meta(max_length=limits.ROWS)]).decode
+        for chunk in packed:
+            unpacked = zlib.decompressobj().decompress(chunk, self.room + 1)
+            limits.check(len(unpacked), self.room, "bytes", "That is for what its record may still unpack to.")
+            some = decode(unpacked)
+            self.room, self.rows = self.room - len(unpacked), self.rows + len(some)
+            limits.check(self.rows, 2 * limits.ROWS, "rows")
+            rows += some
+        return rows

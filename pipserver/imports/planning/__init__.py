@@ -1,0 +1,93 @@
+"""Works out what a submission would add to the scenarios as they stand. Writes nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from pipserver.accounts.actors import Actor
+from pipserver.accounts.people import spellings
+from pipserver.db.tables.ledger import scenarios
+from pipserver.errors import Invalid
+from pipserver.imports.findings import Findings, listed
+from pipserver.imports.planning.blindness import find_sightings, mark_what_was_seen
+from pipserver.imports.planning.data import number_data
+from pipserver.imports.planning.definitions import apply_document, number_hypotheses
+from pipserver.imports.planning.estimates import plan_estimates
+from pipserver.imports.planning.merging import Merger
+from pipserver.imports.planning.people import (
+    People,
+    admit,
+    check_own_work,
+    match_analysts,
+    named_in,
+)
+from pipserver.imports.planning.similar import MOST_NAMES, point_out
+from pipserver.imports.planning.sittings import Matched
+from pipserver.imports.planning.targets import Target, find_targets
+from pipserver.imports.submission import Submission
+from pipserver.ledger.rows import DatumRow
+from pipserver.ledger.scenario import supervised_by
+from pipserver.notation.display import count
+from pipserver.notation.names import name_key
+
+
+class Plan(NamedTuple):
+    targets: list[Target]
+    people: list[str]  # who are new
+    notices: list[str]
+
+
+def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, source: str) -> Plan:
+    """Refuses with every error found, those from reading included."""
+    findings, people = submission.findings, People(spellings(conn))
+    known_people = list(people.spellings.values())
+    by_key, places = find_targets(conn, actor, submission)
+    targets = list(by_key.values())
+
+    analysts = match_analysts(submission, people)
+    check_own_work(submission, actor, analysts, ~np.array([target.supervised for target in targets], bool)[places])
+    named = dict(zip(by_key, named_in(targets, places, analysts), strict=True))
+    for document in submission.documents:
+        apply_document(by_key[name_key(document.name)], document, amend, findings)
+        try:
+            named[name_key(document.name)] += map(people.stored_name, document.members)
+        except Invalid as reserved:
+            findings.error(document.origin, None, "", reserved.fields["name"])
+
+    hypothesis, versus = number_hypotheses(submission, targets, places)
+    data, had = number_data(conn, submission, targets, places, amend)
+    matched = Matched(np.arange(len(places), dtype=np.int32), places, data, analysts.codes, hypothesis, versus)
+    find_sightings(conn, actor, targets)
+    plan_estimates(conn, submission, targets, matched, analysts, Merger(submission, amend, source))
+    findings.refuse_if_failed()
+
+    for key, target in by_key.items():
+        admit(target, named[key])
+        mark_what_was_seen(actor, target)
+    _remark(findings, targets)
+    _point_out_similar(conn, actor, findings, targets, had)
+    point_out(findings, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])
+    return Plan(targets, people.new, list(dict.fromkeys(findings.notices)))
+
+
+def _remark(findings: Findings, targets: list[Target]) -> None:
+    if even := [target.setup.name for target in targets if target.tally["equal priors"]]:
+        findings.notice(f"New scenarios get equal priors, which a supervisor can change: {listed(even, 5)}.")
+    if incomplete := sum(target.tally["incomplete"] for target in targets):
+        findings.notice(
+            f"Kept but not counted, since some ratios are missing: {count(incomplete, 'incomplete estimate')}."
+        )
+
+
+def _point_out_similar(
+    conn: Connection, actor: Actor, findings: Findings, targets: list[Target], had: list[list[str]]
+) -> None:
+    if new := [target.setup for target in targets if target.is_new][:MOST_NAMES]:
+        others = conn.scalars(select(scenarios.c.name).where(scenarios.c.visible, supervised_by(actor)))
+        point_out(findings, "scenarios", [([setup.name for setup in new], others)])
+        point_out(findings, "hypotheses", [(names, ()) for names in dict.fromkeys(tuple(s.names) for s in new)])
+    grown = [(target, old) for target, old in zip(targets, had, strict=True) if target.tally["data"]]
+    if sum(target.setup.size for target, _ in grown) <= MOST_NAMES:
+        name = DatumRow._fields.index("name")
+        point_out(findings, "data", [([row[name] for row in target.data], old) for target, old in grown])

@@ -1,0 +1,96 @@
+"""Which datum each row means: a stored one, or a new one."""
+
+from collections import defaultdict
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.imports.columns import Indices, Zipped, group, rank_within
+from pipserver.imports.findings import nearest, quoted
+from pipserver.imports.planning.definitions import TO_AMEND
+from pipserver.imports.planning.targets import Target, spans
+from pipserver.imports.submission import Submission
+from pipserver.ledger.rows import DatumRow, in_force, read_wordings
+
+_WORDING = {"description": "description", "source": "source", "time": "datum_time"}  # a row's field, and its column
+
+
+def number_data(
+    conn: Connection, submission: Submission, targets: list[Target], places: Indices, amend: bool
+) -> tuple[Indices, list[list[str]]]:
+    """Each row's datum by its number in its scenario; and for each target, the names of the data that it had."""
+    names = submission.rows.datum
+    keys = names.by_name()
+    data, first = group(places, keys.codes)
+    order = np.argsort(places[first], kind="stable")
+    wording = [submission.agreed(column, data, len(first)).take(order).tolist() for column in _WORDING.values()]
+    wording[-1] = [time or None for time in wording[-1]]
+    columns = [names.take(first[order]).tolist(), keys.take(first[order]).tolist(), *wording]
+
+    numbers, had = rank_within(places[first]), []
+    for target, span in zip(targets, spans(places[first], len(targets)), strict=True):
+        size = span.stop - span.start
+        given = Zipped(range(size), [target.batch] * size, [0] * size, *(column[span] for column in columns))
+        wordings = read_wordings(conn, target.before) if target.before.setup.size else []
+        had.append([row.name for row in wordings])
+        if wordings or not target.supervised:
+            numbers[order[span]] = _match(submission, target, wordings, given, first[order[span]].tolist(), amend)
+        else:
+            target.data, target.setup = given, target.setup.but(size=size)
+            target.tally["data"] = size
+    return numbers[data], had
+
+
+def _match(
+    submission: Submission, target: Target, wordings: list[DatumRow], given: Zipped, rows: list[int], amend: bool
+) -> list[int]:
+    setup = target.setup
+    current = in_force(setup, wordings)
+    # An earlier name still finds its datum, so that a file imported before a renaming is not counted twice.
+    by_key = {row.key: row.datum for row in (*wordings, *current.values())}
+    history = defaultdict(list)
+    for wording in wordings:
+        history[wording.datum].append(wording)
+    withdrawn = {number for start, stop in setup.withdrawn_data for number in range(start, stop)}
+
+    numbers, written, size = [], {}, setup.size
+    for new, row in zip(map(DatumRow._make, given), rows, strict=True):
+        number = by_key.get(new.key)
+        if number is None or number in withdrawn:
+            if not target.supervised:
+                near = (
+                    nearest(new.name, (each.name for each in current.values()), at_least=80) if number is None else ""
+                )
+                fix = f"Did you mean {quoted(near)}?" if near else "Only a supervisor can add one."
+                submission.error(row, "datum", f"This scenario has no datum called {quoted(new.name)}. {fix}")
+            if number is None:
+                number, size = size, size + 1
+            written[number] = new._replace(datum=number)
+            target.tally["data"] += 1
+        elif target.supervised and (
+            reworded := _reworded(submission, row, new, history[number], current[number], amend)
+        ):
+            written[number] = reworded
+            target.tally["reworded"] += 1
+        numbers.append(number)
+    target.data = sorted(written.values())
+    target.setup = setup.but(size=size).reviving(written)
+    return numbers
+
+
+def _reworded(
+    submission: Submission, row: int, new: DatumRow, history: list[DatumRow], old: DatumRow, amend: bool
+) -> DatumRow | None:
+    """A blank in the file changes nothing, and a blank in the store is filled."""
+    changes = {}
+    for field, column in _WORDING.items():
+        given, stored = getattr(new, field), getattr(old, field)
+        if not given or given == stored:
+            continue
+        if amend:
+            changes[field] = given
+        elif stored and all(given != getattr(earlier, field) for earlier in history):
+            submission.error(row, column, f"{quoted(old.name)} is stored with {quoted(stored)}. {TO_AMEND}")
+        elif not stored:
+            changes[field] = given
+    return old._replace(batch=new.batch, entry=0, **changes) if changes else None

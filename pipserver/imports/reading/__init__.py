@@ -1,0 +1,129 @@
+"""Reads files of any format and layout into one submission. Needs no database."""
+
+import math
+import re
+from dataclasses import replace
+from pathlib import PurePath
+
+from charset_normalizer import from_bytes
+
+from pipserver.errors import Invalid
+from pipserver.imports import limits
+from pipserver.imports.findings import Findings, Origin, quoted
+from pipserver.imports.reading.documents import read_documents
+from pipserver.imports.reading.sheets import Budget, Sheet
+from pipserver.imports.reading.table import KnownHypotheses, read_rows
+from pipserver.imports.submission import FORMATS, Document, Options, Progress, Rows, Submission, Upload, no_progress
+from pipserver.notation.names import name_key
+
+_JSON = re.compile(r'\s*(?:\{|\[\s*[{\]"])')
+_TOML = re.compile(r"\s*(?:#.*\n\s*)*+(?:\[\[|(?!sep=)\w+ *=)")
+_NO_HEADINGS = (
+    "No row of headings was found. A table needs a column datum, and for estimates also scenario, analyst, "
+    "hypothesis, versus and lr."
+)
+
+
+def read(
+    uploads: list[Upload],
+    options: Options,
+    known: KnownHypotheses = lambda scenario: None,
+    progress: Progress = no_progress,
+) -> Submission:
+    """All that is sound in the files. The caller adds its own findings, then refuses if there is any error."""
+    total = sum(len(upload.content) for upload in uploads)
+    limits.check(len(uploads), limits.FILES, "files")
+    limits.check(total, limits.BYTES, "bytes")
+
+    findings, budget = Findings(), Budget()
+    documents: list[Document] = []
+    sheets: list[Sheet] = []
+    done = 0
+    for upload in uploads:
+        origin = Origin(upload.name if len(uploads) > 1 else "")
+        try:
+            found = _read_file(upload, options, origin, findings, budget, progress, done, total)
+        except Invalid as unreadable:
+            for where, message in unreadable.fields.items():
+                findings.error(Origin(where), None, "", message)
+        else:
+            documents += found[0]
+            sheets += found[1]
+        done += len(upload.content)
+
+    documents = _renamed(documents, options, findings)
+    declared = {name_key(each.name): [hypothesis["name"] for hypothesis in each.hypotheses] for each in documents}
+    parts = [
+        read_rows(sheet, number, options, lambda name: declared.get(name_key(name)) or known(name))
+        for number, sheet in enumerate(sheets)
+    ]
+    rows = Rows.joined(parts)
+    if not (len(rows) or documents or findings.failed):
+        findings.error(Origin(), None, "", "There is nothing to import: no rows and no scenarios.")
+    return Submission(documents, rows, [sheet.origin for sheet in sheets], findings)
+
+
+def _read_file(
+    upload: Upload,
+    options: Options,
+    origin: Origin,
+    findings: Findings,
+    budget: Budget,
+    progress: Progress,
+    done: int,
+    total: int,
+) -> tuple[list[Document], list[Sheet]]:
+    """The libraries for CSV and XLSX load slowly, so each is imported only for a file that needs it."""
+
+    def advance(position: int) -> None:
+        progress("Reading", done + position, total)
+
+    content = upload.content
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Invalid({origin.cite(): "This workbook is .xls or has a password. Save it as plain .xlsx or .csv."})
+    if content.startswith(b"PK\x03\x04"):
+        from pipserver.imports.reading.workbook import read_workbook
+
+        sheets = read_workbook(content, origin, findings, budget, advance)
+    else:
+        encoding = _encoding(content, origin)
+        format = options.format or _format(upload.name, content[:4096].decode(encoding, "ignore"))
+        if format in ("json", "toml"):
+            limit = limits.TOML_BYTES if format == "toml" else limits.DOCUMENT_BYTES
+            limits.check(
+                len(content), limit, "bytes", f"That is for {format.upper()}: put the estimates in a CSV file."
+            )
+            return read_documents(content.decode(encoding), format, origin, findings, budget)
+        from pipserver.imports.reading.delimited import read_delimited
+
+        sheet = read_delimited(content, encoding, origin, findings, budget, advance)
+        sheets = [] if sheet is None else [sheet]
+    if not sheets:
+        raise Invalid({origin.cite(): _NO_HEADINGS if content.strip() else "This file is empty."})
+    return [], sheets
+
+
+def _encoding(content: bytes, origin: Origin) -> str:
+    # The library's own ranking judges by prose, and takes a UTF-8 name like “d≥3” for Windows-1252.
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    match = max(matches, key=lambda match: (match.bom, match.encoding == "utf_8"), default=None)
+    if match is None:
+        raise Invalid({origin.cite(): "This is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."})
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+
+def _format(name: str, start: str) -> str:
+    extension = PurePath(name).suffix.lower().removeprefix(".")
+    if extension in FORMATS:
+        return extension
+    return "json" if _JSON.match(start) else "toml" if _TOML.match(start) else "csv"
+
+
+def _renamed(documents: list[Document], options: Options, findings: Findings) -> list[Document]:
+    if not options.scenario:
+        return documents
+    if len({name_key(document.name) for document in documents}) > 1:
+        several = f"Several scenarios cannot all become {quoted(options.scenario)}. Leave the option --scenario out."
+        findings.error(documents[-1].origin, None, "", several)
+        findings.refuse_if_failed()
+    return [replace(document, name=options.scenario) for document in documents]

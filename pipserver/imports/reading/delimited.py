@@ -1,0 +1,83 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from operator import itemgetter
+from typing import TextIO
+
+import numpy as np
+
+from pipserver.exports.escaping import unescape
+from pipserver.imports import limits
+from pipserver.imports.columns import Column
+from pipserver.imports.findings import Findings, Origin
+from pipserver.imports.reading.headings import likeness
+from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, Sheet, gather
+
+_SEPARATORS = ",;\t|"
+_LONGEST_LINE = 2**20
+_LINE_END = re.compile(r"\r\n?|\n")
+_DECLARED_SEPARATOR = re.compile(r'(?i)"?sep=([^\w\r\n"])')
+
+
+def read_delimited(
+    content: bytes, encoding: str, origin: Origin, findings: Findings, budget: Budget, advance: Callable[[int], None]
+) -> Sheet | None:
+    # A line is split before its cells can be counted, so one endless line has to be caught first.
+    for start in range(0, len(content) - _LONGEST_LINE, _LONGEST_LINE):
+        if all(content.find(end, start, start + _LONGEST_LINE) < 0 for end in (b"\n", b"\r")):
+            limits.check(_LONGEST_LINE + 1, _LONGEST_LINE, "characters on a line", "Is it a table?")
+
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+    separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)))
+    stream.seek(0)
+    sheet = gather(_chunks(stream, separator, origin, findings, advance), origin, findings, budget, delimited=True)
+    if sheet is None:
+        return None
+    sheet.semicolons = separator == ";"
+    if b"'" in content:
+        sheet.named = {name: _unescaped(column) for name, column in sheet.named.items()}
+        sheet.others = [(unescape(heading), _unescaped(column)) for heading, column in sheet.others]
+    return sheet
+
+
+def _chunks(
+    stream: TextIO, separator: str, origin: Origin, findings: Findings, advance: Callable[[int], None]
+) -> Iterator[Chunk]:
+    # Strict, because an unclosed quote would otherwise swallow the rest of the file without a word.
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+    done = False
+    while not done:
+        first_line, fault = reader.line_num + 1, None
+        rows: list[list[str]] = []
+        try:
+            for row in islice(reader, CHUNK_ROWS):
+                rows.append(row)
+                if len(row) > limits.COLUMNS:
+                    limits.check(len(row), limits.COLUMNS, "columns", "Delete those that are not needed.")
+        except csv.Error as error:
+            fault = error
+        heights = np.ones(len(rows), int)
+        if fault or reader.line_num - first_line + 1 != len(rows):
+            heights += np.array([len(_LINE_END.findall(" ".join(row))) for row in rows], int)
+        if fault:
+            advice = 'Close every quote, and double one that is part of a value: "a ""big"" deal".'
+            findings.error(origin, first_line + int(heights.sum()), "", f"This cannot be read ({fault}). {advice}")
+        done = bool(fault) or len(rows) < CHUNK_ROWS
+        advance(stream.buffer.tell())
+        yield rows, first_line + np.cumsum(heights) - heights
+
+
+def _separator(top: list[str]) -> str:
+    """The one that makes a row of headings. The rows below are no guide, since 2,5;4,1 splits either way."""
+    if top and (declared := _DECLARED_SEPARATOR.match(top[0])):
+        return declared[1]
+    headings = (max((likeness(line.split(mark, limits.COLUMNS)) for line in top), default=()) for mark in _SEPARATORS)
+    return max(zip(headings, _SEPARATORS, strict=True), key=itemgetter(0))[1]
+
+
+def _unescaped(column: Column) -> Column:
+    return column.recoded([cell and unescape(cell) for cell in column.values])

@@ -1,0 +1,157 @@
+"""Columns of ratios."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, time, timedelta
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipserver.imports.columns import Column
+from pipserver.imports.findings import quoted
+from pipserver.imports.reading.cells import SPREADSHEET_ERRORS, parse_each
+from pipserver.imports.reading.headings import RATIO_UNITS
+from pipserver.imports.reading.sheets import Cell, Sheet, text_of
+from pipserver.imports.submission import Options, Ratios
+from pipserver.notation.ratios import (
+    LARGEST_LOG,
+    LOG_UNITS,
+    LONGEST_RATIO,
+    AmbiguousNumber,
+    DecimalMark,
+    as_typed,
+    decimal_marks,
+    parse_number,
+    parse_ratio,
+)
+
+BARE_NUMBER = re.compile(r"[0-9.,eE+-]+")
+_THREE_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9])")
+_POINT_OR_THOUSANDS = re.compile(r"(?:.+[:/] ?)?([1-9][0-9]{0,2}\.[0-9]{3})(?: ?[:/].+)?")
+# What a spreadsheet writes to CSV after it has taken 1/4 for a date or 4:1 for a time.
+_DATE_OR_TIME = re.compile(r"\d+([-/:])\d+\1\d+.*|\d+:0\d|0\d:\d\d|\d+[-. ]+[A-Za-z]{3}|[A-Za-z]{3}[- ]\d+")
+_NOT_ASSESSED = frozenset({"na", "n/a", "none", "null", "?", ".", "-", "–", "—"})
+
+
+def decimal_mark(sheet: Sheet, columns: Iterable[Column], options: Options) -> DecimalMark | None:
+    """The option, or else the one mark that the sheet's numbers prove."""
+    if options.decimal:
+        return options.decimal
+    written = [cell for column in columns for cell in column.values if isinstance(cell, str)]
+    if not sheet.semicolons and "," not in "".join(written):
+        return None
+    proven: list[DecimalMark] = []
+    pairs: tuple[tuple[DecimalMark, str], ...] = ((".", ","), (",", "."))
+    for mark, other in pairs:
+        if any(
+            mark in decimal_marks(text[:LONGEST_RATIO]) for text in written if mark in text or text.count(other) > 1
+        ):
+            proven.append(mark)
+    return proven[0] if len(proven) == 1 else None
+
+
+def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None, *, grid: bool = False) -> Ratios:
+    """The column's ratios. In a grid they may be likelihoods, and so percentages."""
+    unit = name if name in RATIO_UNITS and not grid else "lr"
+    typed = list(column.values) if set(map(type, column.values)) == {str} else list(map(text_of, column.values))
+    ln = _plain_logs(typed, unit, decimal)
+    point_in_doubt = sheet.semicolons and decimal is None and unit == "lr"
+    if point_in_doubt:
+        ln[[bool(_THREE_DECIMALS.match(text)) for text in typed]] = np.nan
+    if unit != "lr":
+        typed[1:] = map(RATIO_UNITS[unit].format, typed[1:])
+
+    thousands: list[str] = []
+
+    def parse(cell: Cell) -> tuple[str, float] | str:
+        if cell is None and RATIO_UNITS.keys() & sheet.named.keys() == {name}:
+            raise ValueError("The line ends before this column. Is a cell missing, or is the file cut short?")
+        mark = decimal if isinstance(cell, str) else "."
+        text = _written(cell, unit, mark, grid)
+        try:
+            if point_in_doubt and (either := _POINT_OR_THOUSANDS.fullmatch(text)):
+                raise AmbiguousNumber(either[1], (either[1].replace(".", ""), f"{either[1]}0"))
+            ratio = text and (as_typed(text, decimal=mark), parse_ratio(text, decimal=mark))
+        except AmbiguousNumber as doubt:
+            raise ValueError(f"{doubt} Or set the option --decimal to point or comma.") from None
+        except ValueError as fault:  # quoting the cell, without the unit that its column added
+            raise ValueError(str(fault).replace(quoted(text), quoted(text_of(cell)))) from None
+        if ratio and _THREE_DECIMALS.match(text) and "." not in ratio[0]:
+            thousands.append(f"Read {quoted(text)} as {ratio[0]}, taking the decimal mark to be “{mark}”.")
+        return ratio
+
+    rest = np.flatnonzero(np.isnan(ln)).tolist()
+    for code, ratio in zip(rest, parse_each(sheet, name, column, parse, rest), strict=True):
+        typed[code], ln[code] = ratio or ("", 0.0)
+    if thousands:
+        sheet.findings.notice(thousands[0], sheet.origin)
+    filled = np.fromiter(map(bool, typed), bool, len(typed))
+    return Ratios(Column(np.where(filled[column.codes], column.codes, 0), typed), ln[column.codes])
+
+
+def _plain_logs(texts: list[str], unit: str, decimal: DecimalMark | None) -> NDArray[np.float64]:
+    """What `parse_ratio` gives for each bare number in range, but in bulk. All else is NaN, and goes to it."""
+    if decimal == ",":
+        texts = ["" if _THREE_DECIMALS.match(text) else text.replace(",", ".") for text in texts]
+    values = _bare_numbers(texts)
+    if unit == "lr":  # math.log, since NumPy's may differ from it in the last bit
+        ln = np.fromiter(map(math.log, np.where(values > 0, values, np.nan).tolist()), float, len(texts))
+    else:  # a zero may have underflowed, and a huge value would overflow
+        ln = np.where((values != 0) & (np.abs(values) < 1e3), values, np.nan) * LOG_UNITS[unit.removesuffix("_lr")]
+    return np.where(np.abs(ln) <= LARGEST_LOG, ln, np.nan)
+
+
+def _bare_numbers(texts: list[str]) -> NDArray[np.float64]:
+    """NaN for all others. `float` alone would also take `1_000` and `nan`."""
+
+    def floats(some: list[str]) -> list[float]:
+        if max(map(len, some)) <= LONGEST_RATIO // 2 and BARE_NUMBER.fullmatch("".join(some)):
+            with suppress(ValueError):
+                return list(map(float, some))
+        return [value for text in some for value in floats([text])] if some[1:] else [math.nan]
+
+    runs = (floats(texts[start : start + 100]) for start in range(0, len(texts), 100))
+    return np.fromiter(chain.from_iterable(runs), float, len(texts))
+
+
+def _written(cell: Cell, unit: str, decimal: DecimalMark | None, grid: bool) -> str:
+    """The cell as `parse_ratio` takes it, or why it cannot be a ratio."""
+    if isinstance(cell, date | time | timedelta):
+        raise ValueError(_turned_into_time(cell))
+    text = text_of(cell).strip()
+    if text in SPREADSHEET_ERRORS:
+        raise ValueError(f"{quoted(text)} is a spreadsheet's error, not a ratio. Mend the formula or leave it blank.")
+    if text.lower() in _NOT_ASSESSED:
+        raise ValueError(f"{quoted(text)} is not a number. If this was not assessed, leave it blank.")
+    if text.startswith("="):
+        raise ValueError(f"{quoted(text)} is a formula with no saved result. Give its value instead.")
+    if _DATE_OR_TIME.fullmatch(text):
+        raise ValueError(_turned_into_time(text))
+    if unit == "lr" and text.startswith(("-", "−")) and not grid and not text.lower().endswith("db"):
+        raise ValueError(
+            f"{quoted(text)} is not a ratio above zero. If these are logs, name the column ln_lr, log10_lr or db."
+        )
+    if grid and text.endswith("%"):
+        return format(parse_number(text, decimal=decimal), ".12e" if decimal == "," else ".12g")
+    if unit == "db":
+        text = re.sub(r"(?i)\s*db$", "", text)
+    return text and RATIO_UNITS[unit].format(text)
+
+
+def _turned_into_time(cell: Any) -> str:
+    if isinstance(cell, date):
+        meant = f"{cell.month}/{cell.day} or {cell.day}/{cell.month}"
+    elif isinstance(cell, time):
+        meant = f"{cell.hour}:{cell.minute}"
+    elif isinstance(cell, timedelta):
+        meant = "{}:{}".format(*divmod(round(cell.total_seconds() / 60), 60))
+    else:
+        meant = "A ratio like 1/4 or 4:1"
+    return (
+        f"The spreadsheet has turned this into a date or time, {quoted(text_of(cell))}. {meant} was probably meant. "
+        "Format the column as text and type it again."
+    )

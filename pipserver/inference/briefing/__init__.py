@@ -1,0 +1,1 @@
+"""Choosing and ordering data for a reader who stops early."""

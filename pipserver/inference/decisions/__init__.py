@@ -1,0 +1,1 @@
+"""How firm a decision is, and how good past ones were."""

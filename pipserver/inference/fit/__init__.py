@@ -1,0 +1,1 @@
+"""Learning those parameters: each analyst's error, and the strength of a scenario's evidence."""

@@ -1,0 +1,1 @@
+"""From a datum's estimates to its adjusted ratio, under given parameters."""

@@ -1,0 +1,1 @@
+"""Checking a stored or exported record against its own hashes and estimates."""

@@ -1,0 +1,224 @@
+"""Checks the hash chains, the stored rows against them, and the posteriors against the rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from sqlalchemy import Connection, select
+
+from pipserver.accounts.actors import Actor
+from pipserver.db.bulk import fetch
+from pipserver.db.tables import ledger as tables
+from pipserver.errors import Invalid, NotFound
+from pipserver.inference.fit.fitting import METHOD
+from pipserver.ledger.chain import Entry
+from pipserver.ledger.evidence import Part, gather_all
+from pipserver.ledger.fits import team_of
+from pipserver.ledger.rows import DatumRow, EstimateRow, by_scenario
+from pipserver.ledger.scenario import Scenario, load_as_supervisor, named, supervised_by
+from pipserver.ledger.terms import work_out
+from pipserver.ledger.totals import TermArray
+from pipserver.ledger.verification.audit import Audit
+from pipserver.ledger.verification.replaying import Discrepancy, close
+from pipserver.notation.display import count
+from pipserver.notation.names import name_key
+
+_AT_ONCE = 500  # scenarios
+# A stored value may have been changed to one of any type.
+_UNREADABLE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, msgspec.MsgspecError)
+
+
+class Finding(NamedTuple):
+    """The first thing that differs in one scenario."""
+
+    scenario: str | None
+    problem: str
+    entry: int | None = None
+    datum: str | None = None
+
+    def __str__(self) -> str:
+        place = [
+            self.scenario and f"Scenario “{self.scenario}”",
+            self.entry and f"entry {self.entry}",
+            self.datum and f"datum “{self.datum}”",
+        ]
+        return ": ".join(filter(None, [", ".join(part for part in place if part), self.problem]))
+
+
+class Anchor(NamedTuple):
+    """Where a hash that was kept outside stands in a sound trail. It vouches for nothing later."""
+
+    hash: str
+    scenario: str
+    entry: int
+    later: int
+
+    def __str__(self) -> str:
+        rest = (
+            f"It says nothing of the {count(self.later, 'entry', 'entries')} since."
+            if self.later
+            else "It is the latest."
+        )
+        return f"The hash {self.hash[:12]}… is entry {self.entry} of “{self.scenario}”. {rest}"
+
+
+class Verdict(NamedTuple):
+    scenarios: int
+    entries: int
+    findings: list[Finding]
+    anchors: list[Anchor]
+    not_recomputed: int  # scenarios whose fit is of another version of the method
+
+    @property
+    def sound(self) -> bool:
+        return not self.findings
+
+    @property
+    def summary(self) -> str:
+        checked = f"{count(self.scenarios, 'scenario')} and {count(self.entries, 'entry', 'entries')}"
+        outcome = f"found {count(len(self.findings), 'problem')}" if self.findings else "nothing differs"
+        older = (
+            f" The terms of {count(self.not_recomputed, 'scenario')} come from another version of the method, "
+            "so they were checked against the trail but not worked out again."
+        )
+        return f"Checked {checked}: {outcome}." + (older if self.not_recomputed else "")
+
+
+def verify_for(conn: Connection, actor: Actor, scenario_id: int | None, hashes: Sequence[str] = ()) -> Verdict:
+    """A supervisor may check their own scenario, and an admin all of them."""
+    if scenario_id is None:
+        actor.must_be_admin()
+    else:
+        supervised_if_readable(conn, actor, scenario_id)
+    return verify(conn, scenario_id, hashes)
+
+
+def supervised_if_readable(conn: Connection, actor: Actor, scenario_id: int) -> Scenario | None:
+    """None if the scenario is too damaged to load. The table of members then says who may check it."""
+    try:
+        return load_as_supervisor(conn, actor, scenario_id)
+    except _UNREADABLE:
+        stored = tables.scenarios.c
+        if conn.scalar(select(stored.id).where(stored.id == scenario_id, supervised_by(actor))) is None:
+            raise NotFound("There is no such scenario, or you do not supervise it.") from None
+        return None
+
+
+def id_to_verify(conn: Connection, name: str) -> int:
+    """As `named`, for a scenario that may be too damaged to load."""
+    try:
+        return named(conn, name).id
+    except _UNREADABLE:
+        stored = tables.scenarios.c
+        return conn.scalar(select(stored.id).where(stored.visible, stored.key == name_key(name))) or int(name)
+
+
+def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()) -> Verdict:
+    """`hashes` were kept outside, as on a signed report. Each must still be a link in one of the chains."""
+    sought = set(map(_clean_hash, hashes))
+    stored = tables.scenarios.c
+    query = select(tables.scenarios).where(stored.visible | ~stored.staging).order_by(stored.id)
+    rows = conn.execute(query if only is None else query.where(stored.id == only)).all()
+    fits = {digest for digest, text in fetch(conn, select(tables.fits)) if _is_digest_of(digest, text)}
+    findings = _orphans(conn) if only is None else []
+    anchors, entries, older = [], 0, 0
+    for start in range(0, len(rows), _AT_ONCE):
+        current = []
+        for audit in _audits(conn, rows[start : start + _AT_ONCE]):
+            name, head = audit.row.name, len(audit.entries)
+            entries += head
+            try:
+                part, terms = audit.run(fits)
+            except Discrepancy as found:
+                findings.append(_finding(audit, found))
+            except _UNREADABLE as fault:
+                findings.append(Finding(name, f"Part of its record cannot be read ({fault})."))
+            else:
+                anchors += [Anchor(e.hash, name, e.seq, head - e.seq) for e in audit.entries if e.hash in sought]
+                if part.setup.fit and part.setup.fit.method != METHOD:
+                    older += 1
+                else:
+                    current.append((audit, part, terms))
+        findings += _recompute(conn, current)
+    for text in sorted(sought - {anchor.hash for anchor in anchors}):
+        problem = (
+            f"No sound trail has the hash {text}. "
+            "If it was copied rightly and belongs here, its trail was changed, cut short, rewritten or removed."
+        )
+        findings.append(Finding(rows[0].name if only is not None and rows else None, problem))
+    return Verdict(len(rows), entries, findings, anchors, older)
+
+
+def _clean_hash(text: str) -> str:
+    """A hash copied from paper or a PDF may have been broken over lines."""
+    if not re.fullmatch("[0-9a-f]{64}", digits := "".join(text.lower().split())):
+        raise Invalid({"head": "A hash has 64 characters, each 0 to 9 or a to f. Copy the whole of it."})
+    return digits
+
+
+def _is_digest_of(digest: str, text: object) -> bool:
+    return isinstance(text, str) and sha256(text.encode()).hexdigest() == digest
+
+
+def _audits(conn: Connection, rows: Sequence[Any]) -> Iterator[Audit]:
+    span = rows[0].id, rows[-1].id
+    data = dict(by_scenario(conn, tables.data, DatumRow._fields, *span))
+    estimates = dict(by_scenario(conn, tables.estimates, EstimateRow._fields, *span))
+    entries = dict(by_scenario(conn, tables.entries, Entry._fields, *span, order=["seq"]))
+    members = dict(by_scenario(conn, tables.members, ["name", "role"], *span, order=["name"]))
+    # Every refit leaves a full set of terms, which together may not fit in memory.
+    terms = select(tables.terms).where(tables.terms.c.scenario_id.between(*span)).order_by(*tables.terms.primary_key)
+    with conn.execute(terms.execution_options(yield_per=500)) as stream:
+        owners = groupby(stream, itemgetter(0))
+        owner, runs = next(owners, (None, iter(())))
+        for row in rows:
+            while owner is not None and owner < row.id:
+                owner, runs = next(owners, (None, iter(())))
+            yield Audit(
+                row=row,
+                entries=list(map(Entry._make, entries.get(row.id, ()))),
+                data=data.get(row.id, []),
+                estimates=estimates.get(row.id, []),
+                members=dict(members.get(row.id, ())),
+                runs=runs if owner == row.id else iter(()),
+            )
+
+
+def _recompute(conn: Connection, sound: list[tuple[Audit, Part, TermArray]]) -> Iterator[Finding]:
+    """Works every datum's terms out again from its estimates, under the fit in force."""
+    by_fit = defaultdict(list)
+    for audit, part, stored in sound:
+        by_fit[part.setup.fit and part.setup.fit.team].append((audit, part, stored))
+    for alike in by_fit.values():
+        team = team_of(conn, alike[0][1].setup)
+        for places, evidence in gather_all([part for _, part, _ in alike]):
+            for place, terms in zip(places, work_out(evidence, team), strict=True):
+                audit, _, stored = alike[place]
+                compared = ("naive", "adjusted", "share", "variance", "dilution")
+                same = close(*(np.column_stack([one[name] for name in compared]) for one in (terms, stored))).all(
+                    axis=1
+                )
+                if not same.all():
+                    problem = "Its estimates do not give the values that the posterior was built from."
+                    yield _finding(audit, Discrepancy(problem, datum=int(np.argmin(same))))
+
+
+def _orphans(conn: Connection) -> list[Finding]:
+    """What a deleted scenario leaves behind."""
+    owners: set[int] = set()
+    for table in (tables.entries, tables.batch_scenarios):
+        owner = table.c.scenario_id
+        owners.update(conn.scalars(select(owner).distinct().where(owner.not_in(select(tables.scenarios.c.id)))))
+    return [Finding(f"number {owner}", "It has been deleted.") for owner in sorted(owners)]
+
+
+def _finding(audit: Audit, found: Discrepancy) -> Finding:
+    names = {row[0]: row[DatumRow._fields.index("name")] for row in audit.data}
+    datum = None if found.datum is None else names.get(found.datum, f"number {found.datum}")
+    return Finding(audit.row.name, found.problem, found.entry, datum)

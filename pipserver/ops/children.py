@@ -1,0 +1,102 @@
+"""What runs in the server's child processes: the workers, and the refitter."""
+
+import logging.config
+import multiprocessing
+import os
+import pkgutil
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from wsgiref.types import WSGIApplication
+
+from pipserver.config import Settings
+from pipserver.ops import logs
+
+log = logging.getLogger(__name__)
+_NICENESS = 5  # mild, because saves wait while the refitter holds the write lock
+
+
+def load_application(settings: Settings, scratch: Path, factory: str) -> WSGIApplication:
+    _end_with_parent(scratch)
+    if os.name == "posix":
+        _keep_listening_for_signals()
+    # A save lets go of the interpreter at every query. Beside an upload or an export, it would wait 5 ms each time.
+    sys.setswitchinterval(0.0005)
+    application = pkgutil.resolve_name(factory)(settings)
+    log.info("A worker has started.")
+    return application
+
+
+@contextmanager
+def refitter(settings: Settings, scratch: Path) -> Iterator[None]:
+    """Keeps one refitting process alive. It may be ended at any moment, since it stores only by transactions."""
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        while not stopping.is_set():
+            process = multiprocessing.get_context("spawn").Process(target=_refit, args=(settings, scratch))
+            process.start()
+            while process.is_alive() and not stopping.wait(0.5):
+                pass
+            process.kill()
+            process.join()
+            if not stopping.wait(1):
+                log.error("The refitter ended with code %s. Starting another.", process.exitcode)
+
+    thread = threading.Thread(target=supervise)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def _refit(settings: Settings, scratch: Path) -> None:
+    _end_with_parent(scratch)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    refit_forever(settings)
+
+
+def refit_forever(settings: Settings) -> None:
+    from pipserver.db.migrating import open_database
+    from pipserver.fitting.refitting import keep_fitted
+
+    logging.config.dictConfig(logs.configuration(settings.log_level))
+    with closing(open_database(settings.database_url)) as db:
+        log.info("A refitter has started.")
+        keep_fitted(db, settings.assumed_sigma_l2, threading.Event())
+
+
+def _end_with_parent(scratch: Path) -> None:
+    """A killed parent can tell nobody and tidy nothing. Its children would go on holding the port."""
+
+    def watch(parent: BaseProcess) -> None:
+        parent.join()
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _keep_listening_for_signals() -> None:
+    """Only the main thread handles signals, and it sleeps through any that the system hands to another thread.
+
+    That happens when two come together, as on Ctrl-C: one from the terminal, and one from the parent.
+    """
+
+    def nudge(main: int) -> None:
+        while True:
+            time.sleep(0.5)
+            signal.pthread_kill(main, signal.SIGURG)
+
+    signal.signal(signal.SIGURG, lambda *_: None)
+    threading.Thread(target=nudge, args=[threading.get_ident()], daemon=True).start()

@@ -1,0 +1,77 @@
+"""What has been settled by hand between one analyst and one datum."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, exists, select
+
+from pipserver.db.bulk import fetch
+from pipserver.db.prepared import Prepared
+from pipserver.db.stamps import now
+from pipserver.db.tables.ledger import estimates
+from pipserver.db.tables.queue import assignments
+from pipserver.db.upserting import upsert
+from pipserver.ledger.rows import bounds
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.withdrawals import shows_a_sitting
+
+
+class Ask(StrEnum):
+    ESTIMATE = "estimate"
+    REPEAT = "repeat"
+    DECLINED = "declined"
+
+
+class Assignment(NamedTuple):
+    datum: int
+    name: str
+    kind: str
+    sittings: int  # how many estimates of the datum the analyst had made by then
+    reason: str = ""
+    time: str = ""
+
+
+_ANSWERED = exists().where(
+    estimates.c.analyst == assignments.c.name,
+    estimates.c.scenario_id == assignments.c.scenario_id,
+    estimates.c.datum == assignments.c.datum,
+    estimates.c.repeat > assignments.c.sittings,
+    estimates.c.batch <= bindparam("imports"),
+)
+_BETWEEN = (
+    select(*assignments.c[Assignment._fields])
+    .where(
+        assignments.c.scenario_id == bindparam("scenario"),
+        assignments.c.datum.between(bindparam("first"), bindparam("last")),
+    )
+    .order_by(assignments.c.datum, assignments.c.name)
+)
+_STANDING = Prepared(_BETWEEN.where(~_ANSWERED))
+
+
+def standing(conn: Connection, scenario: Scenario, span: range | None = None) -> list[Assignment]:
+    """Those of present members that no later estimate has answered, on these data or on all."""
+    setup, span = scenario.setup, span or range(scenario.setup.size)
+    within = bounds(scenario, first=span.start, last=span.stop - 1)
+    if setup.withdrawn_imports:
+        answered = _ANSWERED.where(shows_a_sitting(setup.withdrawn_imports))
+        rows = fetch(conn, _BETWEEN.where(~answered), within)
+    else:
+        rows = _STANDING.rows(conn, within)
+    return [one for one in map(Assignment._make, rows) if one.name in setup.members]
+
+
+def settle(tx: Connection, scenario: Scenario, settled: Iterable[Assignment]) -> None:
+    """The caller also writes a trail entry, by which every process's queues learn of it."""
+    upsert(tx, assignments, [one._asdict() | {"scenario_id": scenario.id, "time": now()} for one in settled])
+
+
+def was_asked_to_repeat(conn: Connection, scenario: Scenario, name: str, datum: int, sittings: int) -> bool:
+    which = {"scenario_id": scenario.id, "name": name, "datum": datum, "sittings": sittings, "kind": Ask.REPEAT.value}
+    return conn.scalar(select(assignments.c.datum).filter_by(**which)) is not None
+
+
+def cancel(tx: Connection, scenario: Scenario, cancelled: Iterable[Assignment]) -> None:
+    for one in cancelled:
+        tx.execute(delete(assignments).filter_by(scenario_id=scenario.id, datum=one.datum, name=one.name))

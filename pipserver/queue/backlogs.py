@@ -1,0 +1,143 @@
+"""Each analyst's tasks, remembered between requests so that the next item costs the same at any size.
+
+It is only a cache. A backlog catches up from the trail, so writers and other processes need not know of it.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from sqlalchemy import Connection, Engine, bindparam, select
+
+from pipserver.db.prepared import Prepared
+from pipserver.db.tables.ledger import entries, members, scenarios
+from pipserver.ledger.events import Event
+from pipserver.ledger.scenario import Scenario, load
+from pipserver.ledger.setup import Setup, ranges
+from pipserver.queue.tasks import WAITING, Task, read_tasks
+from pipserver.queue.turns import repeat_share
+
+FEW_SCENARIOS = 32
+SURVEY_SECONDS = 300
+
+
+class Backlog(NamedTuple):
+    scenario: Scenario
+    tasks: bytes  # a Task for each datum
+    repeats: dict[int, str]  # see Tasks
+    waiting: int
+    earns: int  # what those tasks will add to the analyst's account of repeats
+
+
+_SINCE = Prepared(
+    select(entries.c.hash, entries.c.event, entries.c.datum)
+    .where(entries.c.scenario_id == bindparam("scenario"), entries.c.seq >= bindparam("seen"))
+    .order_by(entries.c.seq)
+    .limit(bindparam("most"))
+)
+_OPEN = Prepared(
+    select(scenarios.c.id, scenarios.c.edits)
+    .join(members, members.c.scenario_id == scenarios.c.id)
+    .where(members.c.name == bindparam("name"), scenarios.c.status == "open")
+    .where(scenarios.c.visible, ~scenarios.c.archived)
+    .order_by(members.c.scenario_id)
+)
+
+
+class Desk:
+    """One analyst's backlogs. Give it snapshots only: what a write transaction sees may yet be rolled back."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._known: dict[int, Backlog] = {}
+        self._with_work: dict[int, Backlog] = {}
+        self._surveyed = 0.0
+        self._lock = threading.RLock()
+
+    def backlog(self, conn: Connection, scenario: Scenario) -> Backlog:
+        with self._lock:
+            known = self._known.get(scenario.id)
+            if known is None or known.scenario.head_hash != scenario.head_hash:
+                known = self._known[scenario.id] = _caught_up(conn, scenario, self.name, known)
+            if known.waiting or known.repeats:
+                self._with_work[scenario.id] = known
+            else:
+                self._with_work.pop(scenario.id, None)
+            return known
+
+    def with_work(self) -> list[Backlog]:
+        """As each was last seen."""
+        with self._lock:
+            return list(self._with_work.values())
+
+    def ids_with_work(self) -> list[int]:
+        with self._lock:
+            return sorted(self._with_work)
+
+    def has_work_in(self, scenario_id: int) -> bool:
+        return scenario_id in self._with_work
+
+    def survey(self, conn: Connection) -> None:
+        """Catches up with every scenario."""
+        with self._lock:
+            edits = dict(_OPEN.rows(conn, {"name": self.name}))
+            for gone in self._known.keys() - edits.keys():
+                del self._known[gone]
+                self._with_work.pop(gone, None)
+            for scenario_id, count in edits.items():
+                if (known := self._known.get(scenario_id)) is None or known.scenario.edits != count:
+                    self.backlog(conn, load(conn, scenario_id))
+            self._surveyed = time.monotonic()
+
+    @property
+    def survey_is_due(self) -> bool:
+        """Among thousands of scenarios, the count of what waits elsewhere may lag. The item served never does."""
+        never = not self._surveyed
+        return never or len(self._known) <= FEW_SCENARIOS or time.monotonic() - self._surveyed > SURVEY_SECONDS
+
+
+_desks: WeakKeyDictionary[Engine, Callable[[str], Desk]] = WeakKeyDictionary()
+
+
+def desk_of(conn: Connection, name: str) -> Desk:
+    if conn.engine not in _desks:
+        _desks[conn.engine] = lru_cache(maxsize=512)(Desk)
+    return _desks[conn.engine](name)
+
+
+def _caught_up(conn: Connection, scenario: Scenario, name: str, old: Backlog | None) -> Backlog:
+    each, repeats = np.zeros(scenario.setup.size, np.uint8), {}
+    spans = _changed(conn, old.scenario, scenario) if old else None
+    if old and spans is not None:
+        each[: len(old.tasks)] = np.frombuffer(old.tasks, np.uint8)
+        repeats = {datum: when for datum, when in old.repeats.items() if not any(datum in span for span in spans)}
+    for span in [range(len(each))] if spans is None else spans:
+        tasks = read_tasks(conn, scenario, name, span)
+        each[span.start : span.stop] = tasks.each
+        repeats |= tasks.repeats
+    waiting = int(np.count_nonzero(each >= min(WAITING).value))
+    firsts = waiting - int(np.count_nonzero(each == Task.COMPLETION.value))
+    return Backlog(scenario, each.tobytes(), repeats, waiting, firsts * repeat_share(scenario.setup))
+
+
+def _changed(conn: Connection, old: Scenario, new: Scenario) -> list[range] | None:
+    """The data whose tasks may differ, or None where starting afresh is needed or quicker."""
+    if new.setup is not old.setup and _rules(new.setup) != _rules(old.setup):
+        return None
+    most = 8 + new.setup.size // 100
+    since = _SINCE.rows(conn, {"scenario": new.id, "seen": old.head, "most": most + 1})
+    if not 0 < len(since) <= most or since[0][0] != old.head_hash:  # a restored database can hold another past
+        return None
+    if any(event == Event.WORK_PLANNED and datum is None for _, event, datum in since[1:]):
+        return None
+    touched = {datum for _, _, datum in since[1:] if datum is not None}
+    return [range(*span) for span in ranges(sorted(touched.union(range(old.setup.size, new.setup.size))))]
+
+
+def _rules(setup: Setup) -> Setup:
+    """Without the parts that change often and alter no datum's task."""
+    return setup.but(fit=None, size=0)

@@ -1,0 +1,50 @@
+"""A scenario's data as one analyst may see them: with their own progress, and nothing of anyone else's."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.ledger.rows import DatumRow, data_holding, read_data
+from pipserver.ledger.scenario import Scenario
+from pipserver.notation.names import name_key
+from pipserver.queue.backlogs import desk_of
+from pipserver.queue.tasks import Task
+
+State = Literal["unanswered", "assigned", "answered", "incomplete", "declined"]
+
+# Whether the queue wants a datum depends on what colleagues said of it, so that is not shown.
+_STATES: dict[int, State] = {
+    Task.NONE: "unanswered",
+    Task.ESTIMATE: "unanswered",
+    Task.ASSIGNED: "assigned",
+    Task.DONE: "answered",
+    Task.COMPLETION: "incomplete",
+    Task.DECLINED: "declined",
+}
+SHOWN = {
+    "all": list(Task),
+    "unanswered": [Task.NONE, Task.ESTIMATE, Task.ASSIGNED],
+    "answered": [Task.DONE, Task.COMPLETION],
+    "declined": [Task.DECLINED],
+}
+
+
+class Listed(NamedTuple):
+    datum: DatumRow
+    state: State
+
+
+def own_list(
+    conn: Connection, scenario: Scenario, name: str, show: str, search: str, offset: int, limit: int
+) -> tuple[list[Listed], int]:
+    """One page, and the number in all. `show` is a key of SHOWN, and `search` is part of a datum's name."""
+    tasks = desk_of(conn, name).backlog(conn, scenario).tasks
+    wanted = np.isin(np.arange(len(Task)), SHOWN[show])[np.frombuffer(tasks, np.uint8)]
+    for start, stop in scenario.setup.withdrawn_data:
+        wanted[start:stop] = False
+    numbers = wanted.nonzero()[0]
+    if search:
+        numbers = numbers[np.isin(numbers, data_holding(conn, scenario, name_key(search)))]
+    rows = read_data(conn, scenario, numbers[offset : offset + limit].tolist())
+    return [Listed(row, _STATES[tasks[number]]) for number, row in rows.items()], len(numbers)

@@ -1,0 +1,1 @@
+"""Where a scenario stands, and how each figure came about."""

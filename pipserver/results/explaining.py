@@ -1,0 +1,84 @@
+"""How one datum's figures came about: every estimate, each analyst's weight, and why L″ is not L′."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from pipserver.inference.model.explain import Explanation, Reason, explain
+from pipserver.inference.panel import mean_square
+from pipserver.ledger.evidence import Part, Standing, gather
+from pipserver.ledger.fits import team_of
+from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_datum, read_estimates, read_wordings
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import estimate_key
+from pipserver.ledger.terms import read_terms
+from pipserver.ledger.totals import TermArray
+
+_GROUP_SHOWN = 50
+
+
+class Sitting(NamedTuple):
+    row: EstimateRow
+    standing: Standing
+    inconsistency: float  # by how much its ratios contradict each other, as a log
+
+
+class Account(NamedTuple):
+    datum: DatumRow
+    earlier_wordings: list[DatumRow]
+    grouped_with: list[DatumRow]
+    sittings: list[Sitting]  # in order of entry
+    term: TermArray  # as stored, which is what the posterior was built from
+    explanation: Explanation
+    why: str
+    confirmed: set[str | None]  # analysts whose odd-looking estimate a supervisor has accepted
+
+
+def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
+    setup, datum = scenario.setup, read_datum(conn, scenario, number)
+    rows = read_estimates(conn, scenario, [number])
+    evidence = gather([Part(setup, rows, [number])])
+    explanation = explain(evidence.panel, team_of(conn, setup), setup.strength)
+    confirmed = {
+        row.analyst for row in rows if estimate_key(number, row.analyst or "", row.repeat) in setup.confirmed_estimates
+    }
+    group = [other for other, label in setup.groups.items() if label == setup.groups.get(number) and other != number]
+    return Account(
+        datum=datum,
+        earlier_wordings=[row for row in read_wordings(conn, scenario, [number]) if row != datum],
+        grouped_with=list(read_data(conn, scenario, group[:_GROUP_SHOWN]).values()),
+        sittings=list(map(Sitting, rows, map(Standing, evidence.standing), evidence.inconsistency.tolist())),
+        term=read_terms(conn, scenario, number, number + 1)[0],
+        explanation=explanation,
+        why=_in_a_sentence(explanation),
+        confirmed=confirmed,
+    )
+
+
+def _in_a_sentence(found: Explanation) -> str:
+    kept = f"{min(found.kept, 0.99):.0%}"
+    discounted = " and ".join(rater.analyst for rater in found.raters if rater.discounted)
+    match found.reason:
+        case Reason.NO_ESTIMATES:
+            return "No estimate of this datum counts yet, so it moves neither posterior."
+        case Reason.KNOWN:
+            return "Its true ratio is known, so the adjusted posterior uses that and not the estimates."
+        case Reason.UNCHANGED:
+            return "Allowing for error makes next to no difference to this datum."
+        case Reason.PINNED_MU:
+            return "They differ mostly because μ is pinned, which pulls every datum the same way."
+        case Reason.SLIP:
+            return f"An estimate by {discounted} looks inverted beside the others, so it was given little weight."
+        case Reason.OUTLIER:
+            return f"An estimate by {discounted} lies far from the others, so it was given less weight."
+        case Reason.WEIGHTS:
+            most = max(found.raters, key=lambda rater: rater.share)
+            return f"The more reliable analysts count for more, and {most.analyst} has {most.share:.0%} of the weight."
+        case Reason.SCALE:
+            timid = mean_square(found.pooled) > mean_square(found.naive)
+            habit, result = ("understate", "stronger") if timid else ("overstate", "weaker")
+            return f"Its analysts tend to {habit} evidence, so the datum is taken to be {result} than they said."
+        case Reason.DECISIVE:
+            return "It stands far out from the other data, too far to be noise, so it keeps most of its force."
+        case Reason.NOISE:
+            return f"Part of any estimate is error, so it is drawn towards 1:1 and keeps {kept} of its force."

@@ -1,0 +1,146 @@
+"""Where a scenario stands: each hypothesis, each decision, and what the adjustment rests on."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.inference.decisions.tolerance import Verdict, meets, tolerable_sigma_l2, verdict
+from pipserver.inference.model.repeats import error_basis
+from pipserver.inference.panel import Floats
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.fits import team_of
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Decision, Setup
+from pipserver.ledger.terms import read_terms
+from pipserver.ledger.totals import TermArray
+
+
+class Odds(NamedTuple):
+    """One hypothesis against all the others, as natural log odds."""
+
+    number: int
+    name: str
+    prior: float
+    naive: float
+    adjusted: float
+    low: float  # the 95% interval of `adjusted`
+    high: float
+
+
+class Call(NamedTuple):
+    """How one decision comes out."""
+
+    decision: Decision
+    on: Odds
+    naive_met: bool
+    adjusted_met: bool
+    verdict: Verdict
+
+    @property
+    def threshold(self) -> float:
+        return math.log(self.decision.odds)
+
+
+def probability(log_odds: float) -> float:
+    return math.exp(-np.logaddexp(0, -log_odds))
+
+
+def standing(scenario: Scenario) -> list[Odds]:
+    """In the order of the active hypotheses. It reads no datum."""
+    setup = scenario.setup
+    columns = (log_odds(setup.log_prior), *log_odds(setup.log_prior + scenario.totals.both), *scenario.interval())
+    return list(map(Odds, setup.active, setup.names, *(column.tolist() for column in columns)))
+
+
+def leading(odds: list[Odds]) -> list[int]:
+    """Places from the likeliest hypothesis down. Ties keep their order."""
+    return sorted(range(len(odds)), key=lambda place: -round(odds[place].adjusted, 9))
+
+
+def calls(scenario: Scenario, odds: list[Odds]) -> list[Call]:
+    found = []
+    for decision in scenario.setup.live_decisions:
+        on = odds[scenario.setup.active.index(decision.hypothesis)]
+        naive, adjusted = meets([on.naive, on.adjusted], decision.odds).tolist()
+        found.append(
+            Call(decision, on, naive, adjusted, verdict(on.naive, on.adjusted, (on.low, on.high), decision.odds))
+        )
+    return found
+
+
+def sigma_h2(setup: Setup) -> float:
+    return setup.pins.sigma_h2 or setup.strength.sigma_h2
+
+
+def what_if_inputs(setup: Setup, terms: TermArray) -> tuple[Floats, Floats, Floats, Floats, float, float | None]:
+    """The leading arguments of the functions in `inference.tolerance`."""
+    return setup.log_prior, terms["naive"], terms["dilution"], terms["share"], sigma_h2(setup), setup.pins.mu
+
+
+def tolerance(setup: Setup, terms: TermArray, decision: Decision) -> float | None:
+    place = setup.active.index(decision.hypothesis)
+    return tolerable_sigma_l2(*what_if_inputs(setup, terms), place, decision.odds)
+
+
+def basis(conn: Connection, scenario: Scenario) -> str:
+    """Whether the analysts' error is "pinned", "measured" or "assumed"."""
+    setup = scenario.setup
+    return "pinned" if setup.pins.sigma_l2 is not None else error_basis(team_of(conn, setup))
+
+
+def odds_from_mu(conn: Connection, scenario: Scenario) -> float | None:
+    """The log odds on the first hypothesis that come from pinning μ, and not from any evidence."""
+    if (mu := scenario.setup.pins.mu) is None:
+        return None
+    terms = read_terms(conn, scenario)
+    terms = terms[terms["variance"] > 0]
+    strength = sigma_h2(scenario.setup)
+    return float((mu - strength / 2) * terms["share"] @ (terms["variance"] / (terms["variance"] + strength)))
+
+
+def report(conn: Connection, scenario: Scenario) -> dict[str, Any]:
+    """The object that `pipserver report --json` and the API give."""
+    setup, odds, posterior = scenario.setup, standing(scenario), scenario.posterior()
+    decided = calls(scenario, odds)
+    terms = read_terms(conn, scenario, 0, None if decided else 0)
+    return {
+        "id": scenario.id,
+        "scenario": setup.name,
+        "status": setup.status,
+        "hypotheses": [
+            {
+                "name": one.name,
+                "prior": math.exp(prior),
+                "naive": math.exp(naive),
+                "adjusted": math.exp(adjusted),
+                "ln_naive": naive,
+                "ln_adjusted": adjusted,
+                "adjusted_low": probability(one.low),
+                "adjusted_high": probability(one.high),
+            }
+            for one, prior, naive, adjusted in zip(
+                odds, setup.log_prior, posterior.naive, posterior.adjusted, strict=True
+            )
+        ],
+        "decisions": [
+            {
+                "hypothesis": call.on.name,
+                "odds": call.decision.odds,
+                "action": call.decision.action,
+                "naive_met": call.naive_met,
+                "adjusted_met": call.adjusted_met,
+                "tolerable_sigma_l2": tolerance(setup, terms, call.decision),
+                "verdict": call.verdict,
+            }
+            for call in decided
+        ],
+        "data": setup.size,
+        "counted": scenario.totals.counted,
+        "sigma_h2": sigma_h2(setup),
+        "error": basis(conn, scenario),
+        "ln_odds_from_mu": odds_from_mu(conn, scenario),
+        "entry": scenario.head,
+        "hash": scenario.head_hash,
+    }

@@ -1,0 +1,57 @@
+"""The posteriors after each datum, taking the data in the order in which they were added."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.rows import DatumRow, read_data
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.terms import read_terms
+from pipserver.ledger.totals import TermArray, Totals, contributions
+
+
+class Course(NamedTuple):
+    """Each hypothesis's log odds after so many data."""
+
+    data: Ints
+    naive: Floats
+    adjusted: Floats
+
+
+class Stretch(NamedTuple):
+    """Consecutive data, with their terms and each hypothesis's log odds after each."""
+
+    data: list[DatumRow]
+    terms: TermArray
+    naive: Floats
+    adjusted: Floats
+
+
+def _sums(terms: TermArray) -> Floats:
+    """(2, data, K)."""
+    return contributions(terms).cumsum(axis=0).swapaxes(0, 1)
+
+
+def course(conn: Connection, scenario: Scenario, points: int = 400) -> Course:
+    """From the prior to the last datum, at evenly spaced points when there are more data than a chart can show."""
+    setup = scenario.setup
+    data = np.linspace(0, setup.size, min(points, setup.size) + 1).round().astype(np.intp)
+    sums = np.pad(_sums(read_terms(conn, scenario)), ((0, 0), (1, 0), (0, 0)))
+    return Course(data, *log_odds(setup.log_prior + sums[:, data]))
+
+
+def stretch(conn: Connection, scenario: Scenario, start: int, stop: int) -> Stretch:
+    size = scenario.setup.size
+    start, stop = min(start, size), min(stop, size)
+    # Count from the nearer end, so that the first pages and the last are as quick at any size.
+    if start <= size - stop:
+        terms = read_terms(conn, scenario, 0, stop)
+        before, terms = Totals.of(terms[:start]).both, terms[start:]
+    else:
+        terms = read_terms(conn, scenario, start, size)
+        before, terms = scenario.totals.both - Totals.of(terms).both, terms[: stop - start]
+    data = read_data(conn, scenario, range(start, stop))
+    return Stretch(list(data.values()), terms, *log_odds(scenario.setup.log_prior + before[:, None] + _sums(terms)))
