@@ -6,8 +6,10 @@ from marshmallow import Schema, fields
 
 from pipserver import api
 from pipserver.accounts.people import add_people, clean_person, find_person, spellings
-from pipserver.errors import Conflict
-from pipserver.web import allow, attempt, db, uploads
+from pipserver.errors import Conflict, Refusal
+from pipserver.web import allow, db, uploads
+from pipserver.web.forms import Form, Text, show_again
+from pipserver.web.paging import Page
 
 PAGE = """{% extends "base.html" %}{% block title %}Sample{% endblock %}{% block content %}
 {{ ui.heading("Sample", "Every part of a page.") }}
@@ -20,7 +22,7 @@ PAGE = """{% extends "base.html" %}{% block title %}Sample{% endblock %}{% block
 {% call ui.table("Times") %}<thead><tr><th>When</th><th class="number naive">Naive</th></tr></thead>
 <tbody><tr><td>{{ ui.time("2027-01-02T03:04:05.000000Z") }}</td>
 <td class="number adjusted">1</td></tr></tbody>{% endcall %}
-{{ ui.pager(5, 900, 50) }}{{ ui.empty("Nothing yet", "Add something.") }}{% endblock %}"""
+{{ ui.pages(page, 900) }}{{ ui.empty("Nothing yet", "Add something.") }}{% endblock %}"""
 
 pages = flask.Blueprint("sample", __name__)
 calls = api.Blueprint("sample", __name__, url_prefix="/sample")
@@ -32,15 +34,26 @@ def add(conn, name):
     add_people(conn, [name])
 
 
-@pages.route("/sample", methods=["GET", "POST"])
+class AddForm(Form):
+    name = Text()
+
+
+@pages.get("/sample")
 @allow.signed_in
 def form():
-    if flask.request.method == "POST":
-        with attempt(), db.write() as conn:
-            add(conn, flask.request.form["name"])
-            flask.flash("Added.")
-            return flask.redirect("/sample")
-    return flask.render_template_string(PAGE)
+    return flask.render_template_string(PAGE, page=Page(number=5, size=50, parameter="page"))
+
+
+@pages.post("/sample")
+@allow.signed_in
+def send_form():
+    try:
+        with db.write() as conn:
+            add(conn, AddForm.read().name)
+    except Refusal as refusal:
+        return show_again(refusal, form)
+    flask.flash("Added.")
+    return flask.redirect("/sample")
 
 
 @pages.post("/sample/upload")
