@@ -116,5 +116,6 @@ def _template() -> Template:
     environment.filters.update(
         {name: getattr(display, name) for name in ("odds", "percent", "times", "figure", "count")}
     )
+    environment.globals["local_time"] = display.moment  # a report reads the same for everyone, in UTC
     environment.globals["ui"] = environment.get_template("ui.html").module
     return environment.get_template("report/report.html")

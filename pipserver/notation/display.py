@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
 
 _LN10 = math.log(10)
 _SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -53,6 +54,19 @@ def likelier(ln: float, hypothesis: str, versus: str) -> str:
 def count(number: int, one: str, many: str = "") -> str:
     """`1 datum`, `5,400 data`, `2 analysts`."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def moment(stamp: str, seconds: bool = False, zone: tzinfo = UTC) -> str:
+    """A stored time, always with its zone: `2026-04-03 14:30 CEST`. A date without a time is the same everywhere."""
+    if "T" not in stamp:
+        return stamp
+    try:
+        local = datetime.fromisoformat(stamp).astimezone(zone)
+    except OverflowError:  # within hours of the year 1 or 9999
+        local = datetime.fromisoformat(stamp)
+    clock = local.replace(tzinfo=None).isoformat(" ", "seconds" if seconds else "minutes")
+    name = local.tzname() or ""
+    return f"{clock} {name if name.isalpha() else 'UTC' + name}"
 
 
 def columns(rows: Sequence[Sequence[str]], words: int = 1) -> str:
