@@ -9,8 +9,8 @@ from pipserver.accounts.actors import Actor
 from pipserver.briefings.briefing import Briefing, brief
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Conflict, NotFound
-from pipserver.ledger.chain import Entry
 from pipserver.ledger.events import Event
+from pipserver.ledger.format import Entry
 from pipserver.ledger.history import as_of, read_entries, read_entry
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record

@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.estimates.sightings import saw_own_answer
 from pipserver.inference.vectors import connected_parts
-from pipserver.ledger.rows import RATIO, EstimateRow, Kind, read_datum, read_estimates
+from pipserver.ledger.format import RATIO
+from pipserver.ledger.rows import EstimateRow, Kind, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import MOST_HYPOTHESES
 from pipserver.ledger.withdrawals import not_withdrawn

@@ -14,7 +14,7 @@ from pipserver.db.tables.ledger import entries, fits, terms
 from pipserver.exports import document_shape as shape
 from pipserver.exports.estimates import in_force, pages
 from pipserver.exports.formats import write_list
-from pipserver.ledger.chain import Entry
+from pipserver.ledger.format import CURRENT, Entry
 from pipserver.ledger.rows import read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
@@ -45,7 +45,7 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
         _write_key(file, "data", data())
         _write_key(file, "estimates", _again(estimates))
         digests |= {"data": data_digest.hexdigest(), "estimates": estimates_digest.hexdigest()}
-        seal = {"format": shape.FORMAT, "name": scenario.name, "head_hash": scenario.head_hash, "digests": digests}
+        seal = {"format": CURRENT, "name": scenario.name, "head_hash": scenario.head_hash, "digests": digests}
         file.write(b',\n "record": ' + msgspec.json.encode(seal).removesuffix(b"}"))
         _write_key(file, "data", _again(packed_data))
         _write_key(file, "estimates", _again(packed_estimates))

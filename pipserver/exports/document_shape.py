@@ -11,9 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw, Struct
 
-from pipserver.ledger.chain import Entry
-
-FORMAT = 1
+from pipserver.ledger.format import Entry
 
 
 class _Exact(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -69,7 +67,12 @@ class Estimate(_Exact):
     true_lr: float | None = None
 
 
-TrailEntry = msgspec.defstruct("TrailEntry", Entry.__annotations__.items(), forbid_unknown_fields=True, gc=False)
+TrailEntry = msgspec.defstruct(
+    "TrailEntry",
+    [(name, kind, Entry._field_defaults.get(name, msgspec.NODEFAULT)) for name, kind in Entry.__annotations__.items()],
+    forbid_unknown_fields=True,
+    gc=False,
+)
 
 
 class StoredRun(NamedTuple):
@@ -84,7 +87,7 @@ class StoredRun(NamedTuple):
 class Record(Struct, forbid_unknown_fields=True):
     """Each list of bytes holds a table's rows in chunks, as `pack` leaves them."""
 
-    format: int
+    format: int  # whose fields its rows have, whichever format each entry was made in
     name: str
     head_hash: str
     digests: dict[str, str]

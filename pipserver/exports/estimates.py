@@ -13,7 +13,8 @@ from pipserver.exports.document_shape import Estimate
 from pipserver.exports.formats import Table
 from pipserver.inference.panel import Ints
 from pipserver.ledger.evidence import Evidence, Part, Standing, gather
-from pipserver.ledger.rows import RATIO, DatumRow, EstimateRow, Kind, Ratio, pack, read_data, read_estimates
+from pipserver.ledger.format import RATIO
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, pack, read_data, read_estimates
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
@@ -96,7 +97,7 @@ def _among_active(setup: Setup, page: Page) -> Iterator[EstimateRow]:
             continue
         if standing == Standing.COUNTED:
             ratios = [Ratio(number, last, own - y[-1], "implied") for number, own in zip(others, y, strict=False)]
-        packed, typed = pack(ratios)
+        packed, _, typed = pack(ratios)
         yield row._replace(ratios=packed, typed=typed)
 
 

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from pipserver.db.tables.ledger import entries
 from pipserver.exports.formats import Table
 from pipserver.inference.posterior import log_posterior
-from pipserver.ledger.chain import Entry
 from pipserver.ledger.events import Event
+from pipserver.ledger.format import Entry
 from pipserver.ledger.history import posterior_after, read_entries
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario

@@ -27,10 +27,10 @@ from pipserver.fitting.latest import describe_inputs
 from pipserver.fitting.proposals import Proposal, fit_all
 from pipserver.fitting.refitting import JOB, offer
 from pipserver.imports.additions import Addition, Ready
-from pipserver.ledger.chain import seal_rows
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.fits import Fit, team_of
+from pipserver.ledger.format import seal_rows
 from pipserver.ledger.posting import Act, Posting, Rows, rows_of, running_columns, setup_columns, store
 from pipserver.ledger.recording import admit_proposed
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_all_numbers

@@ -47,6 +47,9 @@ class Event(StrEnum):
     EXCLUDED = "excluded", "Exclusion", Cause.REVIEW
     RESTORED = "restored", "Exclusion lifted", Cause.REVIEW
     GROUPED = "grouped", "Grouping changed", Cause.REVIEW
+    SOURCE = "source", "Source changed", Cause.REVIEW
+    GIVEN = "given", "Judged given other data"
+    STANDS_ALONE = "stands_alone", "Learning from other scenarios"
     WITHDRAWN = "withdrawn", "Import withdrawn", Cause.REVIEW
 
     CONFIRMED = "confirmed", "Odd estimate confirmed"

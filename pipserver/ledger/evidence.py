@@ -12,7 +12,8 @@ import numpy as np
 
 from pipserver.inference.panel import Bools, Floats, Ints, Panel
 from pipserver.inference.vectors import vectors
-from pipserver.ledger.rows import NUMBERS, RATIO, Kind
+from pipserver.ledger.format import RATIO
+from pipserver.ledger.rows import NUMBERS, Kind
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.withdrawals import are_withdrawn
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, null, select
 
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import NotFound
-from pipserver.ledger.chain import Entry
+from pipserver.ledger.format import Entry
 from pipserver.ledger.scenario import BLANK, Posterior, Scenario
 from pipserver.ledger.setup import Setup, apply_patch
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import Totals
 
-_ENTRIES = select(*entries.c[Entry._fields[:-1]])
+_ENTRIES = select(*(null() if field == "marks" else entries.c[field] for field in Entry._fields))
 
 
 def read_entries(

@@ -11,8 +11,8 @@ from pipserver.db.bulk import insert
 from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import entries, members, scenarios, terms
-from pipserver.ledger.chain import Entry, link, seal_terms
 from pipserver.ledger.events import AFTER_CLOSING, Event
+from pipserver.ledger.format import CURRENT, Entry, entry_hash, seal_terms
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, difference, plain, to_json
 from pipserver.ledger.terms import BLOCK, Run, as_runs
@@ -83,8 +83,9 @@ def post(
         rows_digest=seal[0],
         terms_digest=seal_terms(runs) if runs else None,
         marks=seal[1],
+        format=CURRENT,
     )
-    head_hash = link(before.head_hash, entry)
+    head_hash = entry_hash(before.head_hash, entry)
     return Posting(before, after._replace(head_hash=head_hash), entry._replace(hash=head_hash), runs)
 
 

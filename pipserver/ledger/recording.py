@@ -13,9 +13,9 @@ from sqlalchemy.exc import IntegrityError
 from pipserver.accounts.actors import SERVER
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Invalid
-from pipserver.ledger.chain import seal_rows
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part, Standing, gather
+from pipserver.ledger.format import seal_rows
 from pipserver.ledger.posting import Act, NewTerms, Rows, post, running_columns, setup_columns, store
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_numbers
 from pipserver.ledger.scenario import BLANK, Scenario

@@ -12,12 +12,12 @@ from pipserver.db.bulk import fetch
 from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import data, estimates
 from pipserver.errors import Invalid, NotFound
+from pipserver.ledger.format import INTERVAL
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, ranges
 from pipserver.notation.names import clean_name, name_key
 
-RATIO = np.dtype([("hypothesis", "<u2"), ("versus", "<u2"), ("ln", "<f8")])
-_RATIO = struct.Struct("<HHd")
+_RATIO = struct.Struct("<HHd")  # one record of RATIO
 
 
 class Kind(StrEnum):
@@ -60,6 +60,7 @@ class EstimateRow(NamedTuple):
     kind: str
     blind: int
     ratios: bytes  # records of RATIO
+    intervals: bytes | None  # for a known answer, each ratio's 95% interval, as records of INTERVAL
     typed: str  # the same ratios as they were typed, joined by tabs
     note: str = ""
     reason: str = ""
@@ -73,8 +74,22 @@ class EstimateRow(NamedTuple):
         ]
 
 
-def pack(ratios: Sequence[Ratio]) -> tuple[bytes, str]:
-    return b"".join(_RATIO.pack(*ratio[:3]) for ratio in ratios), "\t".join(ratio.typed for ratio in ratios)
+class Packed(NamedTuple):
+    """The fields of an EstimateRow that hold its ratios."""
+
+    ratios: bytes
+    intervals: bytes | None
+    typed: str
+
+
+def pack(ratios: Sequence[Ratio], intervals: Sequence[tuple[float, float] | None] = ()) -> Packed:
+    """`intervals` are the logs of each ratio's bounds, where it has any."""
+    bounds = [interval or (np.nan, np.nan) for interval in intervals]
+    return Packed(
+        ratios=b"".join(_RATIO.pack(ratio.hypothesis, ratio.versus, ratio.ln) for ratio in ratios),
+        intervals=np.array(bounds, INTERVAL).tobytes() if any(intervals) else None,
+        typed="\t".join(ratio.typed for ratio in ratios),
+    )
 
 
 # The leading fields of EstimateRow, which are all that the arithmetic needs.

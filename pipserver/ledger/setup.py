@@ -19,6 +19,9 @@ from pipserver.inference.panel import Floats, Pins
 from pipserver.notation.names import LONGEST_NAME, name_key
 
 MOST_HYPOTHESES = 50
+MOST_SOURCES = 5_000
+# The grades have no official figures. These are a starting point, and F, "cannot be judged", is an even chance.
+ADMIRALTY = {"A": 0.99, "B": 0.9, "C": 0.75, "D": 0.4, "E": 0.15, "F": 0.5}
 
 MemberRole = Literal["analyst", "supervisor"]
 Status = Literal["open", "signed", "resolved"]
@@ -35,6 +38,15 @@ class Decision(Struct, frozen=True):
     hypothesis: int
     odds: float  # against all the others
     action: str
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """Where reports come from. With the chance 1 − `reliability`, it would have said the same whatever the truth."""
+
+    name: str  # its reports are the data whose `source` is this name
+    reliability: float = 1.0
+    grade: str = ""  # the Admiralty grade that gave the reliability, if one did
+    description: str = ""
 
 
 class Reader(Struct, frozen=True):
@@ -62,6 +74,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     pins: Pins = Pins()
     decisions: list[Decision] = []
     fit: Adoption | None = None
+    stands_alone: bool = False  # it learns from no other scenario, and teaches none
 
     size: int = 0  # data are numbered from 0
     imports: int = 0  # and imports from 1
@@ -73,8 +86,15 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     withdrawn_imports: dict[int, str] = {}
     withdrawn_at: dict[int, tuple[int, int]] = {}  # for each of those, the head and the number of imports by then
     withdrawn_data: list[tuple[int, int]] = []  # ranges of data that only those imports spoke of
-    groups: dict[int, str] = {}  # data under one label count once
     confirmed_estimates: dict[str, str] = {}  # they look inverted but were meant; by `estimate_key`, with the reason
+
+    # How data bear on each other.
+    groups: dict[int, str] = {}  # data under one label count once
+    given: dict[int, list[int]] = {}  # the data that a datum is judged beside, as already known
+    given_checked: dict[int, int] = {}  # the entry at which a supervisor last set or confirmed that
+    sources: dict[int, Source] = {}  # numbered from 0, for good
+    reports: dict[int, int] = {}  # each datum's source, where that is one of those. `prepare` keeps it true
+    grades: dict[str, float] = {}  # the Admiralty scale, where the team has changed it
 
     raters: int | None = None  # analysts wanted for each datum; None leaves it to the queue
     repeat_share: float | None = None
@@ -83,11 +103,18 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
 
     signed: int | None = None  # the entry that signed it off
     truth: int | None = None
+    unscored: Literal["none of these", "never known"] | None = None  # an outcome that names no hypothesis
     archived: bool = False
 
     @property
     def status(self) -> Status:
-        return "resolved" if self.truth is not None else "signed" if self.signed else "open"
+        if self.truth is not None or self.unscored:
+            return "resolved"
+        return "signed" if self.signed else "open"
+
+    @property
+    def grade_scale(self) -> dict[str, float]:
+        return ADMIRALTY | self.grades
 
     @cached_property
     def active(self) -> list[int]:
@@ -119,6 +146,13 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def find_hypothesis(self, name: str) -> int | None:
         return self._by_key.get(name_key(name))
+
+    def find_source(self, name: str) -> int | None:
+        return self._sources_by_key.get(name_key(name))
+
+    @cached_property
+    def _sources_by_key(self) -> dict[str, int]:
+        return {name_key(source.name): number for number, source in self.sources.items()}
 
     def hypothesis_named(self, name: str, field: str) -> int:
         """The number of a hypothesis that is active or proposed."""

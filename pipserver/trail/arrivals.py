@@ -10,8 +10,8 @@ from sqlalchemy import Connection, select
 from pipserver.db.tables.ledger import entries
 from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.posterior import log_posterior
-from pipserver.ledger.chain import MARK
 from pipserver.ledger.events import Event
+from pipserver.ledger.format import MARK
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_estimates, read_wordings
 from pipserver.ledger.scenario import Posterior, Scenario
 from pipserver.ledger.terms import read_terms

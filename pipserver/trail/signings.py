@@ -5,8 +5,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from pipserver.db.tables.ledger import entries
-from pipserver.ledger.chain import Entry
 from pipserver.ledger.events import Event
+from pipserver.ledger.format import Entry
 from pipserver.ledger.history import as_of, read_entries, read_entry
 from pipserver.ledger.scenario import Scenario
 

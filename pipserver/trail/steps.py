@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
-from pipserver.ledger.chain import Entry
 from pipserver.ledger.events import Cause, Event
+from pipserver.ledger.format import Entry
 from pipserver.ledger.history import outline_at, posterior_after, read_entry, read_numbered
 from pipserver.ledger.scenario import Posterior, Scenario
 

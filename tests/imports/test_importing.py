@@ -129,14 +129,14 @@ def test_a_table_with_its_history_gives_the_same_history(case):
     for lr in (6, 4, 6):
         case.rate("ann", 0, lr, kind=Kind.CORRECTION, repeat=1, reason="Slip")
     case.rate("ann", 0, 2, kind=Kind.REVISION, reason="News")
-    original = [row[3:12] for _, _, row in estimates_in(case.db)]
+    original = [row[3:13] for _, _, row in estimates_in(case.db)]
     lines = [
         f"d0,ann,war,peace,{r.typed},{r.repeat},{r.kind},{r.blind},{r.reason},{r.time}"
         for *_, r in estimates_in(case.db)
     ]
     assert not bring(case, *lines, extra="repeat,kind,blind,reason,time", amend=True).changed
     bring(case, *reversed(lines), extra="repeat,kind,blind,reason,time", scenario="Copy")
-    copied = [row[3:12] for scenario, _, row in estimates_in(case.db) if scenario.name == "Copy"]
+    copied = [row[3:13] for scenario, _, row in estimates_in(case.db) if scenario.name == "Copy"]
     assert (sorted(copied, key=lambda row: row[-1]), case.findings()) == (original, [])
 
 

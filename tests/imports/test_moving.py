@@ -355,7 +355,7 @@ def test_a_record_that_unpacks_too_far_or_is_of_a_later_format_is_refused(signed
     document["record"]["data"] = [base64.b64encode(zlib.compress(bytes(2**24))).decode()]
     with pytest.raises(TooLarge):
         bring(elsewhere, document)
-    document["record"]["format"] = 2
+    document["record"]["format"] = 99
     with pytest.raises(Invalid, match="later version"):
         bring(elsewhere, document)
 

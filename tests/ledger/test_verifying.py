@@ -7,7 +7,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.types import NullType
 
 from pipserver.db.tables.ledger import data, entries, estimates, fits, members, scenarios, terms
-from pipserver.ledger.chain import link, seal_rows
+from pipserver.ledger.format import entry_hash, seal_rows
 from pipserver.ledger.history import read_entries
 from pipserver.ledger.posting import running_columns
 from pipserver.ledger.rows import Kind, Ratio, pack, read_estimates
@@ -104,7 +104,7 @@ def rewrite(case, seq, **changes):
         tx.execute(update(entries).where(entries.c.seq == seq).values(changes))
         previous = ""
         for entry in read_entries(tx, load(tx, case.id)):
-            previous = link(previous, entry)
+            previous = entry_hash(previous, entry)
             tx.execute(update(entries).where(entries.c.seq == entry.seq).values(hash=previous))
         tx.execute(update(scenarios).values(head_hash=previous))
 

@@ -74,6 +74,7 @@ estimates = Table(
     Column("reason", Text, nullable=False),
     Column("time", Text),
     Column("submission", Text),
+    Column("intervals", LargeBinary),
     Index(None, "scenario_id", "datum"),
     Index(None, "analyst", "scenario_id", "datum"),
 )
@@ -115,7 +116,8 @@ entries = Table(
     Column("hash", Text, nullable=False),
     Column("details", Text),
     Column("change", Text),
-    Column("marks", LargeBinary),  # last, because SQLite reads a row's columns in order and this one can be long
+    Column("marks", LargeBinary),  # after all that pages read, since it can be long and SQLite reads in order
+    Column("format", SmallInteger, nullable=False, server_default="1"),
 )
 
 terms = Table(

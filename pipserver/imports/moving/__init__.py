@@ -21,9 +21,9 @@ from pipserver.imports.moving.reading import Exported, Unpacker
 from pipserver.imports.storing import importing
 from pipserver.imports.submission import Options, Progress, Upload
 from pipserver.imports.summary import Outcome, Summary
-from pipserver.ledger.chain import Entry
 from pipserver.ledger.events import Event
 from pipserver.ledger.fits import keep
+from pipserver.ledger.format import Entry
 from pipserver.ledger.posting import Act, Rows, post
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind
 from pipserver.ledger.scenario import BLANK, Scenario, find, load

@@ -21,9 +21,10 @@ from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import gather
 from pipserver.ledger.fits import Fit
+from pipserver.ledger.format import RATIO
 from pipserver.ledger.history import replay_setup
 from pipserver.ledger.posting import running_columns, setup_columns
-from pipserver.ledger.rows import RATIO, Kind, in_force
+from pipserver.ledger.rows import Kind, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import work_out

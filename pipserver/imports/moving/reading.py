@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Any, NamedTuple
@@ -14,7 +15,7 @@ from pipserver.exports import document_shape as shape
 from pipserver.imports import limits
 from pipserver.imports.findings import quoted
 from pipserver.imports.submission import Upload
-from pipserver.ledger.chain import Entry
+from pipserver.ledger.format import CURRENT, FORMATS, Entry
 from pipserver.ledger.rows import DatumRow, EstimateRow
 from pipserver.ledger.staging import chunks
 
@@ -95,7 +96,7 @@ class _Versioned(msgspec.Struct):
 
 def _record(where: str, raw: Raw) -> shape.Record:
     try:
-        if msgspec.json.decode(raw, type=_Versioned).format > shape.FORMAT:
+        if msgspec.json.decode(raw, type=_Versioned).format > CURRENT:
             raise Invalid({where: "A later version of pipserver exported this. Upgrade, then import it."})
         return msgspec.json.decode(raw, type=shape.Record)
     except (msgspec.MsgspecError, ValueError) as fault:
@@ -123,13 +124,21 @@ class Unpacker:
         try:
             return Stored(
                 [Entry(*msgspec.structs.astuple(decode(entry))) for entry in record.trail],
-                self._rows(record.data, DatumRow),
-                self._rows(record.estimates, EstimateRow),
+                self._table(record.data, DatumRow, FORMATS[record.format].datum),
+                self._table(record.estimates, EstimateRow, FORMATS[record.format].estimate),
                 self._rows(record.terms, shape.StoredRun),
                 self._rows(record.fits, str),
             )
-        except (msgspec.MsgspecError, ValueError, zlib.error) as fault:
+        except (msgspec.MsgspecError, ValueError, KeyError, zlib.error) as fault:
             raise damaged(exported.where, f"Its record cannot be read ({quoted(fault)}).") from None
+
+    def _table(self, packed: list[bytes], row: Any, fields: Sequence[str]) -> list[Any]:
+        """Rows that were written with these fields. Those that a later format added are empty."""
+        if list(fields) == list(row._fields):
+            return self._rows(packed, row)
+        older = NamedTuple("older", [(field, row.__annotations__[field]) for field in fields])  # type: ignore[misc]
+        empty = dict.fromkeys(row._fields)
+        return [row(**empty | one._asdict()) for one in self._rows(packed, older)]
 
     def _rows(self, packed: list[bytes], kind: Any) -> list[Any]:
         rows: list[Any] = []

@@ -16,7 +16,8 @@ from pipserver.imports.planning.merging import NEEDS_REASON, Merger
 from pipserver.imports.planning.sittings import Matched, Sittings, find_sittings
 from pipserver.imports.planning.targets import Target, spans, tally
 from pipserver.imports.submission import Ratios, Submission
-from pipserver.ledger.rows import RATIO, EstimateRow, Kind, read_estimates
+from pipserver.ledger.format import RATIO
+from pipserver.ledger.rows import EstimateRow, Kind, read_estimates
 from pipserver.ledger.withdrawals import not_withdrawn
 
 _KINDS = ["", *(kind.value for kind in Kind)]
@@ -130,8 +131,8 @@ def _plan_known(
     head = known.take(first)
     drafts = defaultdict(list)
     about = head.row.tolist(), head.place.tolist(), head.datum.tolist(), *_packed(known, truth, answer)
-    for row, place, datum, ratios, typed in zip(*about, strict=True):
-        new = EstimateRow(datum, targets[place].batch, 0, None, 1, Kind.KNOWN.value, 1, ratios, typed)
+    for row, place, datum, ratios, intervals, typed in zip(*about, strict=True):
+        new = EstimateRow(datum, targets[place].batch, 0, None, 1, Kind.KNOWN.value, 1, ratios, intervals, typed)
         drafts[place].append([Draft(new, True, "", row)])
     for place, histories in drafts.items():
         target, rows = targets[place], {draft.new.datum: draft.row for [draft] in histories}
@@ -142,7 +143,7 @@ def _plan_known(
                 submission.error(rows[added.datum], "true_lr", "A known answer needs a ratio for every hypothesis.")
 
 
-def _packed(matched: Matched, ratios: Ratios, owner: Indices) -> tuple[list[bytes], list[str]]:
+def _packed(matched: Matched, ratios: Ratios, owner: Indices) -> tuple[list[bytes], list[None], list[str]]:
     """`ledger.rows.pack` for every owner at once."""
     order = np.argsort(owner, kind="stable")
     records = np.empty(len(order), RATIO)
@@ -151,9 +152,10 @@ def _packed(matched: Matched, ratios: Ratios, owner: Indices) -> tuple[list[byte
     typed, sizes = ratios.typed.take(matched.row[order]).tolist(), np.bincount(owner)
     if sizes.min() == (size := int(sizes.max())):
         joined = typed if size == 1 else list(map("\t".join, zip(*[iter(typed)] * size, strict=True)))
-        return records.view(f"V{size * RATIO.itemsize}").tolist(), joined
+        return records.view(f"V{size * RATIO.itemsize}").tolist(), [None] * len(sizes), joined
     bounds = list(pairwise([0, *np.cumsum(sizes).tolist()]))
-    return [records[start:stop].tobytes() for start, stop in bounds], ["\t".join(typed[a:b]) for a, b in bounds]
+    packed = [records[start:stop].tobytes() for start, stop in bounds]
+    return packed, [None] * len(sizes), ["\t".join(typed[start:stop]) for start, stop in bounds]
 
 
 def _kinds(said: Column, sittings: Sittings) -> Column:

@@ -120,7 +120,7 @@ class Merger:
             return
         if contrary and not (new.reason or target.supervised):
             self.submission.error(draft.row, "reason", NEEDS_REASON)
-        ratios, typed = pack(overlaid(new, old) if contrary else old.unpacked() + added)
+        ratios, _, typed = pack(overlaid(new, old) if contrary else old.unpacked() + added)
         kind = (Kind.CORRECTION if contrary else Kind.COMPLETION).value if new.analyst else new.kind
         reason = new.reason or (f"Amended by importing {self.source}." if contrary else "")
         place = {"repeat": old.repeat, "kind": kind, "blind": old.blind & new.blind, "time": now()}
@@ -142,7 +142,7 @@ class Merger:
         if says_nothing_new(new, (old for old in stored if not new.time or same_moment(old.time, new.time))):
             target.tally["skipped"] += 1
             return
-        ratios, typed = pack(overlaid(new, versions[-1]) if draft.kind == Kind.COMPLETION else new.unpacked())
+        ratios, _, typed = pack(overlaid(new, versions[-1]) if draft.kind == Kind.COMPLETION else new.unpacked())
         blind = versions[-1].blind & new.blind
         self._add(
             target, versions, draft, repeat=repeat, ratios=ratios, typed=typed, blind=blind, time=new.time or now()

@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pipserver.ledger.chain import MARK, Entry, link, seal_rows
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part
+from pipserver.ledger.format import FORMATS, MARK, Entry, entry_hash, in_format, seal_rows
 from pipserver.ledger.posting import running_columns, setup_columns
-from pipserver.ledger.rows import EstimateRow
+from pipserver.ledger.rows import DatumRow, EstimateRow
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import read_setup
 from pipserver.ledger.totals import TermArray, Totals
@@ -52,7 +52,7 @@ class Audit:
         for seq, entry in enumerate(self.entries, 1):
             if entry.seq != seq:
                 raise Discrepancy("This entry is missing from the trail.", seq, self._datum_under(seq))
-            if link(previous, entry) != entry.hash:
+            if entry_hash(previous, entry) != entry.hash:
                 raise Discrepancy(
                     "This entry was changed, moved or inserted: its hash does not follow.", seq, entry.datum
                 )
@@ -75,7 +75,12 @@ class Audit:
             imported = entry.event == Event.IMPORTED
             owner = (msgspec.json.decode(entry.details or "")["batch"], 0) if imported else (0, entry.seq)
             seq_of[owner] = entry.seq
-            digest, marks = seal_rows(owned.pop(owner, ()))
+            held, hashed = owned.pop(owner, []), FORMATS[entry.format]
+            data = [row for row in held if len(row) == len(DatumRow._fields)]
+            digest, marks = seal_rows(
+                in_format(data, DatumRow._fields, hashed.datum)
+                + in_format(held[len(data) :], EstimateRow._fields, hashed.estimate)
+            )
             if (digest, marks) != (entry.rows_digest, entry.marks):
                 raise _name_the_row(entry, marks)
         staged = (1 + max(batch for batch, _ in seq_of), 0) if self.row.staging else None

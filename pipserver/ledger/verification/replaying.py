@@ -11,7 +11,7 @@ import numpy as np
 
 from pipserver.inference.panel import Bools, Floats
 from pipserver.inference.posterior import log_posterior
-from pipserver.ledger.chain import Entry, seal_terms
+from pipserver.ledger.format import Entry, seal_terms
 from pipserver.ledger.history import posterior_after, replay_setup
 from pipserver.ledger.scenario import BLANK
 from pipserver.ledger.setup import Setup

@@ -17,9 +17,9 @@ from pipserver.db.bulk import fetch
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Invalid, NotFound
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.ledger.chain import Entry
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import team_of
+from pipserver.ledger.format import Entry
 from pipserver.ledger.rows import DatumRow, EstimateRow, by_scenario
 from pipserver.ledger.scenario import Scenario, load_as_supervisor, named, supervised_by
 from pipserver.ledger.terms import work_out
