@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sqlalchemy import Connection
+
+from pipserver.fitting.latest import latest
 from pipserver.inference.fit.fitting import METHOD, fit_scenarios, fit_team
 from pipserver.inference.model.parameters import Team
 from pipserver.ledger.evidence import Evidence, Part, gather_all
 from pipserver.ledger.fits import Fit
-from pipserver.ledger.rows import NUMBERS
+from pipserver.ledger.rows import NUMBERS, read_all_numbers
+from pipserver.ledger.scenario import Scenario, load_all
 from pipserver.ledger.setup import Adoption, Setup, plain
 from pipserver.ledger.terms import work_out
 from pipserver.ledger.totals import TermArray
@@ -44,3 +48,23 @@ def fit_all(parts: Sequence[Part], assumed: float | None) -> tuple[Fit, list[Pro
     for places, evidence in gathered:
         proposals.update(zip(places, propose(evidence, fit), strict=True))
     return fit, [proposals[place] for place in range(len(parts))]
+
+
+class Relatives(NamedTuple):
+    """A scenario and those that it learns from, read once so that it can be refitted under many suppositions."""
+
+    own: Part
+    others: list[Part]
+    assumed: float | None
+
+    def refit(self, setup: Setup | None = None, rows: Sequence[Sequence[Any]] | None = None) -> Proposal:
+        """What the next fit would make of the scenario if it had this setup, or these estimate rows."""
+        supposed = Part(setup or self.own.setup, self.own.rows if rows is None else rows)
+        return fit_all([supposed, *self.others], self.assumed)[1][0]
+
+
+def read_relatives(conn: Connection, scenario: Scenario) -> Relatives:
+    """Reads all that a refit of this scenario needs. `conn` must be one snapshot."""
+    scenarios = [scenario, *(other for other in load_all(conn) if other.id != scenario.id)]
+    own, *others = (Part(s.setup, rows) for s, rows in zip(scenarios, read_all_numbers(conn, scenarios), strict=True))
+    return Relatives(own, others, latest(conn).team.assumed)
