@@ -53,6 +53,8 @@ class Panel:
     log_prior: Floats  # (scenarios, K)
     truth: Ints  # the true hypothesis, or −1 while unresolved
 
+    known_variance: Floats | None = None  # per datum, of its known ratio; 0 or None where that is exact
+
     @property
     def k(self) -> int:
         return self.log_prior.shape[1]
@@ -80,6 +82,7 @@ class Panel:
                 datum=self.datum[rows] - start,
                 scenario=self.scenario[start:stop] - scenarios.start,
                 known=self.known[start:stop],
+                known_variance=None if self.known_variance is None else self.known_variance[start:stop],
                 pins=self.pins[scenarios],
                 log_prior=self.log_prior[scenarios],
                 truth=self.truth[scenarios],
@@ -98,3 +101,8 @@ def mean_product(a: Floats, b: Floats) -> Floats:
 def mean_square(y: Floats) -> Floats:
     """q(y): the mean squared log ratio over all pairs of hypotheses, which is L² when there are two."""
     return mean_product(y, y)
+
+
+def variance_of_interval(ln_low: Floats, ln_high: Floats) -> Floats:
+    """The variance of a log ratio that has this 95% interval."""
+    return ((ln_high - ln_low) / 3.92) ** 2
