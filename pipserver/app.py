@@ -46,6 +46,7 @@ def create_app(settings: Settings) -> Flask:
 
     app.after_request(transport.protect)
     app.after_request(blindness.note_what_was_shown)
+    app.teardown_request(limits.discard_body)
     return app
 
 

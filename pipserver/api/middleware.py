@@ -33,7 +33,7 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
         if g.actor is None:
             return _unknown_caller("This token is unknown, expired or revoked.")
         rule.check(g.actor)
-    limits.check_size(request, view, signed_in=rule is not Rule.PUBLIC)
+    limits.receive_body(request, view, signed_in=rule is not Rule.PUBLIC)
     return None
 
 

@@ -17,7 +17,6 @@ from pipserver.db.tables.accounts import replies
 from pipserver.errors import Invalid, Refusal
 from pipserver.http import actor, db
 from pipserver.http.allow import View
-from pipserver.http.limits import whole_body
 
 KEPT_HOURS = 24
 KEY_PATTERN = "^[!-~]{1,200}$"
@@ -98,5 +97,6 @@ def _request_digest() -> str:
             parts += [name, file.filename, hashlib.file_digest(file.stream, "sha256").digest()]  # type: ignore[call-overload]
             file.stream.seek(0)
     else:
-        parts.append(hashlib.sha256(whole_body(request)).digest())
+        parts.append(hashlib.file_digest(g.body, "sha256").digest())
+        g.body.seek(0)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from flask import request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import ClientDisconnected, HTTPException
 
 from pipserver.errors import Invalid, Refusal
 
@@ -27,6 +27,8 @@ def fault_of(error: Refusal | HTTPException) -> Fault:
     if isinstance(error, Refusal):
         fields = error.fields if isinstance(error, Invalid) else {}
         return Fault(error.status, str(error), fields, {"Retry-After": "2"} if error.status == 503 else {})
+    if isinstance(error, ClientDisconnected):
+        return Fault(400, "The request broke off before its end, so nothing was changed. Send it again.", {}, {})
     status = error.code or 500
     headers = {name: value for name, value in error.get_headers(request.environ) if name != "Content-Type"}
     return Fault(status, _PLAINLY.get(status) or str(error.description), {}, headers)

@@ -1,18 +1,20 @@
 """What no request may hold, whoever sends it."""
 
-import io
 from collections.abc import Callable
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from flask import Request
+from flask import Request, g
+from werkzeug.exceptions import ClientDisconnected
 from werkzeug.routing import IntegerConverter, Map
 
-from pipserver.errors import Refusal, TooLarge
+from pipserver.errors import Refusal, TooLarge, Unavailable
 from pipserver.http.allow import View
 from pipserver.http.context import settings
 
 MB = 2**20
 LARGEST_BODY = 2 * MB
+_PIECE = 2**16
 MOST_FIELDS = 10_000
 LARGEST_INTEGER = 2**31 - 1  # what an INTEGER column holds on PostgreSQL
 
@@ -37,19 +39,35 @@ def check_address(request: Request) -> None:
         raise Refusal("The address holds the character U+0000. Remove it.")
 
 
-def whole_body(request: Request) -> bytes:
-    """The view can still read it in any way."""
-    body = request.get_data()
-    request.stream = io.BytesIO(body)
-    return body
-
-
-def check_size(request: Request, view: Callable[..., Any], *, signed_in: bool) -> None:
+def receive_body(request: Request, view: Callable[..., Any], *, signed_in: bool) -> None:
+    """Takes in the whole body before the view runs, so that one that is too large or breaks off changes nothing."""
     limit = settings.max_upload_mb * MB if signed_in and hasattr(view, "uploads") else LARGEST_BODY
     request.max_content_length = request.max_form_memory_size = limit + 1
     request.max_form_parts = MOST_FIELDS
-    size = request.content_length
-    if not size and request.method != "GET":
-        size = len(whole_body(request))  # Werkzeug would cut a chunked body short at the limit, and say nothing
-    if (size or 0) > limit:
-        raise TooLarge(f"This is too large to send: the limit here is {limit // MB:,} MB.")
+    stated = request.content_length or 0
+    if stated > limit:
+        raise _too_large(limit)
+    if request.method == "GET":
+        return
+    g.body = body = SpooledTemporaryFile(LARGEST_BODY)  # noqa: SIM115 (`discard_body` closes it)
+    try:
+        while body.tell() <= limit and (piece := request.stream.read(_PIECE)):
+            body.write(piece)
+    except OSError as fault:
+        raise Unavailable("The server has no room to take this in just now.") from fault
+    if body.tell() > limit:
+        raise _too_large(limit)
+    if body.tell() < stated:  # some servers pass a short body on as if it were whole
+        raise ClientDisconnected
+    g.body_size = body.tell()
+    body.seek(0)
+    request.stream = body
+
+
+def discard_body(_: BaseException | None) -> None:
+    if body := g.pop("body", None):
+        body.close()
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"This is too large to send: the limit here is {limit // MB:,} MB.")

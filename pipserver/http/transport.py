@@ -12,6 +12,8 @@ from flask import Response, request
 from pipserver.config import Settings
 from pipserver.errors import Refusal
 
+# Where the server can tell, the WSGI environment holds here a function that gives an event: the sender has hung up.
+WATCH_SENDER = "pipserver.watch_sender"
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -45,7 +47,7 @@ def host_check(settings: Settings) -> Callable[[str], None]:
 
     @lru_cache(maxsize=64)
     def check(host: str) -> None:
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0].lower()
+        name = _without_port(host).lower()
         if name not in names and _address(name) is None:
             raise Refusal("This server does not answer to that host name. Add it to the setting allowed_hosts.")
 
@@ -66,13 +68,20 @@ def behind_proxies(application: WSGIApplication, settings: Settings) -> WSGIAppl
             if environ.get("HTTP_X_FORWARDED_PROTO", "").rpartition(",")[2].strip() == "https":
                 environ["wsgi.url_scheme"] = "https"
             hops = environ.get("HTTP_X_FORWARDED_FOR", "").split(",")
-            while hops and trusted(environ["REMOTE_ADDR"]) and (hop := _address(hops.pop().strip())):
+            while hops and trusted(environ["REMOTE_ADDR"]) and (hop := _address(_without_port(hops.pop().strip()))):
                 environ["REMOTE_ADDR"] = str(hop)
         if always_secure:
             environ["wsgi.url_scheme"] = "https"
         return application(environ, start_response)
 
     return forwarded if proxies or always_secure else application
+
+
+def _without_port(text: str) -> str:
+    """Takes `name:80`, `192.0.2.1:80` and `[::1]:80`. A bare IPv6 address has several colons, and no port."""
+    if text.startswith("["):
+        return text[1:].partition("]")[0]
+    return text.partition(":")[0] if text.count(":") == 1 else text
 
 
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

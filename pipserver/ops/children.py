@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from wsgiref.types import WSGIApplication
+from typing import Any
 
 from pipserver.config import Settings
 from pipserver.ops import logs
@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 _NICENESS = 5  # mild, because saves wait while the refitter holds the write lock
 
 
-def load_application(settings: Settings, scratch: Path, factory: str) -> WSGIApplication:
+def load_application(settings: Settings, scratch: Path, factory: str) -> Any:
+    from pipserver.ops.gateway import Gateway
+
     _end_with_parent(scratch)
     if os.name == "posix":
         _keep_listening_for_signals()
@@ -30,7 +32,7 @@ def load_application(settings: Settings, scratch: Path, factory: str) -> WSGIApp
     sys.setswitchinterval(0.0005)
     application = pkgutil.resolve_name(factory)(settings)
     log.info("A worker has started.")
-    return application
+    return Gateway(application)
 
 
 @contextmanager

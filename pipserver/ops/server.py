@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from granian import Granian
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, PyRuntimes
 from granian.log import LogLevels
 
 from pipserver.config import Settings
@@ -46,7 +46,8 @@ def run(factory: str, settings: Settings, address: tuple[str, int], scratch: Pat
     server = Granian(
         factory,
         *address,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
+        py_runtime=PyRuntimes.threading,
         http=HTTPModes.http1,
         websockets=False,
         workers=settings.workers,

@@ -54,7 +54,7 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
             raise Forbidden("This form was sent from another site, so nothing was done.")
         if must_sign_in:
             return _sign_in_and_resend()
-        limits.check_size(request, view, signed_in=g.actor is not None)
+        limits.receive_body(request, view, signed_in=g.actor is not None)
         if not cookies.has_csrf_token():
             return _resend("Nothing was saved yet", "That page was opened under an earlier sign-in."), 400
         if any("\0" in value for values in request.form.listvalues() for value in values):
