@@ -18,6 +18,7 @@ from pipserver.notation.times import parse_zone
 FORMATS = ("csv", "tsv", "xlsx", "json", "toml")
 DECIMALS: dict[str, DecimalMark] = {"point": ".", "comma": ","}
 DATES = {"day-first": True, "month-first": False}
+NONE_OF_THESE, NEVER_KNOWN = "none of these", "never known"  # the outcomes that are no hypothesis
 
 Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and out of how much
 
@@ -132,6 +133,10 @@ class Rows:
     versus: Column
     lr: Ratios
     true_lr: Ratios
+    true_lr_low: Ratios  # the known ratio's 95% interval: both ends or neither
+    true_lr_high: Ratios
+    reliability: Column  # of the row's source: above 0 and at most 1, or an Admiralty grade from A to F
+    given: Column  # the name of the datum that this one is judged beside
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -159,6 +164,10 @@ class Document:
     model: dict[str, float | None] = field(default_factory=dict)
     decisions: list[dict[str, Any]] = field(default_factory=list)
     members: list[str] = field(default_factory=list)
+    stands_alone: bool | None = None  # None where the document does not say
+    outcome: str = ""  # a hypothesis, NONE_OF_THESE or NEVER_KNOWN
+    groups: list[dict[str, Any]] = field(default_factory=list)  # each has a `label`, and `data` by name
+    sources: list[dict[str, Any]] = field(default_factory=list)  # each has a `name`, `reliability` and `description`
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pipserver.exports.escaping import escape, unescape
 from pipserver.imports import limits
 from pipserver.imports.planning.similar import similar
 from pipserver.imports.reading import read
+from pipserver.imports.reading.pasted import read_pasted_data
 from pipserver.imports.submission import Options, Upload
 from pipserver.notation.ratios import parse_ratio
 from tests.support.importing import HEADINGS, table
@@ -89,7 +90,7 @@ def test_a_mark_for_a_missing_value_is_refused_with_the_advice_to_leave_it_blank
 
 @pytest.mark.parametrize("unit", ["ln_lr", "log10_lr", "db"])
 def test_a_refused_log_is_quoted_as_the_file_has_it(unit):
-    with pytest.raises(Invalid, match=rf"column {unit}: “-999.5” is out of range"):
+    with pytest.raises(Invalid, match=rf"column {unit}: “-999.5” .*missing value"):
         submitted(column_of("-999.5").replace(",lr", f",{unit}"))
 
 
@@ -290,3 +291,39 @@ def test_names_a_slip_apart_are_similar_but_numbered_ones_are_not():
         ("Zoë", "Zoe"),
         ("d1", "d-01"),
     ]
+
+
+def test_a_known_ratios_interval_may_share_its_cell_or_have_columns():
+    text = (
+        "datum,hypothesis,versus,true_lr,true_lr_low,true_lr_high\nd,a,b,3.4 (2.4–4.8),,\ne,a,b,3.4,2.4,4.8\nf,a,b,2,,"
+    )
+    rows = submitted(text).rows
+    assert [ratio.typed.tolist() for ratio in (rows.true_lr, rows.true_lr_low, rows.true_lr_high)] == [
+        ["3.4", "3.4", "2"],
+        ["2.4", "2.4", ""],
+        ["4.8", "4.8", ""],
+    ]
+    with pytest.raises(Invalid, match=r"(?s)line 3.*must hold the ratio.*line 4.*both of its ends"):
+        submitted(text.replace("3.4,2.4", "2,2.4").replace("2,,", "2,1,"))
+
+
+def test_a_reliability_is_a_share_or_a_grade_and_a_datum_without_a_source_is_its_own():
+    rows = submitted("datum,source,reliability,given\nd,Spy,80%,\ne,,B2,d\nf,,,").rows
+    assert (rows.source.tolist(), rows.reliability.tolist()) == (["Spy", "e", ""], [0.8, "B", ""])
+    assert rows.given.tolist() == ["", "d", ""]
+
+
+def test_a_document_may_give_its_outcome_groups_and_sources():
+    more = {"outcome": "a", "stands_alone": True, "groups": [{"label": "Stain", "data": ["d", 7]}]}
+    more["sources"] = [{"name": "Spy", "reliability": 0.8}]
+    [document] = submitted(json.dumps({"name": "S", "hypotheses": ["a", "b"], **more})).documents
+    assert (document.outcome, document.stands_alone, document.groups[0]["data"]) == ("a", True, ["d", "7"])
+    assert document.sources[0]["reliability"] == 0.8
+
+
+def test_pasted_cells_keep_their_line_breaks_and_quotes_and_lose_their_headings():
+    cells = 'Smoke\t"Thick,\nand ""black"""\tWatchman\t2026-04-03\n\nDoor\n'
+    for text in (cells, "Name\tDescription\tSource\tTime\n" + cells):
+        smoke, door = read_pasted_data(text).data
+        assert (smoke[1:4], smoke.time.day) == (("Smoke", 'Thick,\nand "black"', "Watchman"), 3)
+        assert (door.name, door.line - smoke.line) == ("Door", 3)

@@ -5,11 +5,40 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipserver.notation.ratios import AmbiguousNumber, as_typed, decimal_marks, parse_number, parse_ratio
+from pipserver.notation.ratios import (
+    AmbiguousNumber,
+    as_typed,
+    decimal_marks,
+    parse_number,
+    parse_probability,
+    parse_ratio,
+    split_interval,
+)
 
 seeded = settings(derandomize=True, database=None, deadline=None)
-ratios = st.floats(1e-30, 1e30)
-pieces = ["1", "0", "25", "000", "125", ",", ".", " ", "\t", ":", "/", "e", "-", "−", "ln ", "log10 ", " dB", "１"]
+ratios = st.floats(1e-100, 1e100)
+pieces = [
+    "1",
+    "0",
+    "25",
+    "000",
+    "125",
+    ",",
+    ".",
+    " ",
+    "\t",
+    ":",
+    "/",
+    "e",
+    "-",
+    "−",
+    "ln ",
+    "log10 ",
+    " dB",
+    "１",
+    "x",
+    " million",
+]
 nearly_ratios = st.lists(st.sampled_from(pieces), max_size=7).map("".join)
 
 
@@ -27,8 +56,19 @@ nearly_ratios = st.lists(st.sampled_from(pieces), max_size=7).map("".join)
         ("−10dB", 0.1),
         ("ln -1.47", math.exp(-1.47)),
         ("log10 0,5", 10**0.5),
-        ("300 dB", 1e30),
-        ("1e-30", 1e-30),
+        ("log2 3", 8),
+        ("1000 dB", 1e100),
+        ("1e-100", 1e-100),
+        *[(text, 4) for text in ("4x", "4 ×", "x4", "4 times", "four times as likely", "4-fold")],
+        ("4 times less likely", 0.25),
+        *[
+            (text, 2e6)
+            for text in ("2 million", "two million to one", "2 x 10^6", "2×10⁶", "2*10**6", "2 million times")
+        ],
+        *[(text, 1e-3) for text in ("10⁻³", "10^-3", "1 to a thousand")],
+        ("1,5 billion", 1.5e9),
+        ("three hundred thousand", 3e5),
+        ("7 quadrillion", 7e15),
     ],
 )
 def test_usual_spellings_are_read(text, ratio):
@@ -39,8 +79,11 @@ def test_usual_spellings_are_read(text, ratio):
     ("text", "cause"),
     [
         *[(text, "rule a hypothesis out") for text in ("0", "0.0", "1:0", "0/3")],
-        *[(text, "out of range") for text in ("1e999", "1e-400", "1.1e30", "1e20:1e-20", "301 dB")],
-        *[(text, "not a number") for text in ("nan", "#DIV/0!", "1_000", "1:2:3", "1 2", "10²", "1½", ".", "1,00,0")],
+        *[(text, "out of range") for text in ("1e999", "1e-400", "1.1e100", "1e60:1e-60", "1001 dB", "10^999")],
+        *[
+            (text, "not a number")
+            for text in ("nan", "#DIV/0!", "1_000", "1:2:3", "1 2", "2²", "a", "x", "1½", ".", "1,00,0")
+        ],
         ("", "blank"),
         ("inf", "infinite"),
         ("-1.47", "If it is a log"),
@@ -48,6 +91,8 @@ def test_usual_spellings_are_read(text, ratio):
         ("log 3", "which base"),
         ("ln -999.5", "missing value"),
         ("80%", "probability"),
+        ("1 in 20", "probability"),
+        (">1 billion", "bound"),
         ("1" * 500, "limit"),
     ],
 )
@@ -98,6 +143,32 @@ def test_any_text_is_refused_or_stored_so_that_it_reads_back(text, decimal):
         ln = parse_ratio(text, decimal=decimal)
     if ln is not None:
         stored = as_typed(text, decimal=decimal)
-        assert abs(ln) < 69.08
+        assert abs(ln) < 230.26
         assert parse_ratio(stored) == ln
         assert stored.isprintable()
+
+
+@pytest.mark.parametrize("text", ["0.05", "5%", "1/20", "1 in 20", "one in twenty", "5 of 100", "2 out of 40", "0,05"])
+def test_a_probability_may_be_a_share(text):
+    assert parse_probability(text) == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("text", ["80", "120%", "3 in 2", "-0.1", "1/0", "0/0"])
+def test_a_probability_lies_between_0_and_1(text):
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        parse_probability(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["3.4 (2.4–4.8)", "3.4(2.4-4.8)", "3.4 [2.4, 4.8]", "3.4 (2.4,4.8)", "3.4 (95% CI: 2.4 to 4.8)"]
+)
+def test_a_ratio_may_carry_its_interval(text):
+    assert split_interval(text) == ("3.4", "2.4", "4.8")
+
+
+def test_an_interval_keeps_exponents_and_decimal_commas_whole_and_is_of_95_percent():
+    assert split_interval("1e-3 (1e-4-1e-2)") == ("1e-3", "1e-4", "1e-2")
+    assert split_interval("3,4 (2,4; 4,8)") == ("3,4", "2,4", "4,8")
+    assert split_interval("10^(-3)") == ("10^(-3)", "", "")
+    with pytest.raises(ValueError, match="90% interval"):
+        split_interval("3.4 (90% CI 2.4–4.8)")

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pipserver.notation.times import AmbiguousDate, parse_time, parse_zone
+from pipserver.notation.times import AmbiguousDate, parse_period, parse_time, parse_zone, show_time
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,15 @@ from pipserver.notation.times import AmbiguousDate, parse_time, parse_zone
         "25.03.2026 15:30 CET",
         "25 March 2026 16:30 UTC+2",
         "Wed, 25 Mar 2026 14:30:00 GMT",
+        "25. 3. 2026 14.30",
+        "25 03 2026, 14h30",
+        "2026-03-25 14.30",
+        "25 March 2026 2.30 pm",
+        "2026-03-25 14:30-15:00",
+        "25/03/2026 14.30 – 15.00",
+        "2026-03-25 09:30-05:00",
+        "2026-03-25 15:30 Europe/Berlin",
+        "2026年3月25日 14:30",
         "March 25th, 2026 at 2:30pm",
     ],
 )
@@ -48,3 +57,36 @@ def test_the_zone_applies_only_to_a_time_that_names_none():
 def test_what_is_not_a_whole_date_is_refused(text):
     with pytest.raises(ValueError, match=r"Write it as|Give an offset"):
         parse_time(text)
+
+
+@pytest.mark.parametrize("text", ["3. 4. 2026", "3 / 4 / 2026", "3 4 2026", "3.4.26"])
+def test_the_stated_order_holds_however_a_date_is_spaced(text):
+    assert [parse_time(text, day_first=first).month for first in (True, False)] == [4, 3]
+
+
+def test_a_year_of_two_digits_is_not_far_in_the_future():
+    assert [parse_time(text).year for text in ("25/03/75", "25 Mar 68", "25/03/26")] == [1975, 1968, 2026]
+
+
+def test_what_could_be_a_span_or_an_offset_is_not_guessed():
+    with pytest.raises(ValueError, match="span of time or an offset"):
+        parse_time("2026-03-25 09:00-10:00")
+    assert parse_time("2026-03-25T09:00-10:00").hour == 19
+
+
+@pytest.mark.parametrize("name", ["Asia/Tokyo", "asia/tokyo", "Tokyo", "JST", "UTC+9", "+09:00"])
+def test_a_zone_goes_by_its_name_its_city_or_its_offset(name):
+    assert parse_time("2026-07-01 12:00", zone=parse_zone(name)).hour == 3
+
+
+def test_a_date_without_a_time_stays_that_date_in_every_zone():
+    tokyo, york = parse_zone("Tokyo"), parse_zone("New York")
+    assert show_time(parse_time("2026-04-03", zone=tokyo), york) == "2026-04-03"
+    assert show_time(parse_time("2026-04-03 20:00", zone=york), york) == "2026-04-03 20:00 EDT"  # midnight in UTC
+
+
+def test_a_period_covers_the_whole_day_or_minute_in_the_readers_zone():
+    start, end = parse_period("2026-03-29", zone=parse_zone("Berlin"))  # the clocks go forward
+    assert (start, end) == (datetime(2026, 3, 28, 23, tzinfo=UTC), datetime(2026, 3, 29, 22, tzinfo=UTC))
+    start, end = parse_period("2026-03-29 14:30")
+    assert (end - start).total_seconds() == 60

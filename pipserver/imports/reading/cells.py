@@ -1,6 +1,8 @@
 """Columns of names, text, times and choices, checked one distinct value at a time."""
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Any
@@ -14,6 +16,7 @@ from pipserver.imports.findings import MOST_ERRORS, quoted
 from pipserver.imports.reading.sheets import Cell, Sheet, text_of
 from pipserver.imports.submission import Options
 from pipserver.notation.names import LONGEST_NAME, clean_name, clean_text, tidy
+from pipserver.notation.ratios import parse_probability
 from pipserver.notation.times import AmbiguousDate, parse_time, shows_day_first
 
 MOST_REPEATS = 10_000
@@ -54,6 +57,20 @@ def repeats(sheet: Sheet) -> Column:
 
 def kinds(sheet: Sheet) -> Column:
     return _parsed(sheet, "kind", partial(_choice, _KINDS, "first, repeat, correction or revision"))
+
+
+def reliabilities(sheet: Sheet) -> Column:
+    return _parsed(sheet, "reliability", parse_reliability)
+
+
+def parse_reliability(text: str) -> float | str:
+    """A fraction above 0, or the letter of an Admiralty grade. The 2 of `B2` grades one report, not its source."""
+    if grade := re.fullmatch("([A-F])[- ]?[1-6]?", text.strip().upper()):
+        return grade[1]
+    with suppress(ValueError):
+        if reliability := parse_probability(text):
+            return reliability
+    raise ValueError(f"{quoted(text)} is not a reliability. Write 0.8, 80% or an Admiralty grade from A to F.")
 
 
 def blindness(sheet: Sheet) -> Column:

@@ -34,7 +34,13 @@ def read_delimited(
     stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)))
     stream.seek(0)
-    sheet = gather(_chunks(stream, separator, origin, findings, advance), origin, findings, budget, delimited=True)
+    sheet = gather(
+        chunks_of(stream, separator, origin, findings, lambda: advance(stream.buffer.tell())),
+        origin,
+        findings,
+        budget,
+        delimited=True,
+    )
     if sheet is None:
         return None
     sheet.semicolons = separator == ";"
@@ -44,8 +50,8 @@ def read_delimited(
     return sheet
 
 
-def _chunks(
-    stream: TextIO, separator: str, origin: Origin, findings: Findings, advance: Callable[[int], None]
+def chunks_of(
+    stream: TextIO, separator: str, origin: Origin, findings: Findings, advance: Callable[[], None]
 ) -> Iterator[Chunk]:
     # Strict, because an unclosed quote would otherwise swallow the rest of the file without a word.
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
@@ -67,7 +73,7 @@ def _chunks(
             advice = 'Close every quote, and double one that is part of a value: "a ""big"" deal".'
             findings.error(origin, first_line + int(heights.sum()), "", f"This cannot be read ({fault}). {advice}")
         done = bool(fault) or len(rows) < CHUNK_ROWS
-        advance(stream.buffer.tell())
+        advance()
         yield rows, first_line + np.cumsum(heights) - heights
 
 

@@ -7,6 +7,7 @@ from marshmallow import Schema, ValidationError, fields, post_load, pre_load, va
 
 from pipserver.errors import Invalid
 from pipserver.imports.findings import nearest, quoted
+from pipserver.imports.reading.cells import parse_reliability
 from pipserver.imports.reading.sheets import text_of
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.notation.ratios import parse_number
@@ -92,6 +93,17 @@ class _Decision(_Forgiving):
     action = _Scalar(_text, required=True)
 
 
+class _Group(_Forgiving):
+    label = _Scalar(clean_name, required=True)
+    data = fields.List(_Scalar(clean_name), required=True, error_messages=_MISSING)
+
+
+class _Source(_Forgiving):
+    name = _Scalar(clean_name, required=True)
+    reliability = _Scalar(parse_reliability, required=True)
+    description = _Scalar(_text, load_default="")
+
+
 class DocumentSchema(_Forgiving):
     name = _Scalar(clean_name, required=True)
     description = _Scalar(_text)
@@ -104,6 +116,10 @@ class DocumentSchema(_Forgiving):
     model = fields.Nested(_Model)
     decisions = fields.List(fields.Nested(_Decision))
     members = fields.List(_Scalar(clean_name))
+    stands_alone = fields.Boolean(truthy={True}, falsy={False}, error_messages={"invalid": "Give true or false."})
+    outcome = _Scalar(clean_name)
+    groups = fields.List(fields.Nested(_Group))
+    sources = fields.List(fields.Nested(_Source))
     # Rows are checked by column, as a table's are: a schema would take a second for every 50,000.
     data = fields.Raw(load_default=list, validate=_rows)
     estimates = fields.Raw(load_default=list, validate=_rows)

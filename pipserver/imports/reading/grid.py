@@ -89,7 +89,7 @@ def unfold(sheet: Sheet, rows: Rows, columns: list[HypothesisColumn], options: O
     against = np.where(likelihoods[row, at], last[row], len(columns))
     lr = _quotients(cells.take(at * size + row), cells.take(against * size + row))
     too_far = np.isin(np.arange(size), row[np.abs(lr.ln) > LARGEST_LOG])
-    sheet.errors(too_far, "", "These numbers are more than 1e30 times apart, which is out of range.")
+    sheet.errors(too_far, "", "These numbers are more than 1e100 times apart, which is out of range.")
 
     hypothesis = Column.of([*(column.hypothesis for column in columns), ""])
     versus = Column.of([*(column.versus for column in columns), ""]).take(at).otherwise(hypothesis.take(against))

@@ -7,9 +7,9 @@ from typing import Any
 INSTRUCTIONS = "How to fill this in"  # the template's sheet of prose, which is never read
 
 RATIO_UNITS = {"lr": "{}", "ln_lr": "ln {}", "log10_lr": "log10 {}", "db": "{} dB"}
-ABOUT_DATUM = ("scenario", "datum", "description", "source", "datum_time")
+ABOUT_DATUM = ("scenario", "datum", "description", "source", "datum_time", "reliability", "given")
 ABOUT_ESTIMATE = ("analyst", "repeat", "kind", "blind", "time", "note", "reason")
-ABOUT_RATIO = ("hypothesis", "versus", *RATIO_UNITS, "true_lr")
+ABOUT_RATIO = ("hypothesis", "versus", *RATIO_UNITS, "true_lr", "true_lr_low", "true_lr_high")
 
 _NAMES = {name.replace("_", ""): name for name in (*ABOUT_DATUM, *ABOUT_ESTIMATE, *ABOUT_RATIO)}
 # These count only where the column's own name is absent.

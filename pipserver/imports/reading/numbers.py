@@ -18,7 +18,7 @@ from pipserver.imports.reading.headings import RATIO_UNITS
 from pipserver.imports.reading.sheets import Cell, Sheet, text_of
 from pipserver.imports.submission import Options, Ratios
 from pipserver.notation.ratios import (
-    LARGEST_LOG,
+    LARGEST_LIKELY_LOG,
     LOG_UNITS,
     LONGEST_RATIO,
     AmbiguousNumber,
@@ -27,6 +27,7 @@ from pipserver.notation.ratios import (
     decimal_marks,
     parse_number,
     parse_ratio,
+    split_interval,
 )
 
 BARE_NUMBER = re.compile(r"[0-9.,eE+-]+")
@@ -93,8 +94,28 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
     return Ratios(Column(np.where(filled[column.codes], column.codes, 0), typed), ln[column.codes])
 
 
+def known_ratios(sheet: Sheet, decimal: DecimalMark | None) -> tuple[Ratios, Ratios, Ratios]:
+    """Known ratios and the ends of their intervals, from columns of their own or from `3.4 (2.4–4.8)`."""
+
+    def parts(cell: Cell) -> tuple[Cell, Cell, Cell]:
+        return split_interval(cell) if isinstance(cell, str) and cell.rstrip().endswith((")", "]")) else (cell, "", "")
+
+    column = sheet["true_lr"]
+    split = [each or ("", "", "") for each in parse_each(sheet, "true_lr", column, parts)]
+    ratio, low, high = (
+        ratios(sheet, "true_lr", column.recoded(list(part)), decimal) for part in zip(*split, strict=True)
+    )
+    low = ratios(sheet, "true_lr_low", sheet["true_lr_low"], decimal).otherwise(low)
+    high = ratios(sheet, "true_lr_high", sheet["true_lr_high"], decimal).otherwise(high)
+    partial = (low.filled | high.filled) & ~(ratio.filled & low.filled & high.filled)
+    sheet.errors(partial & sheet.sound, "true_lr", "An interval needs the known ratio and both of its ends.")
+    outside = low.filled & ((ratio.ln < low.ln) | (ratio.ln > high.ln))
+    sheet.errors(outside & sheet.sound, "true_lr", "The interval must hold the ratio, with its lower end first.")
+    return ratio, low, high
+
+
 def _plain_logs(texts: list[str], unit: str, decimal: DecimalMark | None) -> NDArray[np.float64]:
-    """What `parse_ratio` gives for each bare number in range, but in bulk. All else is NaN, and goes to it."""
+    """What `parse_ratio` gives for each bare number of ordinary size, but in bulk. All else is NaN, and goes to it."""
     if decimal == ",":
         texts = ["" if _THREE_DECIMALS.match(text) else text.replace(",", ".") for text in texts]
     values = _bare_numbers(texts)
@@ -102,7 +123,7 @@ def _plain_logs(texts: list[str], unit: str, decimal: DecimalMark | None) -> NDA
         ln = np.fromiter(map(math.log, np.where(values > 0, values, np.nan).tolist()), float, len(texts))
     else:  # a zero may have underflowed, and a huge value would overflow
         ln = np.where((values != 0) & (np.abs(values) < 1e3), values, np.nan) * LOG_UNITS[unit.removesuffix("_lr")]
-    return np.where(np.abs(ln) <= LARGEST_LOG, ln, np.nan)
+    return np.where(np.abs(ln) <= LARGEST_LIKELY_LOG, ln, np.nan)
 
 
 def _bare_numbers(texts: list[str]) -> NDArray[np.float64]:

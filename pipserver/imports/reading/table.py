@@ -26,6 +26,9 @@ def read_rows(sheet: Sheet, origin: int, options: Options, known: KnownHypothese
     if not options.scenario:
         _require(sheet, "scenario", " Or name the scenario with the option --scenario.")
     rows = _common_columns(sheet, origin, options)
+    # A datum with a reliability and no source is a source of its own.
+    own_source = Column(np.where(rows.reliability.filled, rows.datum.codes, 0), rows.datum.values)
+    rows = replace(rows, source=rows.source.otherwise(own_source)) if "reliability" in sheet.named else rows
 
     unclear = [heading for heading, _ in sheet.others if is_log_of_no_base(heading)]
     if unclear and not sheet.named.keys() & RATIO_UNITS.keys():
@@ -64,6 +67,10 @@ def _common_columns(sheet: Sheet, origin: int, options: Options) -> Rows:
         versus=blank,
         lr=Ratios.blank(size),
         true_lr=Ratios.blank(size),
+        true_lr_low=Ratios.blank(size),
+        true_lr_high=Ratios.blank(size),
+        reliability=cells.reliabilities(sheet),
+        given=cells.names(sheet, "given"),
     )
 
 
@@ -98,7 +105,7 @@ def _long_table(sheet: Sheet, rows: Rows, options: Options) -> Rows:
         differs = lr.filled & other.filled & (np.abs(lr.ln - other.ln) > _ROUNDING)
         sheet.errors(differs, name, "This disagrees with the row's other ratio column. Keep only one of them.")
         lr = lr.otherwise(other)
-    true_lr = numbers.ratios(sheet, "true_lr", sheet["true_lr"], decimal)
+    true_lr, low, high = numbers.known_ratios(sheet, decimal)
 
     _require_analyst(sheet, rows, lr.filled, options)
     hypothesis, versus = (_required_names(sheet, name, lr.filled | true_lr.filled) for name in ("hypothesis", "versus"))
@@ -108,7 +115,9 @@ def _long_table(sheet: Sheet, rows: Rows, options: Options) -> Rows:
         "versus",
         lambda row: f"{quoted(versus[row])} is on both sides. A ratio compares two different hypotheses.",
     )
-    return replace(rows, hypothesis=hypothesis, versus=versus, lr=lr, true_lr=true_lr)
+    return replace(
+        rows, hypothesis=hypothesis, versus=versus, lr=lr, true_lr=true_lr, true_lr_low=low, true_lr_high=high
+    )
 
 
 def _require(sheet: Sheet, name: str, advice: str = "") -> None:
