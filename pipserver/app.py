@@ -13,13 +13,14 @@ from pipserver.http import blindness, limits, transport
 from pipserver.http.allow import rule_of
 from pipserver.http.faults import fault_of
 from pipserver.ops import requests
+from pipserver.ops.heavy.serving import HeavyWork
 from pipserver.web import middleware as web
 
 
 def create_app(settings: Settings) -> Flask:
     app = Flask("pipserver", static_folder=None, template_folder="web/templates")
     db = open_database(settings.database_url)
-    app.extensions.update(db=db, settings=settings)
+    app.extensions.update(db=db, settings=settings, heavy_work=HeavyWork(f"{__name__}:create_app", settings))
     app.secret_key = settings.secret_key or generated_key(db)
     app.url_map.converters["int"] = limits.StorableInteger
     app.wsgi_app = transport.behind_proxies(app.wsgi_app, settings)  # type: ignore[method-assign, assignment]
@@ -36,7 +37,12 @@ def create_app(settings: Settings) -> Flask:
         if request.endpoint is None:
             return None
         view = app.view_functions[request.endpoint]
-        return (api if _for_scripts() else web).admit(view, rule_of(view))
+        g.rule = rule_of(view)
+        if refusal := (api if _for_scripts() else web).admit(view, g.rule):
+            return refusal
+        if hasattr(view, "heavy") and request.method != "OPTIONS":
+            return app.extensions["heavy_work"].answer(view, view.heavy)
+        return None
 
     @app.errorhandler(Refusal)
     @app.errorhandler(HTTPException)

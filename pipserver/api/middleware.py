@@ -29,7 +29,8 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return _unknown_caller("Send an API token, in the header Authorization: Bearer TOKEN.")
-        g.actor = holder(db, Kind.TOKEN, token.strip())
+        g.credential = token.strip()
+        g.actor = holder(db, Kind.TOKEN, g.credential)
         if g.actor is None:
             return _unknown_caller("This token is unknown, expired or revoked.")
         rule.check(g.actor)

@@ -2,6 +2,7 @@
 
 from pipserver.http import allow
 from pipserver.http.context import actor, db, real, settings
+from pipserver.http.heavy_views import heavy, progress
 from pipserver.http.limits import uploads
 
-__all__ = ["actor", "allow", "db", "real", "settings", "uploads"]
+__all__ = ["actor", "allow", "db", "heavy", "progress", "real", "settings", "uploads"]

@@ -15,7 +15,7 @@ from pipserver.http.allow import Rule, rule_of
 # Blueprints and endpoints that show no posterior, and nobody else's estimate.
 WITHOUT_NUMBERS = frozenset(
     {"queue", "answers", "practice", "feedback", "api_queue", "api_estimates", "api_feedback"}
-    | {"account", "admin", "invitations", "api_accounts"}
+    | {"progress", "account", "admin", "invitations", "api_accounts"}
     | {"assignments", "members", "setup.create", "setup.index", "data.index", "data.add"}
     | {"api_assignments", "api_scenarios", "api_data.index"}
 )
@@ -28,7 +28,7 @@ def note_what_was_shown(response: Response) -> Response:
         return response
     if request.blueprint in WITHOUT_NUMBERS or request.endpoint in WITHOUT_NUMBERS:
         return response
-    shows_nothing = response.status_code in (301, 302, 303, 401, 403, 404, 503)
+    shows_nothing = response.status_code in (202, 301, 302, 303, 401, 403, 404, 503)
     if not shows_nothing and rule_of(current_app.view_functions[request.endpoint]) is not Rule.PUBLIC:
         try:
             saw_as_supervisor(current_app.extensions["db"], actor, (request.view_args or {}).get("scenario_id"))

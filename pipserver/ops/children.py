@@ -19,6 +19,7 @@ from pipserver.config import Settings
 from pipserver.ops import logs
 
 log = logging.getLogger(__name__)
+THREADS_FOR_WAITING = 32  # in each worker, for requests that wait for heavy work
 _NICENESS = 5  # mild, because saves wait while the refitter holds the write lock
 
 
@@ -63,9 +64,14 @@ def refitter(settings: Settings, scratch: Path) -> Iterator[None]:
 def _refit(settings: Settings, scratch: Path) -> None:
     _end_with_parent(scratch)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    give_way()
+    refit_forever(settings)
+
+
+def give_way() -> None:
+    """Lowers this process's priority below that of the workers."""
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    refit_forever(settings)
 
 
 def refit_forever(settings: Settings) -> None:

@@ -11,10 +11,11 @@ from flask import Flask, Request, Response, g, request
 from pipserver.config import Settings
 from pipserver.http import real
 from pipserver.ops import metrics
+from pipserver.ops.heavy.helper import HANDED_OVER
 from pipserver.ops.logs import request_id
 
 log = logging.getLogger(__name__)
-_ROUTINE = {"static", "health.healthz", "metrics"}
+_ROUTINE = {"static", "health.healthz", "metrics", "progress.show"}
 _PLAIN_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
 
 
@@ -25,12 +26,15 @@ def install(app: Flask, settings: Settings) -> None:
     @app.before_request
     def begin() -> None:
         given = settings.trusted_proxies and _PLAIN_ID.fullmatch(request.headers.get("X-Request-ID", ""))
-        g.began, g.request_id = time.perf_counter(), given[0] if given else secrets.token_hex(8)
+        g.request_id = request.environ.get(HANDED_OVER) or (given[0] if given else secrets.token_hex(8))
+        g.began = time.perf_counter()
         request_id.set(g.request_id)
 
     @app.after_request
     def end(response: Response) -> Response:
         asked, status, seconds = real(request), response.status_code, time.perf_counter() - g.began
+        if HANDED_OVER in asked.environ:  # the worker that handed it over logs and counts it
+            return response
         response.headers.add("X-Request-ID", g.request_id)
         method, route = (asked.method, asked.url_rule.rule) if asked.url_rule else ("-", "(no route)")
         count(method, route, status, seconds)

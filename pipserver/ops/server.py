@@ -18,7 +18,7 @@ from granian.log import LogLevels
 from pipserver.config import Settings
 from pipserver.errors import Refusal
 from pipserver.ops import logs
-from pipserver.ops.children import load_application, refitter
+from pipserver.ops.children import THREADS_FOR_WAITING, load_application, refitter
 
 log = logging.getLogger(__name__)
 THREADS = 16  # in each worker: enough that pages are still read while saves wait their turn
@@ -51,7 +51,7 @@ def run(factory: str, settings: Settings, address: tuple[str, int], scratch: Pat
         http=HTTPModes.http1,
         websockets=False,
         workers=settings.workers,
-        blocking_threads=THREADS,
+        blocking_threads=THREADS + THREADS_FOR_WAITING,
         respawn_failed_workers=True,
         respawn_interval=0,
         workers_kill_timeout=GRACE,

@@ -75,7 +75,7 @@ def explain(fault: Fault) -> ResponseReturnValue:
 
 
 def _recognise() -> None:
-    secret = cookies.browser_secret()
+    g.credential = secret = cookies.browser_secret()
     g.actor = holder(db, Kind.LOGIN, secret, settings.idle_minutes) if secret else None
 
 

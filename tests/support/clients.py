@@ -82,6 +82,7 @@ def app(settings, compiled_templates):
     app.testing = True
     app.test_client_class = FormClient
     yield app
+    app.extensions["heavy_work"].close()
     app.extensions["db"].close()
 
 
