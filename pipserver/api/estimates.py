@@ -8,8 +8,9 @@ from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, actor, allow, db, real, transaction
 from pipserver.api.describing import optional, required
-from pipserver.estimates.own import look_at_own, unlinked
+from pipserver.estimates.own import look_at_own
 from pipserver.estimates.ratios import Given
+from pipserver.estimates.rules import is_complete
 from pipserver.estimates.saving import Answer, save_into
 from pipserver.ledger.rows import EstimateRow, Kind, Ratio
 from pipserver.ledger.scenario import load_as_member
@@ -95,7 +96,7 @@ def stored_ratios(setup: Setup, ratios: Iterable[Ratio]) -> list[dict[str, Any]]
 def described(setup: Setup, row: EstimateRow) -> dict[str, Any]:
     ratios = stored_ratios(setup, row.unpacked())
     plain = {name: getattr(row, name) for name in ("analyst", "kind", "repeat", "note", "reason", "time")}
-    complete = len(unlinked(row.ratios, setup.active)) == 1
+    complete = is_complete(row.ratios, setup.active)
     return {"number": row.datum, **plain, "blind": bool(row.blind), "complete": complete, "ratios": ratios}
 
 

@@ -1,35 +1,39 @@
-"""Saving an estimate. It reads only that datum's rows, so it costs the same in a scenario of any size.
-
-Forms and the API both end here, and this is the one place that decides an estimate's kind and whether it is blind.
-"""
+"""Saving an estimate, from a form or the API. It reads only that datum's rows, so it costs the same at any size."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.stamps import now
+from pipserver.db.tables.ledger import entries
 from pipserver.errors import Conflict, Invalid
-from pipserver.estimates.own import own_rows, sittings
-from pipserver.estimates.ratios import Given, clean_ratios, in_words
+from pipserver.estimates import rules
+from pipserver.estimates.own import own_rows
+from pipserver.estimates.ratios import Given, clean_ratios, in_words, pair_of
 from pipserver.estimates.sightings import Sight, saw_own_answer, seen
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, datum_named, pack, read_datum
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, datum_named, pack, read_datum, read_wordings
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.notation.names import clean_reason, clean_text
 
-_TOLD = {
+_IN_THE_TRAIL = {
     Kind.FIRST: (Event.ESTIMATE, "Estimated"),
     Kind.REPEAT: (Event.REPEAT, "Repeated the estimate of"),
     Kind.CORRECTION: (Event.CORRECTION, "Corrected an estimate of"),
     Kind.REVISION: (Event.REVISION, "Revised the estimate of"),
     Kind.COMPLETION: (Event.COMPLETION, "Added missing ratios for"),
 }
-_TICKET = re.compile(r"([0-9]{1,10})\.([0-9]{1,10})")
+_TICKET = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
+_HYPOTHESIS_REWORDED = select(entries.c.seq).where(
+    entries.c.scenario_id == bindparam("scenario"),
+    entries.c.seq > bindparam("since"),
+    entries.c.event == Event.HYPOTHESIS_REWORDED.value,
+)
 
 
 class Answer(NamedTuple):
@@ -41,16 +45,38 @@ class Answer(NamedTuple):
     reason: str = ""
     blind: bool = True  # False if the analyst says that they have seen other numbers
     submission: str | None = None  # from `ticket`
+    gap_hours: float = 0  # for a repeat that the analyst chose to make: how long they remember their last answer
 
 
 class AlreadyAnswered(Conflict):
     """The analyst has answered otherwise since this form was opened."""
 
 
+class Reworded(Conflict):
+    """The question is no longer the one that the form put."""
+
+
+class _Opened(NamedTuple):
+    """How far the scenario had come when a form was opened."""
+
+    head: int
+    imports: int
+
+    @classmethod
+    def of(cls, ticket: str) -> "_Opened":
+        if not (match := _TICKET.fullmatch(ticket)):
+            raise Invalid({"ticket": "This is not a ticket that the server gave out. Open the item again."})
+        return cls(*map(int, match.groups()))
+
+    def precedes(self, row: DatumRow | EstimateRow) -> bool:
+        return row.entry > self.head or row.batch > self.imports
+
+
 def ticket(scenario: Scenario) -> str:
     """Says when a question was put, and nothing else: it is the same for a first estimate and for a repeat.
 
-    An answer that brings one need not name its kind, and is taken only if the analyst has not answered meanwhile.
+    An answer that brings one need not name its kind. It is taken only if the analyst has not answered meanwhile, and
+    the question has not been reworded.
     """
     return f"{scenario.head}.{scenario.setup.imports}"
 
@@ -60,44 +86,64 @@ def save_estimate(tx: Connection, actor: Actor, scenario_id: int, answer: Answer
 
 
 def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) -> EstimateRow:
-    """`scenario` comes from `joined`, with `lock`. An answer that is sent twice gives the row of the first time."""
-    setup, datum = scenario.setup, datum_to_estimate(tx, scenario, answer.datum)
+    """Stores an answer in a scenario that was loaded with `lock`. One that is sent twice is stored once."""
+    datum = datum_to_estimate(tx, scenario, answer.datum)
     own = own_rows(tx, scenario, actor.name, datum.datum)
-    if not (ratios := clean_ratios(setup, answer.ratios)):
+    if not (ratios := clean_ratios(scenario.setup, answer.ratios)):
         raise Invalid({"ratios": "Give at least one ratio."})
     note = clean_text(answer.note, "note")
-    if answer.submission is not None and (since := answered_since(own, answer.submission)):
-        return _twin(since, ratios, note, datum)
+    if answer.submission is not None:
+        if since := answered_since(own, answer.submission):
+            return _same_answer(since, ratios, note, datum)
+        _must_be_as_asked(tx, scenario, datum, _Opened.of(answer.submission))
     scenario.must_be_open()
 
-    sights = seen(tx, actor.name, scenario, datum.datum)
-    kind = _kind(answer, datum, sights, rated=bool(own))
-    needs_reason = answer.kind in (Kind.CORRECTION, Kind.REVISION)
+    amended = _sitting_to_amend(answer, datum, own)
+    needs_reason = rules.needs_reason(answer.kind)
     reason = clean_reason(answer.reason) if needs_reason else clean_text(answer.reason, "reason")
-    earlier = sittings(own)
-    latest = max(earlier, default=0)
-    if kind in (Kind.CORRECTION, Kind.COMPLETION):
-        repeat = answer.repeat or latest
-        if (amended := earlier.get(repeat)) is None:
-            raise Invalid({"repeat": f"You have no estimate {repeat} of this datum."})
-        # Mending a slip takes a look at one's own answer. A look at other people's could make it more than that.
-        blind = bool(amended.blind) and sights <= {Sight.OWN_ANSWER}
-        stored = _completed(amended, ratios) if kind is Kind.COMPLETION else ratios
-        note = note or (amended.note if kind is Kind.COMPLETION else "")
-    elif answer.repeat:
-        raise Invalid({"repeat": "Only a correction or a completion names an earlier estimate."})
-    else:
-        repeat, blind, stored = latest + 1, not sights and kind is not Kind.REVISION, ratios
-
-    place = datum.datum, 0, scenario.head + 1, actor.name, repeat
-    blind &= answer.blind
-    row = EstimateRow(*place, kind.value, int(blind), *pack(stored), note, reason, now(), answer.submission)
-    event, verb = _TOLD[kind]
-    act = Act(actor, event, f"{verb} “{datum.name}”: {in_words(setup, ratios)}.", reason, datum.datum, actor.name)
+    situation = situation_of(tx, scenario, actor.name, datum.datum, own, answer.gap_hours)._replace(
+        asked=answer.kind,
+        has_other_sittings=len(rules.sittings(own)) > (1 if amended else 0),
+        not_blind_anyway=not answer.blind or bool(amended and not amended.blind),
+    )
+    kind, stored = rules.kind_of(situation), ratios
+    if amended and kind is Kind.COMPLETION:
+        stored, note = _completed(amended, ratios), note or amended.note
+    row = EstimateRow(
+        datum=datum.datum,
+        batch=0,
+        entry=scenario.head + 1,
+        analyst=actor.name,
+        repeat=amended.repeat if amended else max(rules.sittings(own), default=0) + 1,
+        kind=kind.value,
+        blind=int(rules.is_blind(situation)),
+        **pack(stored)._asdict(),
+        note=note,
+        reason=reason,
+        time=now(),
+        submission=answer.submission,
+    )
+    event, verb = _IN_THE_TRAIL[kind]
+    summary = f"{verb} “{datum.name}”: {in_words(scenario.setup, ratios)}."
+    act = Act(actor, event, summary, reason, datum.datum, actor.name)
     record(tx, scenario, act, estimates=[row], touches=[datum.datum])
     if needs_reason:
         saw_own_answer(tx, actor.name, scenario, datum.datum)
     return row
+
+
+def situation_of(
+    conn: Connection, scenario: Scenario, name: str, datum: int, own: Sequence[EstimateRow], gap_hours: float
+) -> rules.Situation:
+    """The situation in which this analyst, whose rows on the datum are `own`, would judge it now."""
+    sights = seen(conn, name, scenario, datum)
+    remembers = gap_hours > 0 and any((row.time or "") > now(hours=-gap_hours) for row in own)
+    return rules.Situation(
+        has_other_sittings=bool(own),
+        knows_own_answer=remembers or Sight.OWN_ANSWER in sights,
+        saw_results=Sight.SUPERVISING in sights,
+        discussed=Sight.DISCUSSION in sights,
+    )
 
 
 def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) -> DatumRow:
@@ -108,16 +154,19 @@ def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) ->
 
 
 def answered_since(own: list[EstimateRow], submission: str) -> list[EstimateRow]:
-    if not (opened := _TICKET.fullmatch(submission)):
-        raise Invalid({"ticket": "This is not a ticket that the server gave out. Open the item again."})
-    head, imports = map(int, opened.groups())
-    return [row for row in own if row.entry > head or row.batch > imports or row.submission == submission]
+    opened = _Opened.of(submission)
+    return [row for row in own if opened.precedes(row) or row.submission == submission]
 
 
-def _twin(since: list[EstimateRow], ratios: list[Ratio], note: str, datum: DatumRow) -> EstimateRow:
-    """The same answer, which a double click, the back button or another tab has stored already."""
+def must_be_correctable(own: Sequence[EstimateRow], repeat: int) -> None:
+    if all(row.repeat != repeat for row in rules.unreplaced(own)):
+        raise Conflict(rules.REPLACED)
+
+
+def _same_answer(since: list[EstimateRow], ratios: list[Ratio], note: str, datum: DatumRow) -> EstimateRow:
+    """The row that a double click, the back button or another tab has stored already."""
     for row in since:
-        if row.ratios.endswith(pack(ratios)[0]) and note in ("", row.note):
+        if row.ratios.endswith(pack(ratios).ratios) and note in ("", row.note):
             return row
     raise AlreadyAnswered(
         f"You answered “{datum.name}” after this form was opened, perhaps in another tab. "
@@ -125,23 +174,42 @@ def _twin(since: list[EstimateRow], ratios: list[Ratio], note: str, datum: Datum
     )
 
 
-def _kind(answer: Answer, datum: DatumRow, sights: set[Sight], *, rated: bool) -> Kind:
-    kind = answer.kind
-    if kind is Kind.FIRST and rated:
-        if answer.submission is None:
-            raise Conflict(
-                f"You have already estimated “{datum.name}”. Say which kind this one is: "
-                "repeat, correction or revision."
-            )
-        kind = Kind.REPEAT
-    if kind is not Kind.FIRST and not rated:
-        raise Invalid({"kind": f"You have not estimated “{datum.name}” yet, so this cannot be a {kind}."})
-    # Once the numbers have been on the table, nothing is judged afresh.
-    return Kind.REVISION if kind is Kind.REPEAT and Sight.DISCUSSION in sights else kind
+def _must_be_as_asked(conn: Connection, scenario: Scenario, datum: DatumRow, opened: _Opened) -> None:
+    if opened.head >= scenario.head:
+        return
+    advice = "after this form was opened, so your answer was not saved. Read it again, and save if your answer holds."
+    withdrawn = [batch for batch, (head, _) in scenario.setup.withdrawn_at.items() if head >= opened.head]
+    lost_a_wording = withdrawn and any(
+        row.batch in withdrawn for row in read_wordings(conn, scenario, [datum.datum])[1:]
+    )
+    if opened.precedes(datum) or lost_a_wording:
+        raise Reworded(f"The datum “{datum.name}” was reworded {advice}")
+    if conn.scalar(_HYPOTHESIS_REWORDED, {"scenario": scenario.id, "since": opened.head}):
+        raise Reworded(f"A hypothesis was reworded {advice}")
+
+
+def _sitting_to_amend(answer: Answer, datum: DatumRow, own: list[EstimateRow]) -> EstimateRow | None:
+    """What a correction or a completion changes. Refuses a kind that does not fit the analyst's earlier answers."""
+    if own and answer.kind is Kind.FIRST and answer.submission is None:
+        choices = "repeat, correction or revision"
+        raise Conflict(f"You have already estimated “{datum.name}”. Say which kind this one is: {choices}.")
+    if not own and answer.kind is not Kind.FIRST:
+        raise Invalid({"kind": f"You have not estimated “{datum.name}” yet, so this cannot be a {answer.kind}."})
+    if answer.kind not in rules.AMENDING:
+        if answer.repeat:
+            raise Invalid({"repeat": "Only a correction or a completion names an earlier estimate."})
+        return None
+    earlier = rules.sittings(own)
+    repeat = answer.repeat or max(earlier)
+    if repeat not in earlier:
+        raise Invalid({"repeat": f"You have no estimate {repeat} of this datum."})
+    if answer.kind is Kind.CORRECTION:
+        must_be_correctable(own, repeat)
+    return earlier[repeat]
 
 
 def _completed(estimate: EstimateRow, ratios: list[Ratio]) -> list[Ratio]:
     given = estimate.unpacked()
-    if {frozenset(ratio[:2]) for ratio in given} & {frozenset(ratio[:2]) for ratio in ratios}:
+    if not {pair_of(ratio) for ratio in given}.isdisjoint(map(pair_of, ratios)):
         raise Invalid({"ratios": "The estimate already has a ratio for this pair. To change it, make a correction."})
     return given + ratios
