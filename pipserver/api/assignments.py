@@ -11,6 +11,7 @@ from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.queue import planning
 from pipserver.queue.assignments import standing
 from pipserver.queue.discussion import set_discussion
+from pipserver.queue.outstanding import outstanding
 
 blueprint = Blueprint("assignments", __name__, description="Who rates what, for a scenario's supervisors.")
 
@@ -25,7 +26,7 @@ class Workload(Schema):
     answered = required(fields.Integer, "Data that they have estimated.")
     waiting = required(fields.Integer, "Data in their queue, without repeats.")
     assigned = required(fields.Integer, "Those among them that were assigned by hand.")
-    to_complete = required(fields.Integer, "Those among them that lack ratios.")
+    to_complete = required(fields.Integer, "Data on which their estimate lacks ratios.")
     repeats = required(fields.Integer, "Repeats that a supervisor has asked for.")
     declined = required(fields.Integer, "Data that they could not judge.")
 
@@ -33,6 +34,9 @@ class Workload(Schema):
 class WorkState(WorkPlan):
     discussion = required(fields.Boolean, "Whether a discussion round is open.")
     members = required(fields.List, "Each member's work.", fields.Nested(Workload))
+    outstanding = required(fields.List, "What the scenario still lacks, in sentences.", fields.String)
+    stuck = required(fields.List, "The numbers of data that need what nobody is being asked for.", fields.Integer)
+    obstacles = required(fields.List, "Why, and what to do about it, in sentences.", fields.String)
 
 
 class WhichData(Schema):
@@ -52,7 +56,8 @@ class NewAssignment(WhichData):
 class StandingAssignment(Schema):
     number = required(fields.Integer, "The datum's number, from 0.", attribute="datum")
     analyst = required(fields.String, "The member.", attribute="name")
-    kind = required(fields.String, "estimate or repeat if it was asked of them; declined if they could not judge it.")
+    kind = required(fields.String, "estimate or repeat if it was asked of them; declined if they could not judge it; "
+"declined_repeat if they would not judge it again, and their earlier answer stands.")
     reason = required(fields.String, "Why they could not.")
     time = required(fields.String, "When this was settled.")
 
@@ -62,13 +67,18 @@ class WhoseAssignments(Schema):
     datum = optional(fields.Integer, "A datum's number. By default, all.", validate=validate.Range(0))
 
 
+class WhoseRefusal(Schema):
+    analyst = required(fields.String, "The member.")
+    datum = required(fields.Integer, "The datum's number.", validate=validate.Range(0))
+
+
 class RequestCount(Schema):
     count = required(fields.Integer, "How many requests this made or took back.")
 
 
 class DiscussionRound(Schema):
     open = required(fields.Boolean, "True lets members see each other's estimates, and makes later ones revisions.")
-    reason = fields.String(load_default="")
+    reason = optional(fields.String, "Why. The members read it while the round is open.", load_default="")
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/work")
@@ -118,6 +128,15 @@ def take_back(query: dict[str, Any], scenario_id: int) -> Any:
     return {"count": planning.take_back(transaction(), actor, scenario_id, query["analyst"], query.get("datum"))}
 
 
+@blueprint.delete("/scenarios/<int:scenario_id>/refusals")
+@allow.scenario_supervisor
+@blueprint.arguments(WhoseRefusal, location="query")
+@blueprint.response(204)
+def ask_again(query: dict[str, Any], scenario_id: int) -> None:
+    """Put a datum that a member declined back in their queue."""
+    planning.ask_again(transaction(), actor, scenario_id, query["analyst"], query["datum"])
+
+
 @blueprint.post("/scenarios/<int:scenario_id>/repeat-requests")
 @allow.scenario_supervisor
 @blueprint.arguments(WhichData)
@@ -142,4 +161,6 @@ def _which(body: dict[str, Any]) -> planning.Which:
 
 def _state(conn: Connection, scenario: Scenario) -> dict[str, Any]:
     state = {name: getattr(scenario.setup, name) for name in ("raters", "repeat_share", "discussion")}
-    return state | {"members": [load._asdict() for load in planning.workloads(conn, scenario)]}
+    work = outstanding(conn, scenario)
+    loads = [load._asdict() for load in planning.workloads(work)]
+    return state | {"members": loads, "outstanding": work.sentences, "obstacles": work.obstacles, "stuck": work.stuck}

@@ -25,6 +25,7 @@ class WaitingScenario(Schema):
     id = required(fields.Integer, "The scenario's id.")
     scenario = required(fields.String, "Its name.")
     waiting = required(fields.Integer, "Items, with the repeats that are expected.")
+    assigned = required(fields.Integer, "Those among them that a supervisor assigned to you.")
 
 
 class ShownDatum(Schema):
@@ -52,6 +53,7 @@ class QueueItem(Schema):
     hypotheses = required(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
     pairs = required(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
     completing = required(fields.Boolean, "It asks only for ratios that your earlier estimate lacks.")
+    round_reason = required(fields.String, "What the supervisor says an open discussion round is about.")
     ticket = required(fields.String, "Send it back with the answer.")
     done = required(fields.Integer, "Items answered since your last long pause.")
     left = required(fields.Integer, "About how many remain, with this one.")
@@ -105,7 +107,7 @@ def index(paging: dict[str, Any]) -> Any:
     with db.read() as conn:
         with_work, _ = waiting(conn, actor, Gap.of(settings))
     shown = on_page(with_work, paging)
-    listed = [{"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items} for one in shown]
+    listed = [{"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items, "assigned": one.assigned} for one in shown]
     return paged(listed, len(with_work), paging)
 
 
@@ -184,15 +186,17 @@ def _datum(datum: DatumRow) -> dict[str, Any]:
 
 
 def _item(item: Item) -> dict[str, Any]:
-    scenario, datum, pairs, completing = item.question
+    asked = item.question
+    scenario = asked.scenario
     hypotheses = scenario.setup.hypotheses
     return {
         "scenario_id": scenario.id,
         "scenario": scenario.name,
-        "datum": _datum(datum),
+        "datum": _datum(asked.datum),
         "hypotheses": [hypothesis for hypothesis in hypotheses if hypothesis.status != "retired"],
-        "pairs": [{"hypothesis": hypotheses[left].name, "versus": hypotheses[right].name} for left, right in pairs],
-        "completing": completing,
+        "pairs": [{"hypothesis": hypotheses[left].name, "versus": hypotheses[right].name} for left, right in asked.pairs],
+        "completing": asked.completing,
+        "round_reason": asked.round_reason,
         "ticket": ticket(scenario),
         "done": item.done,
         "left": item.left,

@@ -20,7 +20,8 @@ from pipserver.ledger.withdrawals import shows_a_sitting
 class Ask(StrEnum):
     ESTIMATE = "estimate"
     REPEAT = "repeat"
-    DECLINED = "declined"
+    DECLINED = "declined"  # to estimate it, or to complete their estimate
+    DECLINED_REPEAT = "declined_repeat"  # their earlier estimate still counts
 
 
 class Assignment(NamedTuple):
@@ -30,6 +31,10 @@ class Assignment(NamedTuple):
     sittings: int  # how many estimates of the datum the analyst had made by then
     reason: str = ""
     time: str = ""
+
+    @property
+    def declined(self) -> bool:
+        return self.kind in (Ask.DECLINED, Ask.DECLINED_REPEAT)
 
 
 _ANSWERED = exists().where(
@@ -51,8 +56,8 @@ _STANDING = Prepared(_BETWEEN.where(~_ANSWERED))
 
 
 def standing(conn: Connection, scenario: Scenario, span: range | None = None) -> list[Assignment]:
-    """Those of present members that no later estimate has answered, on these data or on all."""
-    setup, span = scenario.setup, span or range(scenario.setup.size)
+    """The requests and refusals of present members that no later estimate has answered, on these data or on all."""
+    setup, span = scenario.setup, range(scenario.setup.size) if span is None else span
     within = bounds(scenario, first=span.start, last=span.stop - 1)
     if setup.withdrawn_imports:
         answered = _ANSWERED.where(shows_a_sitting(setup.withdrawn_imports))
@@ -63,7 +68,7 @@ def standing(conn: Connection, scenario: Scenario, span: range | None = None) ->
 
 
 def settle(tx: Connection, scenario: Scenario, settled: Iterable[Assignment]) -> None:
-    """The caller also writes a trail entry, by which every process's queues learn of it."""
+    """Stores requests or refusals. The caller also writes a trail entry, by which every queue learns of them."""
     upsert(tx, assignments, [one._asdict() | {"scenario_id": scenario.id, "time": now()} for one in settled])
 
 

@@ -18,7 +18,8 @@ from pipserver.db.tables.ledger import entries, members, scenarios
 from pipserver.ledger.events import Event
 from pipserver.ledger.scenario import Scenario, load
 from pipserver.ledger.setup import Setup, ranges
-from pipserver.queue.tasks import WAITING, Task, read_tasks
+from pipserver.queue.staff import deactivated_people
+from pipserver.queue.tasks import WAITING, Needs, Task, read_tasks
 from pipserver.queue.turns import repeat_share
 
 FEW_SCENARIOS = 32
@@ -26,10 +27,13 @@ SURVEY_SECONDS = 300
 
 
 class Backlog(NamedTuple):
+    """One analyst's tasks in one scenario."""
+
     scenario: Scenario
     tasks: bytes  # a Task for each datum
     repeats: dict[int, str]  # see Tasks
     waiting: int
+    assigned: int  # those of the waiting that were assigned by hand
     earns: int  # what those tasks will add to the analyst's account of repeats
 
 
@@ -55,14 +59,17 @@ class Desk:
         self.name = name
         self._known: dict[int, Backlog] = {}
         self._with_work: dict[int, Backlog] = {}
+        self._deactivated: frozenset[str] = frozenset()
         self._surveyed = 0.0
         self._lock = threading.RLock()
 
-    def backlog(self, conn: Connection, scenario: Scenario) -> Backlog:
+    def backlog(self, conn: Connection, scenario: Scenario, needs: Needs | None = None) -> Backlog:
+        """Their tasks in this scenario. A caller who has its `needs` saves reading them again."""
         with self._lock:
+            self._note_deactivations(needs.deactivated if needs else deactivated_people(conn))
             known = self._known.get(scenario.id)
             if known is None or known.scenario.head_hash != scenario.head_hash:
-                known = self._known[scenario.id] = _caught_up(conn, scenario, self.name, known)
+                known = self._known[scenario.id] = _caught_up(conn, scenario, self.name, known, needs)
             if known.waiting or known.repeats:
                 self._with_work[scenario.id] = known
             else:
@@ -70,20 +77,14 @@ class Desk:
             return known
 
     def with_work(self) -> list[Backlog]:
-        """As each was last seen."""
+        """The backlogs that hold something to do, as each was last seen."""
         with self._lock:
             return list(self._with_work.values())
-
-    def ids_with_work(self) -> list[int]:
-        with self._lock:
-            return sorted(self._with_work)
-
-    def has_work_in(self, scenario_id: int) -> bool:
-        return scenario_id in self._with_work
 
     def survey(self, conn: Connection) -> None:
         """Catches up with every scenario."""
         with self._lock:
+            self._note_deactivations(deactivated_people(conn))
             edits = dict(_OPEN.rows(conn, {"name": self.name}))
             for gone in self._known.keys() - edits.keys():
                 del self._known[gone]
@@ -92,6 +93,15 @@ class Desk:
                 if (known := self._known.get(scenario_id)) is None or known.scenario.edits != count:
                     self.backlog(conn, load(conn, scenario_id))
             self._surveyed = time.monotonic()
+
+    def _note_deactivations(self, deactivated: frozenset[str]) -> None:
+        """They free the places that assignments held, and no trail tells of them."""
+        changed, self._deactivated = deactivated ^ self._deactivated, deactivated
+        for known in list(self._known.values()) if changed else ():
+            if not changed.isdisjoint(known.scenario.setup.members):
+                del self._known[known.scenario.id]
+                self._with_work.pop(known.scenario.id, None)
+                self._surveyed = 0.0
 
     @property
     def survey_is_due(self) -> bool:
@@ -109,19 +119,20 @@ def desk_of(conn: Connection, name: str) -> Desk:
     return _desks[conn.engine](name)
 
 
-def _caught_up(conn: Connection, scenario: Scenario, name: str, old: Backlog | None) -> Backlog:
+def _caught_up(conn: Connection, scenario: Scenario, name: str, old: Backlog | None, needs: Needs | None) -> Backlog:
     each, repeats = np.zeros(scenario.setup.size, np.uint8), {}
     spans = _changed(conn, old.scenario, scenario) if old else None
     if old and spans is not None:
         each[: len(old.tasks)] = np.frombuffer(old.tasks, np.uint8)
         repeats = {datum: when for datum, when in old.repeats.items() if not any(datum in span for span in spans)}
     for span in [range(len(each))] if spans is None else spans:
-        tasks = read_tasks(conn, scenario, name, span)
+        tasks = read_tasks(conn, scenario, name, span, needs if needs and needs.span == span else None)
         each[span.start : span.stop] = tasks.each
         repeats |= tasks.repeats
     waiting = int(np.count_nonzero(each >= min(WAITING).value))
     firsts = waiting - int(np.count_nonzero(each == Task.COMPLETION.value))
-    return Backlog(scenario, each.tobytes(), repeats, waiting, firsts * repeat_share(scenario.setup))
+    assigned = int(np.count_nonzero(each == Task.ASSIGNED.value))
+    return Backlog(scenario, each.tobytes(), repeats, waiting, assigned, firsts * repeat_share(scenario.setup))
 
 
 def _changed(conn: Connection, old: Scenario, new: Scenario) -> list[range] | None:

@@ -20,12 +20,13 @@ _STATES: dict[int, State] = {
     Task.ASSIGNED: "assigned",
     Task.DONE: "answered",
     Task.COMPLETION: "incomplete",
+    Task.LEFT_INCOMPLETE: "incomplete",
     Task.DECLINED: "declined",
 }
 SHOWN = {
     "all": list(Task),
     "unanswered": [Task.NONE, Task.ESTIMATE, Task.ASSIGNED],
-    "answered": [Task.DONE, Task.COMPLETION],
+    "answered": [Task.DONE, Task.COMPLETION, Task.LEFT_INCOMPLETE],
     "declined": [Task.DECLINED],
 }
 

@@ -21,7 +21,8 @@ from pipserver.ledger.scenario import Scenario, joined_by, load, load_as_member
 from pipserver.queue.backlogs import Backlog, desk_of
 from pipserver.queue.questions import Question, question
 from pipserver.queue.skips import skipped
-from pipserver.queue.tasks import WAITING, Task, takes_work
+from pipserver.queue.staff import takes_work
+from pipserver.queue.tasks import WAITING, Task
 from pipserver.queue.turns import (
     CHOICE,
     SURELY_DUE,
@@ -46,10 +47,11 @@ class Item(NamedTuple):
 class Waiting(NamedTuple):
     scenario: Scenario
     items: int
+    assigned: int = 0  # those of the items that were assigned by hand
 
 
 def next_item(conn: Connection, actor: Actor, gap: Gap, only: int | None = None) -> Item | None:
-    """From every scenario, or from `only` one."""
+    """What to ask this analyst now: from any scenario, or from `only` one."""
     return _Queue(conn, actor, gap, only).next()
 
 
@@ -60,24 +62,21 @@ def waiting(conn: Connection, actor: Actor, gap: Gap) -> tuple[list[Waiting], in
     if (item := queue.next()) is None:
         return [], 0
     first = item.question.scenario
-    backlogs = sorted(queue.desk.with_work(), key=lambda one: (one.scenario.id != first.id, one.scenario.id))
+    backlogs = sorted(queue.desk.with_work(), key=lambda one: (one.scenario.id != first.id, *queue.place_of(one)))
     found, tasks, earns, counted = {first.id: Waiting(first, 0)}, 0, 0, 0
     for backlog in backlogs:
         if more := backlog.waiting + len(queue.asked_for(backlog)):
             tasks, earns = tasks + more, earns + backlog.earns
             so_far = tasks + queue.last.repeats_ahead(tasks, earns, gap)
-            found[backlog.scenario.id], counted = Waiting(backlog.scenario, so_far - counted), so_far
-    found[first.id] = Waiting(first, max(found[first.id].items, 1))
+            found[backlog.scenario.id], counted = Waiting(backlog.scenario, so_far - counted, backlog.assigned), so_far
+    found[first.id] = found[first.id]._replace(items=max(found[first.id].items, 1))
     return list(found.values()), item.left
 
 
-def memberships(
-    conn: Connection, actor: Actor, first: list[int], page: int, per_page: int
-) -> tuple[list[Scenario], int]:
-    """One page of the analyst's scenarios, and the number in all. Those with the ids `first` lead."""
+def memberships(conn: Connection, actor: Actor, first: list[int]) -> list[int]:
+    """The ids of the analyst's scenarios outside the archive: `first`, and then the newest."""
     theirs = select(scenarios.c.id).where(joined_by(actor), scenarios.c.visible, ~scenarios.c.archived)
-    ids = list(dict.fromkeys([*first, *conn.scalars(theirs.order_by(scenarios.c.id.desc()))]))
-    return [load(conn, number) for number in ids[(page - 1) * per_page : page * per_page]], len(ids)
+    return list(dict.fromkeys([*first, *conn.scalars(theirs.order_by(scenarios.c.id.desc()))]))
 
 
 class _Choice(NamedTuple):
@@ -131,14 +130,14 @@ class _Queue:
                 return _Choice(scenario, datum, backlog.tasks[datum])
         return None
 
-    def _scenario_ids(self) -> Iterator[int]:
-        """The one in hand, and then the oldest."""
+    def _scenario_ids(self) -> list[int]:
         if self.only:
-            yield self.only.id
-            return
-        if self.desk.has_work_in(self.last.scenario_id):
-            yield self.last.scenario_id
-        yield from self.desk.ids_with_work()
+            return [self.only.id]
+        return [backlog.scenario.id for backlog in sorted(self.desk.with_work(), key=self.place_of)]
+
+    def place_of(self, backlog: Backlog) -> tuple[bool, bool, int]:
+        """Scenarios with work assigned by hand come first, then the one in hand, and then the oldest."""
+        return not backlog.assigned, backlog.scenario.id != self.last.scenario_id, backlog.scenario.id
 
     def _fresh(self, scenario_id: int) -> Backlog:
         return self.desk.backlog(self.conn, self.only or load(self.conn, scenario_id))
@@ -179,12 +178,22 @@ class _Queue:
         return once and not seen(self.conn, self.name, scenario, datum)
 
     def _skipped(self) -> _Choice | None:
-        for scenario_id, datum in self.skipped:
-            if self.desk.has_work_in(scenario_id) and (not self.only or self.only.id == scenario_id):
-                backlog = self._fresh(scenario_id)
-                if backlog.tasks[datum] in WAITING or datum in self.asked_for(backlog):
-                    return _Choice(backlog.scenario, datum, backlog.tasks[datum])
+        """The item that was skipped longest ago, and is still wanted."""
+        for (scenario_id, datum), time in self.skipped.items():
+            if self.only and self.only.id != scenario_id:
+                continue
+            backlog = self._fresh(scenario_id)
+            is_wanted = backlog.tasks[datum] in WAITING or datum in self.asked_for(backlog)
+            if is_wanted or self._was_a_repeat(backlog.scenario, datum, time):
+                return _Choice(backlog.scenario, datum, backlog.tasks[datum])
         return None
+
+    def _was_a_repeat(self, scenario: Scenario, datum: int, skipped_at: str) -> bool:
+        """Whether a skipped item was a repeat that the queue had mixed in, and could still be one."""
+        if not self._can_repeat(scenario, datum):
+            return False
+        answered_at = own_rows(self.conn, scenario, self.name, datum)[0].time or ""
+        return answered_at <= min(skipped_at, self._ripe_before)
 
     @cached_property
     def _recent(self) -> list[Turn]:

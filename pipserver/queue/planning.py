@@ -13,15 +13,17 @@ from pipserver.estimates.sightings import seen
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, datum_named, read_data, read_estimates
+from pipserver.ledger.rows import DatumRow, datum_named, read_data, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
 from pipserver.queue.assignments import Ask, Assignment, cancel, settle, standing
-from pipserver.queue.backlogs import desk_of
-from pipserver.queue.tasks import Task, takes_work
+from pipserver.queue.outstanding import Outstanding
+from pipserver.queue.staff import deactivated_people, takes_work
+from pipserver.queue.tasks import Task
 from pipserver.queue.turns import USUAL_SHARE
 
 MOST_RATERS = 100
@@ -42,19 +44,34 @@ class Workload(NamedTuple):
     declined: int
 
 
-def workloads(conn: Connection, scenario: Scenario) -> list[Workload]:
+def workloads(work: Outstanding) -> list[Workload]:
+    """A line for each member."""
     loads = []
-    for name in sorted(scenario.setup.members, key=name_key):
-        backlog = desk_of(conn, name).backlog(conn, scenario)
-        done, assigned, lacking, declined = map(
-            backlog.tasks.count, (Task.DONE, Task.ASSIGNED, Task.COMPLETION, Task.DECLINED)
+    for name in sorted(work.setup.members, key=name_key):
+        backlog, lacking = work.backlogs[name], len(work.incomplete.get(name, ()))
+        loads.append(
+            Workload(
+                name=name,
+                answered=backlog.tasks.count(Task.DONE) + lacking,
+                waiting=backlog.waiting,
+                assigned=backlog.assigned,
+                to_complete=lacking,
+                repeats=len(backlog.repeats),
+                declined=backlog.tasks.count(Task.DECLINED),
+            )
         )
-        loads.append(Workload(name, done + lacking, backlog.waiting, assigned, lacking, len(backlog.repeats), declined))
     return loads
 
 
+def assignable(conn: Connection, setup: Setup) -> list[str]:
+    """The members who can be given work, analysts first."""
+    deactivated = deactivated_people(conn)
+    working = [name for name in setup.members if takes_work(setup, name, deactivated)]
+    return sorted(working, key=lambda name: (setup.members[name], name_key(name)))
+
+
 def plan_work(tx: Connection, actor: Actor, scenario_id: int, raters: int | None, share: float | None) -> Scenario:
-    """None leaves either to the queue."""
+    """Sets the raters wanted for each datum, and the share of repeats. None leaves either to the queue."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if raters is not None and not 1 <= raters <= MOST_RATERS:
         raise Invalid({"raters": f"Give a number of analysts from 1 to {MOST_RATERS}."})
@@ -69,14 +86,16 @@ def plan_work(tx: Connection, actor: Actor, scenario_id: int, raters: int | None
 
 
 def assign(tx: Connection, actor: Actor, scenario_id: int, name: str, which: Which) -> int:
-    """They come first in this analyst's queue. Left to choose, it takes data that nobody has rated or been given."""
+    """Puts data first in one analyst's queue. Left to choose, it takes data that nobody has rated or is holding."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     scenario.must_be_open()
-    name, by_hand = _member(scenario, name), standing(tx, scenario)
+    working, by_hand = assignable(tx, scenario.setup), standing(tx, scenario)
+    name = _member(working, name)
     if isinstance(which, int):
         terms = read_terms(tx, scenario)
         free = (terms["raters"] == 0) & ~terms["excluded"]
-        free[[one.datum for one in by_hand if one.kind == Ask.ESTIMATE or one.name == name]] = False
+        held = [one.datum for one in by_hand if one.name == name or (one.kind == Ask.ESTIMATE and one.name in working)]
+        free[held] = False
         data = list(read_data(tx, scenario, free.nonzero()[0][: _how_many(which, MOST_ASSIGNED)].tolist()).values())
     else:
         data = _named(tx, scenario, which, MOST_ASSIGNED)
@@ -91,7 +110,7 @@ def assign(tx: Connection, actor: Actor, scenario_id: int, name: str, which: Whi
 
 
 def ask_for_repeats(tx: Connection, actor: Actor, scenario_id: int, which: Which) -> int:
-    """Of every member who could repeat them blind. Left to choose, it takes the data where error matters most."""
+    """Asks every member who could repeat these data blind. Left to choose, it takes those where error matters most."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     scenario.must_be_open()
     if isinstance(which, int):
@@ -99,9 +118,13 @@ def ask_for_repeats(tx: Connection, actor: Actor, scenario_id: int, which: Which
     else:
         most, numbers = MOST_REPEATS, [row.datum for row in _named(tx, scenario, which, MOST_REPEATS)]
     settled = {(one.datum, one.name) for one in standing(tx, scenario)}
+    working = set(assignable(tx, scenario.setup))
     asked: dict[int, list[Assignment]] = {}
     for number in numbers:
-        if len(asked) < most and (asks := [a for a in _repeats_of(tx, scenario, number) if a[:2] not in settled]):
+        if len(asked) == most:
+            break
+        possible = _repeats_of(tx, scenario, number, working)
+        if asks := [one for one in possible if (one.datum, one.name) not in settled]:
             asked[number] = asks
     if not asked:
         raise Conflict("No member has a blind estimate here that could be repeated and has not been asked for already.")
@@ -112,14 +135,29 @@ def ask_for_repeats(tx: Connection, actor: Actor, scenario_id: int, which: Which
 
 
 def take_back(tx: Connection, actor: Actor, scenario_id: int, name: str, datum: int | None = None) -> int:
-    """What this analyst was asked by hand to do with one datum, or with any."""
+    """Takes back what this analyst was asked by hand to do with one datum, or with any."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    asks = [one for one in standing(tx, scenario) if name_key(one.name) == name_key(name) and one.kind != Ask.DECLINED]
+    asks = [one for one in standing(tx, scenario) if name_key(one.name) == name_key(name) and not one.declined]
     if asks := [one for one in asks if datum in (None, one.datum)]:
         cancel(tx, scenario, asks)
         data, name = list(read_data(tx, scenario, [one.datum for one in asks]).values()), asks[0].name
         _tell(tx, actor, scenario, f"Took back the request to {name} for {_listed(data)}.", data, name)
     return len(asks)
+
+
+def ask_again(tx: Connection, actor: Actor, scenario_id: int, name: str, datum: int) -> None:
+    """Puts a datum that this analyst declined back in their queue: to estimate it, or to complete their estimate."""
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    scenario.must_be_open()
+    name, row = _member(assignable(tx, scenario.setup), name), read_datum(tx, scenario, datum)
+    refusals = [one for one in standing(tx, scenario, range(datum, datum + 1)) if one.name == name]
+    if not refusals or refusals[0].kind != Ask.DECLINED:
+        raise Conflict(f"{name} has not declined “{row.name}”, or has been asked again already.")
+    if refusals[0].sittings:
+        cancel(tx, scenario, refusals)
+    else:
+        settle(tx, scenario, [Assignment(datum, name, Ask.ESTIMATE.value, 0)])
+    _tell(tx, actor, scenario, f"Asked {name} again about “{row.name}”.", [row], name)
 
 
 def _weightiest(conn: Connection, scenario: Scenario) -> list[int]:
@@ -130,20 +168,20 @@ def _weightiest(conn: Connection, scenario: Scenario) -> list[int]:
     return order[terms["share"][order] > 0].tolist()
 
 
-def _repeats_of(conn: Connection, scenario: Scenario, datum: int) -> list[Assignment]:
+def _repeats_of(conn: Connection, scenario: Scenario, datum: int, working: set[str]) -> list[Assignment]:
     rows = not_withdrawn(scenario.setup, read_estimates(conn, scenario, [datum]))
     asks = []
-    for name in sorted({row.analyst for row in rows if row.analyst and takes_work(scenario.setup, row.analyst)}):
+    for name in sorted(working.intersection(row.analyst for row in rows)):
         earlier = sittings(row for row in rows if row.analyst == name)
         if earlier[max(earlier)].blind and not seen(conn, name, scenario, datum):
             asks.append(Assignment(datum, name, Ask.REPEAT.value, max(earlier)))
     return asks
 
 
-def _member(scenario: Scenario, name: str) -> str:
-    found = next((member for member in scenario.setup.members if name_key(member) == name_key(name)), None)
-    if found is None or found in scenario.setup.excluded_analysts:
-        raise Invalid({"analyst": "Choose a member of this scenario who has not been excluded."})
+def _member(working: list[str], name: str) -> str:
+    found = next((member for member in working if name_key(member) == name_key(name)), None)
+    if found is None:
+        raise Invalid({"analyst": "Choose a member of this scenario who has not been excluded or deactivated."})
     return found
 
 

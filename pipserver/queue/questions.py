@@ -9,6 +9,8 @@ from pipserver.estimates.own import own_rows, sittings, unlinked
 from pipserver.estimates.saving import datum_to_estimate
 from pipserver.ledger.rows import DatumRow
 from pipserver.ledger.scenario import Scenario
+from pipserver.queue.discussion import reason_for_round
+from pipserver.queue.tasks import sitting_to_complete
 
 Pair = tuple[int, int]
 
@@ -20,18 +22,21 @@ class Question(NamedTuple):
     datum: DatumRow
     pairs: list[Pair]
     completing: bool = False  # it asks only for the ratios that the analyst's estimate lacks
+    round_reason: str = ""
 
 
 def question(conn: Connection, scenario: Scenario, name: str, number: int, *, completing: bool = False) -> Question:
     datum = datum_to_estimate(conn, scenario, number)
-    earlier = sittings(own_rows(conn, scenario, name, number))
+    own = own_rows(conn, scenario, name, number)
     hypotheses = scenario.setup.numbers("active", "proposed")
     dice = Random(f"{name}/{scenario.id}/{number}")
     dice.shuffle(hypotheses)
-    if completing and earlier and len(sets := unlinked(earlier[max(earlier)].ratios, hypotheses)) > 1:
-        given, *missing = sorted(sets, key=len, reverse=True)
-        return Question(scenario, datum, [(others[0], given[0]) for others in missing], completing=True)
-    return Question(scenario, datum, _pairs(hypotheses, len(earlier), dice))
+    if completing and (lacking := sitting_to_complete(scenario.setup, own)):
+        given, *missing = sorted(unlinked(lacking.ratios, hypotheses), key=len, reverse=True)
+        pairs = [(others[0], given[0]) for others in missing]
+    else:
+        pairs, completing = _pairs(hypotheses, len(sittings(own)), dice), False
+    return Question(scenario, datum, pairs, completing, reason_for_round(conn, scenario))
 
 
 def _pairs(hypotheses: list[int], sitting: int, dice: Random) -> list[Pair]:

@@ -18,12 +18,24 @@ _LATELY = Prepared(
     .order_by(skips.c.time.desc())
     .limit(MOST_SKIPPED)
 )
+_FORGET = Prepared(
+    delete(skips).where(
+        skips.c.name == bindparam("name"),
+        skips.c.scenario_id == bindparam("scenario"),
+        skips.c.datum == bindparam("datum"),
+    )
+)
 
 
 def skip(tx: Connection, actor: Actor, scenario_id: int, datum: int) -> None:
     read_datum(tx, load_as_member(tx, actor, scenario_id), datum)
     tx.execute(delete(skips).where(skips.c.name == actor.name, skips.c.time <= now(days=-1)))
     upsert(tx, skips, [{"name": actor.name, "scenario_id": scenario_id, "datum": datum, "time": now()}])
+
+
+def unskip(tx: Connection, name: str, scenario_id: int, datum: int) -> None:
+    """The item has been dealt with."""
+    _FORGET.rows(tx, {"name": name, "scenario": scenario_id, "datum": datum})
 
 
 def skipped(conn: Connection, name: str) -> dict[tuple[int, int], str]:

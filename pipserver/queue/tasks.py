@@ -1,7 +1,13 @@
-"""What each datum needs from one analyst."""
+"""The one rule for what each datum still needs, and what that asks of each analyst.
+
+The queue serves these tasks, and `outstanding` adds them up for the supervisor's pages.
+"""
 
 import math
+from collections.abc import Sequence
 from enum import IntEnum
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +18,15 @@ from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import estimates
 from pipserver.estimates.known import known_but_uncovered
 from pipserver.estimates.own import unlinked
-from pipserver.inference.panel import Ints
-from pipserver.ledger.rows import EstimateRow, bounds, visible
+from pipserver.inference.panel import Bools, Ints
+from pipserver.ledger.rows import Kind, bounds, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
 from pipserver.ledger.withdrawals import not_withdrawn
-from pipserver.queue.assignments import Ask, standing
+from pipserver.queue.assignments import Ask, Assignment, standing
+from pipserver.queue.staff import deactivated_people, takes_work
 
 EXTREME = math.log(100) - 1e-9  # a ratio this large is confirmed by its author, and goes to a second rater
 
@@ -29,25 +36,56 @@ _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, and follow no p
 
 
 class Task(IntEnum):
+    """What one datum asks of one analyst."""
+
     NONE = 0
     DONE = 1
     DECLINED = 2
+    LEFT_INCOMPLETE = 3  # their estimate lacks ratios, and they cannot be asked for them
     # The rest are waiting, and are served in this order.
-    ASSIGNED = 3
-    COMPLETION = 4
-    ESTIMATE = 5
+    ASSIGNED = 4
+    COMPLETION = 5
+    ESTIMATE = 6
 
 
 WAITING = (Task.ASSIGNED, Task.COMPLETION, Task.ESTIMATE)
 
 
+class Needs(NamedTuple):
+    """What a span of data lacks, whoever is asked. Each array has an element for each datum."""
+
+    span: range
+    deactivated: frozenset[str]
+    by_hand: list[Assignment]
+    excluded: Bools
+    unrated: Bools  # nothing that was said of it counts
+    raters: Ints
+    short: Bools  # of the raters that the plan wants
+    uncovered: Bools  # a proposed hypothesis is waiting for analysts' ratios
+    known_uncovered: set[int]  # or for its known ratio, which only a supervisor can complete
+    open_to_all: Bools  # every member who has not rated it is asked
+
+
 class Tasks(NamedTuple):
-    each: NDArray[np.uint8]
+    each: NDArray[np.uint8]  # a Task for each datum of the span
     repeats: dict[int, str]  # that a supervisor asked for, each with the time of the estimate to repeat
 
 
-_OWN = Prepared(
-    select(*estimates.c["datum", "batch", "entry", "analyst", "repeat", "kind", "ratios", "time"])
+class OwnRow(NamedTuple):
+    """As much of an EstimateRow as tasks depend on."""
+
+    datum: int
+    batch: int
+    entry: int
+    analyst: str
+    repeat: int
+    kind: str
+    ratios: bytes
+    time: str | None
+
+
+_OWN_ROWS = Prepared(
+    select(*estimates.c[OwnRow._fields])
     .where(
         visible(estimates),
         estimates.c.analyst == bindparam("name"),
@@ -55,12 +93,6 @@ _OWN = Prepared(
     )
     .order_by(estimates.c.datum, estimates.c.id)
 )
-_REPEAT = EstimateRow._fields.index("repeat")
-
-
-def takes_work(setup: Setup, name: str) -> bool:
-    welcome = name in setup.members and name not in setup.excluded_analysts
-    return welcome and setup.status == "open" and not setup.archived
 
 
 def raters_wanted(setup: Setup, span: range, terms: TermArray) -> Ints:
@@ -70,46 +102,86 @@ def raters_wanted(setup: Setup, span: range, terms: TermArray) -> Ints:
     return np.maximum(setup.raters or 1 + shared, 1 + extreme)
 
 
-def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range) -> Tasks:
+def read_needs(conn: Connection, scenario: Scenario, span: range) -> Needs:
+    setup, deactivated = scenario.setup, deactivated_people(conn)
+    terms, by_hand = read_terms(conn, scenario, span.start, span.stop), standing(conn, scenario, span)
+    included, raters = ~terms["excluded"], terms["raters"].astype(np.intp)
+    vacancies = raters_wanted(setup, span, terms) - raters
+    short = included & (vacancies > 0)
+    for one in by_hand:
+        # An assignment holds a place only while its analyst can come and fill it.
+        if one.kind == Ask.ESTIMATE and takes_work(setup, one.name, deactivated):
+            vacancies[one.datum - span.start] -= 1
+    known_uncovered = known_but_uncovered(conn, scenario, span)
+    uncovered = terms["uncovered"].copy()
+    uncovered[[datum - span.start for datum in known_uncovered]] = False
+    return Needs(
+        span=span,
+        deactivated=deactivated,
+        by_hand=by_hand,
+        excluded=~included,
+        unrated=included & (terms["share"] == 0) & (raters == 0),
+        raters=raters,
+        short=short,
+        uncovered=uncovered,
+        known_uncovered=known_uncovered,
+        open_to_all=included & ((vacancies > 0) | uncovered),
+    )
+
+
+def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, needs: Needs | None = None) -> Tasks:
+    """What these data ask of one analyst. A caller who has the span's `needs` saves reading them again."""
     setup, start = scenario.setup, span.start
     if not span:
         return Tasks(np.zeros(0, np.uint8), {})
-    terms, by_hand = read_terms(conn, scenario, start, span.stop), standing(conn, scenario, span)
-    latest = latest_estimates(conn, scenario, name, span)
+    needs = needs or read_needs(conn, scenario, span)
+    rows = not_withdrawn(setup, _OWN_ROWS.rows(conn, bounds(scenario, name=name, first=start, last=span.stop - 1)))
+    own = {datum: list(group) for datum, group in groupby(rows, itemgetter(0))}
 
-    short = raters_wanted(setup, span, terms) - terms["raters"]
-    for one in by_hand:
-        short[one.datum - start] -= one.kind == Ask.ESTIMATE and one.name not in setup.excluded_analysts
-    uncovered = terms["uncovered"].copy()
-    uncovered[[datum - start for datum in known_but_uncovered(conn, scenario, span)]] = False
-    each = ((short > 0) | uncovered) * np.uint8(Task.ESTIMATE)
+    each = needs.open_to_all * np.uint8(Task.ESTIMATE)
+    each[np.fromiter(own, np.intp, len(own)) - start] = Task.DONE
+    if can_be_incomplete(setup) and name not in setup.excluded_analysts:
+        for datum in _with_partial_rows(setup, rows):
+            if not needs.excluded[datum - start] and sitting_to_complete(setup, list(map(OwnRow._make, own[datum]))):
+                each[datum - start] = Task.COMPLETION
 
-    hypotheses = tuple(setup.numbers("active", "proposed"))
-    each[np.fromiter(latest, np.intp, len(latest)) - start] = Task.DONE
-    for datum, _, _, _, repeat, _, ratios, _ in latest.values():
-        if len(unlinked(ratios, hypotheses)) > 1 and estimate_key(datum, name, repeat) not in setup.excluded_estimates:
-            each[datum - start] = Task.COMPLETION
-
-    wanted = ~terms["excluded"] & takes_work(setup, name)
+    is_asked = takes_work(setup, name, needs.deactivated)
     repeats = {}
-    for one in (one for one in by_hand if one.name == name):
+    for one in needs.by_hand:
         place = one.datum - start
-        if one.kind == Ask.DECLINED:
-            each[place] = Task.DONE if one.datum in latest else Task.DECLINED
-        elif one.datum not in latest:
-            each[place] = Task.ASSIGNED
-        elif one.kind == Ask.REPEAT and wanted[place] and each[place] == Task.DONE:
-            repeats[one.datum] = latest[one.datum][-1] or ""
-    each[~wanted & (each == Task.COMPLETION)] = Task.DONE
-    each[~wanted & (each >= min(WAITING))] = Task.NONE
+        if one.name != name:
+            continue
+        if one.datum not in own:
+            if one.declined:
+                each[place] = Task.DECLINED
+            elif not needs.excluded[place]:
+                each[place] = Task.ASSIGNED
+        elif one.kind == Ask.DECLINED and each[place] == Task.COMPLETION:
+            each[place] = Task.LEFT_INCOMPLETE
+        elif one.kind == Ask.REPEAT and is_asked and not needs.excluded[place] and each[place] == Task.DONE:
+            repeats[one.datum] = OwnRow._make(own[one.datum][-1]).time or ""
+    if not is_asked:
+        each[each == Task.COMPLETION] = Task.LEFT_INCOMPLETE
+        each[each >= min(WAITING)] = Task.NONE
     return Tasks(each, repeats)
 
 
-def latest_estimates(conn: Connection, scenario: Scenario, name: str, span: range) -> dict[int, Any]:
-    """The analyst's last sitting on each datum, with the columns of `_OWN`."""
-    rows = _OWN.rows(conn, bounds(scenario, name=name, first=span.start, last=span.stop - 1))
-    latest: dict[int, Any] = {}
-    for row in not_withdrawn(scenario.setup, rows):
-        if row[_REPEAT] >= latest.get(row[0], row)[_REPEAT]:
-            latest[row[0]] = row
-    return latest
+def can_be_incomplete(setup: Setup) -> bool:
+    """Any one ratio links two hypotheses."""
+    return len(setup.hypotheses) > 2
+
+
+def sitting_to_complete(setup: Setup, rows: Sequence[Any]) -> Any:
+    """Of one analyst's rows for one datum, the latest sitting that would count if it had all its ratios, or None."""
+    hypotheses = setup.numbers("active", "proposed")
+    kept = [row for row in rows if estimate_key(row.datum, row.analyst, row.repeat) not in setup.excluded_estimates]
+    revised = max((row.repeat for row in kept if row.kind == Kind.REVISION), default=0)
+    in_force = {row.repeat: row for row in kept if row.repeat >= revised}
+    lacking = [repeat for repeat, row in in_force.items() if len(unlinked(row.ratios, hypotheses)) > 1]
+    return in_force[max(lacking)] if lacking else None
+
+
+def _with_partial_rows(setup: Setup, rows: list[Any]) -> set[int]:
+    """A quick first sieve, since nearly every row is complete."""
+    hypotheses = tuple(setup.numbers("active", "proposed"))
+    return {datum for datum, *_, ratios, _ in rows if len(unlinked(ratios, hypotheses)) > 1}

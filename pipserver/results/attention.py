@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
-from pipserver.estimates.known import known_but_uncovered
 from pipserver.inference.decisions.sensitivity import log_odds_without_each
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
@@ -18,6 +17,8 @@ from pipserver.ledger.staging import chunks
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import count, odds
 from pipserver.notation.names import LONGEST_NAME, name_key
+from pipserver.queue.outstanding import outstanding
+from pipserver.queue.staff import LOST_ITS_SUPERVISORS, deactivated_people
 from pipserver.results.facts import name_facts, read_facts
 from pipserver.results.result import Call, basis, calls, standing
 from pipserver.results.suspects import count_suspect
@@ -26,9 +27,11 @@ from pipserver.results.suspects import count_suspect
 class Matter(StrEnum):
     """The most pressing first."""
 
+    UNSUPERVISED = "unsupervised"
     INVERTED = "inverted"
     OPPOSITE = "opposite"
     HANGS = "hangs"
+    STUCK = "stuck"
     CROSSED = "crossed"
     ASSUMED = "assumed"
     OUTSTANDING = "outstanding"
@@ -43,8 +46,16 @@ class Concern(NamedTuple):
 
 _ORDER = list(Matter)
 
-# By scenario, with the head hash that they hold for. That hash covers all that a concern depends on.
-_known: dict[int, tuple[str, list[Concern]]] = {}
+
+class _Known(NamedTuple):
+    """A scenario's concerns, with all that they depend on."""
+
+    head_hash: str
+    deactivated: frozenset[str]
+    concerns: list[Concern]
+
+
+_known: dict[int, _Known] = {}  # by scenario
 
 
 def named_like(search: str) -> list[ColumnElement[bool]]:
@@ -54,24 +65,31 @@ def named_like(search: str) -> list[ColumnElement[bool]]:
 
 
 def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> dict[Matter, list[Concern]]:
-    """Over every open scenario of theirs outside the archive, the latest changed first."""
+    """The concerns in every open scenario of theirs outside the archive, the latest changed first."""
     c = scenarios.c
-    query = select(c.id, c.head_hash).where(c.visible, c.status == "open", ~c.archived, supervised_by(actor))
-    heads = dict(fetch(conn, query.where(*conditions).order_by(c.changed.desc(), c.id)))
-    # Other requests see other snapshots, and may replace what is known meanwhile.
-    seen = {key: _known.get(key, ("", [])) for key in heads}
-    for stale in chunks([key for key, head in heads.items() if seen[key][0] != head], 500):
-        for scenario in load_all(conn, c.id.in_(stale)):
-            seen[scenario.id] = _known[scenario.id] = scenario.head_hash, concerns(conn, scenario)
+    theirs = c.visible, c.status == "open", ~c.archived, supervised_by(actor), *conditions
+    heads = dict(fetch(conn, select(c.id, c.head_hash).where(*theirs).order_by(c.changed.desc(), c.id)))
+    deactivated = deactivated_people(conn)
+
+    # A copy, since other requests see other snapshots, and may replace what is known meanwhile.
+    known = {key: _known.get(key, _Known("", deactivated, [])) for key in heads}
+    stale = [key for key, one in known.items() if (one.head_hash, one.deactivated) != (heads[key], deactivated)]
+    for some in chunks(stale, 500):
+        for scenario in load_all(conn, c.id.in_(some)):
+            known[scenario.id] = _known[scenario.id] = _Known(scenario.head_hash, deactivated, concerns(conn, scenario))
+
     found: dict[Matter, list[Concern]] = {matter: [] for matter in Matter}
-    for _, own in seen.values():
-        for concern in own:
+    for one in known.values():
+        for concern in one.concerns:
             found[concern.matter].append(concern)
+    for scenario_id, name in fetch(conn, select(c.id, c.name).where(*theirs, LOST_ITS_SUPERVISORS).order_by(c.id)):
+        sentence = "Each of its supervisors has been deactivated, or is now an analyst. Name another."
+        found[Matter.UNSUPERVISED].append(Concern(Matter.UNSUPERVISED, scenario_id, name, sentence))
     return found
 
 
 def concerns(conn: Connection, scenario: Scenario) -> list[Concern]:
-    """The most pressing first. Only a decision that is within one datum's reach costs more than the totals."""
+    """What needs attention in one scenario, the most pressing first."""
     found = [Concern(matter, scenario.id, scenario.name, sentence) for matter, sentence in _matters(conn, scenario)]
     return sorted(found, key=lambda concern: _ORDER.index(concern.matter))
 
@@ -87,8 +105,11 @@ def _matters(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str
             yield from _hinges(conn, scenario, decided)
         if basis(conn, scenario) == "assumed":
             yield Matter.ASSUMED, "The analysts' error is still only assumed. A few blind repeats would measure it."
-    if work := " ".join(_work(conn, scenario)):
-        yield Matter.OUTSTANDING, work
+    work = outstanding(conn, scenario)
+    for obstacle in work.obstacles:
+        yield Matter.STUCK, obstacle
+    if work.sentences:
+        yield Matter.OUTSTANDING, " ".join([*work.sentences, work.whom]).strip()
 
 
 def _thresholds(decided: list[Call]) -> Iterator[tuple[Matter, str]]:
@@ -120,18 +141,3 @@ def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterat
                 Matter.HANGS,
                 f"Without “{fact.name}”{others} the threshold for “{call.decision.action}” would {outcome}.",
             )
-
-
-def _work(conn: Connection, scenario: Scenario) -> Iterator[str]:
-    setup, totals = scenario.setup, scenario.totals
-    wanted = setup.size - totals.excluded
-    if not setup.size:
-        yield "It has no data yet."
-    if waiting := wanted - totals.counted:
-        yield f"{count(waiting, 'datum awaits', 'data await')} a first estimate."
-    if (short := (setup.raters or 0) * wanted - totals.ratings) > waiting:
-        yield f"It takes at least {count(short, 'more estimate')} to give each datum {setup.raters} analysts."
-    if totals.uncovered:
-        yield f"{count(totals.uncovered, 'datum lacks', 'data lack')} the ratios for a proposed hypothesis."
-    if known := len(known_but_uncovered(conn, scenario)):
-        yield f"Only a supervisor can add them to {count(known, 'known ratio')}."

@@ -1,4 +1,7 @@
-"""The supervisor's Work tab: who rates what, repeats, and the discussion round."""
+"""The supervisor's Work tab: what is outstanding, who rates what, repeats, and the discussion round."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -7,92 +10,139 @@ from sqlalchemy import Connection
 from pipserver.errors import Invalid, Refusal
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import load_as_supervisor
-from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
 from pipserver.notation.ratios import parse_number
 from pipserver.queue import planning, tasks, turns
-from pipserver.queue.assignments import Ask, standing
-from pipserver.queue.discussion import set_discussion
-from pipserver.web import actor, allow, attempt, db, settings, whole_number
+from pipserver.queue.assignments import standing
+from pipserver.queue.discussion import reason_for_round, set_discussion
+from pipserver.queue.outstanding import outstanding
+from pipserver.web import actor, allow, db, settings
+from pipserver.web.forms import Form, Parsed, Text, Ticked, WholeNumber, show_again
+from pipserver.web.paging import CARDS, Page
 
 blueprint = Blueprint("assignments", __name__)
 
-PER_PAGE = 10  # few enough to leave the forms below them within reach
+
+def _percentage(text: str) -> float:
+    try:
+        return parse_number(text.strip().removesuffix("%")) / 100
+    except ValueError:
+        raise ValueError("Give a percentage, such as 15.") from None
 
 
-@blueprint.route("/scenarios/<int:scenario_id>/work", methods=["GET", "POST"])
+class PlanForm(Form):
+    raters = WholeNumber(optional=True)
+    repeat_share = Parsed(_percentage, optional=True)
+
+
+class WhichDataForm(Form):
+    count = WholeNumber(optional=True)
+    data = Text()
+
+
+class AssignForm(WhichDataForm):
+    analyst = Text()
+
+
+class RequestForm(Form):
+    analyst = Text()
+    datum = WholeNumber()
+
+
+class RoundForm(Form):
+    on = Ticked()
+    reason = Text()
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/work")
 @allow.scenario_supervisor
-def index(scenario_id: int) -> ResponseReturnValue:
-    if request.method == "POST":
-        with attempt():
-            with db.write() as tx:
-                load_as_supervisor(tx, actor, scenario_id)
-                done = _act(tx, scenario_id)
-            flash(done)
-            return redirect(url_for(".index", scenario_id=scenario_id))
-    page = whole_number("page")
+def index(scenario_id: int) -> str:
+    page, stuck_page = Page.requested(CARDS), Page.requested(CARDS, "stuck")
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
-        by_hand = sorted(standing(conn, scenario), key=lambda one: one.kind != Ask.DECLINED)
-        shown = by_hand[(page - 1) * PER_PAGE : page * PER_PAGE]
+        work, working = outstanding(conn, scenario), planning.assignable(conn, scenario.setup)
+        by_hand = sorted(standing(conn, scenario), key=lambda one: not one.declined)
+        shown = [*stuck_page.of(work.stuck), *(one.datum for one in page.of(by_hand))]
         return render_template(
             "work/assignments.html",
             scenario=scenario,
-            loads=planning.workloads(conn, scenario),
-            members=[(name, name) for name in _assignable(scenario.setup)],
-            by_hand=shown,
-            data=read_data(conn, scenario, [one.datum for one in shown]),
-            paging={"page": page, "total": len(by_hand), "per_page": PER_PAGE},
+            work=work,
+            loads=planning.workloads(work),
+            working=working,
+            members=[(name, name) for name in working],
+            by_hand=by_hand,
+            data=read_data(conn, scenario, shown),
+            page=page,
+            stuck_page=stuck_page,
+            round_reason=reason_for_round(conn, scenario),
             gap=turns.Gap.of(settings),
             usual={"first": tasks.ALL_SHARED, "then": tasks.THEN_SHARED, "share": turns.USUAL_SHARE},
         )
 
 
-def _assignable(setup: Setup) -> list[str]:
-    """Analysts first."""
-    return sorted(setup.members.keys() - setup.excluded_analysts.keys(), key=lambda name: (setup.members[name], name))
-
-
-def _act(tx: Connection, scenario_id: int) -> str:
-    sent = request.form
-    match sent.get("_form"):
-        case "plan":
-            planning.plan_work(tx, actor, scenario_id, _whole("raters"), _share(sent.get("repeat_share", "").strip()))
-            return "The plan is saved."
-        case "assign":
-            assigned = planning.assign(tx, actor, scenario_id, sent.get("analyst", ""), _which())
-            return f"Assigned {count(assigned, 'datum', 'data')}."
-        case "repeats":
-            return f"Asked for {count(planning.ask_for_repeats(tx, actor, scenario_id, _which()), 'repeat')}."
-        case "take_back":
-            datum = whole_number("datum", -1, least=0) if "datum" in sent else None
-            taken = planning.take_back(tx, actor, scenario_id, sent.get("analyst", ""), datum)
-            return f"Took back {count(taken, 'request')}."
-        case "discussion":
-            on = sent.get("on") == "yes"
-            set_discussion(tx, actor, scenario_id, on, sent.get("reason", ""))
-            return "The discussion round is open." if on else "The discussion round has ended."
-    raise Refusal("This form is not one of this page's.")
-
-
-def _which() -> planning.Which:
-    names = [line for line in request.form.get("data", "").splitlines() if line.strip()]
-    number = _whole("count")
-    if bool(names) == (number is not None):
-        raise Invalid({"count": "Give either a number or the names of data."})
-    return names if number is None else number
-
-
-def _whole(field: str) -> int | None:
-    if not request.form.get(field, "").strip():
-        return None
-    if (number := whole_number(field, -1, least=0)) < 0:
-        raise Invalid({field: "Give a whole number."})
-    return number
-
-
-def _share(percent: str) -> float | None:
+@blueprint.post("/scenarios/<int:scenario_id>/work")
+@allow.scenario_supervisor
+def change(scenario_id: int) -> ResponseReturnValue:
     try:
-        return parse_number(percent.removesuffix("%")) / 100 if percent else None
-    except ValueError:
-        raise Invalid({"repeat_share": "Give a percentage, such as 15."}) from None
+        with db.write() as tx:
+            load_as_supervisor(tx, actor, scenario_id)
+            if (action := _ACTIONS.get(request.form.get("_form", ""))) is None:
+                raise Refusal("This form is not one of this page's.")
+            done = action(tx, scenario_id)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    flash(done)
+    return redirect(url_for(".index", scenario_id=scenario_id))
+
+
+def _plan(tx: Connection, scenario_id: int) -> str:
+    form = PlanForm.read()
+    planning.plan_work(tx, actor, scenario_id, form.raters, form.repeat_share)
+    return "The plan is saved."
+
+
+def _assign(tx: Connection, scenario_id: int) -> str:
+    form = AssignForm.read()
+    assigned = planning.assign(tx, actor, scenario_id, form.analyst, _which(form))
+    return f"Assigned {count(assigned, 'datum', 'data')}."
+
+
+def _ask_for_repeats(tx: Connection, scenario_id: int) -> str:
+    asked = planning.ask_for_repeats(tx, actor, scenario_id, _which(WhichDataForm.read()))
+    return f"Asked for {count(asked, 'repeat')}."
+
+
+def _take_back(tx: Connection, scenario_id: int) -> str:
+    form = RequestForm.read()
+    taken = planning.take_back(tx, actor, scenario_id, form.analyst, form.datum)
+    return f"Took back {count(taken, 'request')}."
+
+
+def _ask_again(tx: Connection, scenario_id: int) -> str:
+    form = RequestForm.read()
+    planning.ask_again(tx, actor, scenario_id, form.analyst, form.datum)
+    return "It is back in their queue."
+
+
+def _open_or_end_round(tx: Connection, scenario_id: int) -> str:
+    form = RoundForm.read()
+    set_discussion(tx, actor, scenario_id, form.on, form.reason)
+    return "The discussion round is open." if form.on else "The discussion round has ended."
+
+
+# By the name of the form that was sent. Each returns what to tell the supervisor.
+_ACTIONS: dict[str, Callable[[Connection, int], str]] = {
+    "plan": _plan,
+    "assign": _assign,
+    "repeats": _ask_for_repeats,
+    "take_back": _take_back,
+    "ask_again": _ask_again,
+    "discussion": _open_or_end_round,
+}
+
+
+def _which(form: SimpleNamespace) -> planning.Which:
+    names = [line for line in form.data.splitlines() if line.strip()]
+    if bool(names) == (form.count is not None):
+        raise Invalid({"count": "Give either a number or the names of data."})
+    return names or form.count

@@ -14,18 +14,21 @@ from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.scenario import load_all, supervised_by
 from pipserver.results.attention import Concern, Matter, named_like, survey
 from pipserver.results.result import leading, standing
-from pipserver.web import actor, allow, db, whole_number
+from pipserver.web import actor, allow, db
+from pipserver.web.paging import CARDS, Page
 
 blueprint = Blueprint("home", __name__)
 
-PER_PAGE, FIRST_CONCERNS = 25, 6
+FIRST_CONCERNS = 6
 
 # The label of each matter, its tone, and the page on which to deal with it.
 blueprint.add_app_template_global(
     {  # type: ignore[arg-type]
+        Matter.UNSUPERVISED: ("No supervisor", "bad", "members.index"),
         Matter.INVERTED: ("Likely inverted", "bad", "suspects.index"),
         Matter.OPPOSITE: ("Posteriors disagree", "bad", "decisions.index"),
         Matter.HANGS: ("Hangs on one datum", "warn", "challenge.index"),
+        Matter.STUCK: ("Waiting for nobody", "warn", "assignments.index"),
         Matter.CROSSED: ("Threshold crossed", "info", "decisions.index"),
         Matter.ASSUMED: ("Error assumed", "plain", "assignments.index"),
         Matter.OUTSTANDING: ("Work outstanding", "plain", "assignments.index"),
@@ -39,13 +42,12 @@ blueprint.add_app_template_global(
 def index() -> ResponseReturnValue:
     if actor.role is Role.ANALYST:
         return redirect(url_for("queue.index"))
-    page, archive, search = whole_number("page"), "archive" in request.args, _search()
+    page, archive, search = Page.requested(CARDS), "archive" in request.args, _search()
     c, theirs = scenarios.c, supervised_by(actor)
     with db.read() as conn:
         counting = select(c.archived, func.count()).where(c.visible, theirs, *search).group_by(c.archived)
         counts = defaultdict(int, fetch(conn, counting))
-        paging = {"limit": PER_PAGE, "offset": (page - 1) * PER_PAGE}
-        shown = load_all(conn, theirs, c.archived == archive, *search, order=c.changed.desc(), **paging)
+        shown = load_all(conn, theirs, c.archived == archive, *search, order=c.changed.desc(), limit=page.size, offset=page.start)
         found = {} if archive else survey(conn, actor, *search)
     most_pressing = {concern.scenario_id: matter for matter in reversed(found) for concern in found[matter]}
     rows = []
@@ -59,7 +61,6 @@ def index() -> ResponseReturnValue:
         current=counts[False],
         archived=counts[True],
         page=page,
-        per_page=PER_PAGE,
         **_attention(found, None, 0, FIRST_CONCERNS),
     )
 
@@ -67,11 +68,11 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/attention")
 @allow.supervisor
 def attention() -> str:
-    page, chosen = whole_number("page"), next((one for one in Matter if one == request.args.get("matter")), None)
+    page, chosen = Page.requested(CARDS), next((one for one in Matter if one == request.args.get("matter")), None)
     with db.read() as conn:
         found = survey(conn, actor, *_search())
-    shown = _attention(found, chosen, (page - 1) * PER_PAGE, page * PER_PAGE)
-    return render_template("home/attention.html", page=page, per_page=PER_PAGE, **shown)
+    shown = _attention(found, chosen, page.start, page.stop)
+    return render_template("home/attention.html", page=page, **shown)
 
 
 def _search() -> list[ColumnElement[bool]]:

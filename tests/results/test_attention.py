@@ -14,7 +14,7 @@ from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis
-from pipserver.web.home import PER_PAGE
+from pipserver.web.paging import CARDS
 from tests.support.imported_rows import import_rows
 from tests.support.scenarios import SAM, Case
 
@@ -130,7 +130,7 @@ def test_only_open_scenarios_of_ones_own_are_raised(case, close):
 def test_attention_reaches_beyond_the_first_page_and_search_and_the_archive_find_the_rest(case, login, api):
     rated(case, 4, 4, 4, odds=10)
     with case.db.write() as tx:
-        for number in range(PER_PAGE):
+        for number in range(CARDS):
             last = create_scenario(tx, SAM, f"<Case> {number} of 100%", [Hypothesis("a"), Hypothesis("b")])
         archive(tx, SAM, last.id)
         create_scenario(tx, SAM, "One more", [Hypothesis("a"), Hypothesis("b")])
@@ -141,11 +141,11 @@ def test_attention_reaches_beyond_the_first_page_and_search_and_the_archive_find
 
     assert "meets the 10:1 for “Act”" in sam.get("/").text
     assert ("Border" in listed(""), "Border" in listed("?page=2")) == (False, True)
-    assert listed("?search=%25+CASE").count("&lt;Case&gt;") == PER_PAGE - 1
+    assert listed("?search=%25+CASE").count("&lt;Case&gt;") == CARDS - 1
     assert listed("?search=_") == ""
     assert listed("?archive=1").count("<tr>") == 1
     assert sam.get("/attention?matter=crossed").text.count("<li>") == 1
-    assert api("sam").get("/api/v1/attention?matter=outstanding&limit=1").json["total"] == PER_PAGE
+    assert api("sam").get("/api/v1/attention?matter=outstanding&limit=1").json["total"] == CARDS
 
 
 @pytest.mark.sqlite
