@@ -56,8 +56,11 @@ class NewAssignment(WhichData):
 class StandingAssignment(Schema):
     number = required(fields.Integer, "The datum's number, from 0.", attribute="datum")
     analyst = required(fields.String, "The member.", attribute="name")
-    kind = required(fields.String, "estimate or repeat if it was asked of them; declined if they could not judge it; "
-"declined_repeat if they would not judge it again, and their earlier answer stands.")
+    kind = required(
+        fields.String,
+        "estimate or repeat if it was asked of them; declined if they could not judge it; "
+        "declined_repeat if they would not judge it again, and their earlier answer stands.",
+    )
     reason = required(fields.String, "Why they could not.")
     time = required(fields.String, "When this was settled.")
 

@@ -107,7 +107,10 @@ def index(paging: dict[str, Any]) -> Any:
     with db.read() as conn:
         with_work, _ = waiting(conn, actor, Gap.of(settings))
     shown = on_page(with_work, paging)
-    listed = [{"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items, "assigned": one.assigned} for one in shown]
+    listed = [
+        {"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items, "assigned": one.assigned}
+        for one in shown
+    ]
     return paged(listed, len(with_work), paging)
 
 
@@ -194,7 +197,9 @@ def _item(item: Item) -> dict[str, Any]:
         "scenario": scenario.name,
         "datum": _datum(asked.datum),
         "hypotheses": [hypothesis for hypothesis in hypotheses if hypothesis.status != "retired"],
-        "pairs": [{"hypothesis": hypotheses[left].name, "versus": hypotheses[right].name} for left, right in asked.pairs],
+        "pairs": [
+            {"hypothesis": hypotheses[left].name, "versus": hypotheses[right].name} for left, right in asked.pairs
+        ],
         "completing": asked.completing,
         "round_reason": asked.round_reason,
         "ticket": ticket(scenario),

@@ -90,6 +90,8 @@ class Outstanding:
             yield f"{count(int(short.sum()), 'datum awaits', 'data await')} another analyst's estimate."
         if uncovered := int(needs.uncovered.sum()) + len(needs.known_uncovered):
             yield f"{count(uncovered, 'datum lacks', 'data lack')} the ratios for a proposed hypothesis."
+        if known := len(needs.known_uncovered):
+            yield f"Only a supervisor can add them to {count(known, 'known ratio')}."
         if incomplete := sum(map(len, self.incomplete.values())):
             yield f"{count(incomplete, 'answer leaves', 'answers leave')} out a hypothesis."
         if assigned := sum(one.tasks.count(Task.ASSIGNED) for one in self.backlogs.values()):
@@ -109,7 +111,7 @@ class Outstanding:
                 "Bring their author back or ask again, or else exclude them."
             )
         if known := len(self.needs.known_uncovered):
-            yield f"Only a supervisor can add the proposed hypothesis to {count(known, 'known ratio')}."
+            yield f"Complete {count(known, 'known ratio')} under Set-up, since no analyst can."
 
     @cached_property
     def _required(self) -> Bools:

@@ -47,7 +47,9 @@ def index() -> ResponseReturnValue:
     with db.read() as conn:
         counting = select(c.archived, func.count()).where(c.visible, theirs, *search).group_by(c.archived)
         counts = defaultdict(int, fetch(conn, counting))
-        shown = load_all(conn, theirs, c.archived == archive, *search, order=c.changed.desc(), limit=page.size, offset=page.start)
+        shown = load_all(
+            conn, theirs, c.archived == archive, *search, order=c.changed.desc(), limit=page.size, offset=page.start
+        )
         found = {} if archive else survey(conn, actor, *search)
     most_pressing = {concern.scenario_id: matter for matter in reversed(found) for concern in found[matter]}
     rows = []

@@ -38,7 +38,9 @@ def text(client, url):
 
 
 def said_everywhere(client, case, sentence):
-    return [sentence in text(client, url) for url in ("/", f"/scenarios/{case.id}/work", f"/scenarios/{case.id}/sign-off")]
+    return [
+        sentence in text(client, url) for url in ("/", f"/scenarios/{case.id}/work", f"/scenarios/{case.id}/sign-off")
+    ]
 
 
 def cannot_judge(case, actor, datum):

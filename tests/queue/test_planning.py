@@ -44,7 +44,9 @@ def test_a_bad_request_changes_nothing(login, case, fields, message):
 
 def test_a_script_can_work_through_the_queue(db, api):
     case, ann = Case(db, data=12), api("ann")
-    assert ann.get("/api/v1/queue").json["items"] == [{"id": case.id, "scenario": "Border", "waiting": 15, "assigned": 0}]
+    assert ann.get("/api/v1/queue").json["items"] == [
+        {"id": case.id, "scenario": "Border", "waiting": 15, "assigned": 0}
+    ]
     while item := ann.get("/api/v1/queue/next").json["item"]:
         url = f"/api/v1/scenarios/{case.id}/work/{item['datum']['number']}/answer"
         body = {"ticket": item["ticket"], "ratios": [pair | {"lr": 2} for pair in item["pairs"]]}

@@ -6,6 +6,7 @@ from pipserver.fitting.pins import pin
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision, Hypothesis
+from pipserver.queue.planning import plan_work
 from pipserver.results.attention import survey
 from pipserver.results.suspects import confirm_estimate
 from pipserver.scenarios.closing import archive, sign_off
@@ -26,6 +27,7 @@ def raised(case, actor=SAM):
 
 def rated(case, *lrs, odds, sigma_l2=0):
     case.do(pin, Pins(sigma_h2=1, sigma_l2=sigma_l2), "For the test")
+    case.do(plan_work, 1, None)
     case.do(set_decisions, [Decision(0, odds, "Act")])
     for datum, lr in enumerate(lrs):
         case.rate("ann", datum, lr)
@@ -54,6 +56,7 @@ def test_a_group_is_one_datum_for_a_decision_to_hang_on(case):
 
 
 def test_assumed_error_is_raised_until_repeats_have_measured_it(case):
+    case.do(plan_work, 1, None)
     for datum in range(3):
         case.rate("ann", datum, 2)
     case.refit()
@@ -65,11 +68,13 @@ def test_assumed_error_is_raised_until_repeats_have_measured_it(case):
 
 
 def test_outstanding_work_leaves_out_what_is_excluded(case):
+    case.do(plan_work, 1, None)
     case.rate("ann", 0, 2)
     case.do(exclude, Subject(1), "Forged")
     case.do(propose_hypothesis, Hypothesis("truce"), "Another idea")
     assert raised(case)["outstanding"] == (
-        "1 datum awaits a first estimate. 1 datum lacks the ratios for a proposed hypothesis."
+        "1 datum awaits a first estimate. 1 datum lacks the ratios for a proposed hypothesis. "
+        "1 answer leaves out a hypothesis. Waiting for ann (2), bob (2) and sam (2)."
     )
 
 
