@@ -64,7 +64,7 @@ def test_an_answer_changed_after_its_read_back_is_read_back_again(case, form):
         ({"_side_1": "left"}, "Say how many times"),
         ({"_side_1": "left", "times_1": "1,000"}, "could mean 1000 or 1.000"),
         ({"_side_1": "left", "times_1": "0"}, "rule a hypothesis out"),
-        ({"_side_1": "left", "times_1": "1e31"}, "out of range"),
+        ({"_side_1": "left", "times_1": "1e101"}, "out of range"),
         ({"_side_1": "left", "times_1": "4", "left_chance_1": "0.5"}, "one way only"),
         ({"left_chance_1": "80", "right_chance_1": "20"}, "at most 1"),
         ({"_side_1": "right", "left_chance_1": "80%", "right_chance_1": "20%"}, "favour the other"),
