@@ -46,30 +46,40 @@ def list_data(
     return list(read_data(conn, scenario, numbers[offset : offset + limit]).values()), len(numbers)
 
 
-def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[Wording]) -> list[DatumRow]:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+def new_data(conn: Connection, scenario: Scenario, wordings: Sequence[Wording]) -> list[DatumRow]:
+    """The rows that adding these would store. One named like a withdrawn datum takes over its number."""
     if not 1 <= len(wordings) <= MOST_AT_ONCE:
         raise Invalid({"data": f"Give from 1 to {MOST_AT_ONCE:,} data. Import a file for more."})
-    setup, size = scenario.setup, scenario.setup.size
+    next_number = scenario.setup.size
     rows: dict[str, DatumRow] = {}
     faults = Faults()
     for place, wording in enumerate(wordings):
         with faults.under(f"data.{place}."):
-            row = _row(scenario, size, wording)
-            namesake = find_datum(tx, scenario, row.name)
+            row = _row(scenario, next_number, wording)
             if row.key in rows:
                 raise Invalid({"name": f"“{row.name}” is in the list twice."})
-            if namesake and not setup.is_withdrawn(namesake.datum):
+            namesake = find_datum(conn, scenario, row.name)
+            if namesake is None:
+                rows[row.key] = row
+                next_number += 1
+            elif scenario.setup.is_withdrawn(namesake.datum):
+                rows[row.key] = row._replace(datum=namesake.datum)
+            else:
                 raise _taken(row)
-            rows[row.key] = row._replace(datum=namesake.datum) if namesake else row
-            size += namesake is None
     faults.refuse()
-    added = sorted(rows.values())
-    revived = [row.datum for row in added if row.datum < setup.size]
-    only = added[0] if len(added) == 1 else None
-    summary = f"Added the datum “{only.name}”." if only else f"Added {count(len(added), 'datum', 'data')}."
-    act = Act(actor, Event.DATA_ADDED, summary, datum=only.datum if only else None)
-    record(tx, scenario, act, setup.but(size=size).reviving(revived), data=added, touches=revived)
+    return sorted(rows.values())
+
+
+def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[Wording]) -> list[DatumRow]:
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    added, size = new_data(tx, scenario, wordings), scenario.setup.size
+    revived = [row.datum for row in added if row.datum < size]
+    if len(added) == 1:
+        act = Act(actor, Event.DATA_ADDED, f"Added the datum “{added[0].name}”.", datum=added[0].datum)
+    else:
+        act = Act(actor, Event.DATA_ADDED, f"Added {count(len(added), 'datum', 'data')}.")
+    setup = scenario.setup.but(size=size + len(added) - len(revived)).reviving(revived)
+    record(tx, scenario, act, setup, data=added, touches=revived)
     return added
 
 

@@ -1,6 +1,7 @@
 """The odds at which somebody would act."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Decision, Setup
-from pipserver.notation.display import odds
+from pipserver.notation.display import odds, percent
 from pipserver.notation.names import clean_text
 from pipserver.notation.ratios import parse_number, parse_ratio
 
@@ -31,6 +32,23 @@ def parse_threshold(text: str) -> float:
     if not 0 < chance < 1:
         raise ValueError("Give a probability above 0% and below 100%.")
     return float(f"{chance / (1 - chance):.12g}")
+
+
+def parse_typed_threshold(text: str) -> float:
+    """As `parse_threshold`, for a person at a form, to whom `0.95` or `9/10` is as likely to mean a probability."""
+    threshold = parse_threshold(text)
+    if threshold <= 1 and not re.search(r"[%:∶]|to|db|ln|log", text.lower()):
+        if threshold == 1:
+            raise ValueError("Write 50% or 1:1 for even odds.")
+        raise ValueError(
+            f"“{text.strip()}” could be a probability or odds. "
+            f"Write {100 * threshold:.6g}% for the probability, or {threshold:.6g}:1 for the odds."
+        )
+    return threshold
+
+
+def describe_threshold(threshold: float) -> str:
+    return f"odds of {odds(math.log(threshold))}, or {percent(math.log(threshold))}"
 
 
 def clean_decisions(setup: Setup, decisions: Sequence[Decision]) -> list[Decision]:

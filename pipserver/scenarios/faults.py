@@ -1,6 +1,6 @@
 """Collects what is wrong with several fields, so that one attempt shows all that needs mending."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from pipserver.errors import Invalid
@@ -28,9 +28,9 @@ class Faults(dict[str, str]):
 
 
 @contextmanager
-def fields_renamed(rename: Callable[[str], str]) -> Iterator[None]:
+def fields_renamed(names: Mapping[str, str]) -> Iterator[None]:
     """For a caller whose fields have other names than the use case gives them."""
     try:
         yield
     except Invalid as invalid:
-        raise Invalid({rename(field): message for field, message in invalid.fields.items()}) from None
+        raise Invalid({names.get(field, field): message for field, message in invalid.fields.items()}) from None

@@ -65,3 +65,21 @@ def dissolve_group(tx: Connection, actor: Actor, scenario_id: int, label: str, r
     setup, members = dissolving(scenario.setup, label)
     act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
     return record(tx, scenario, act, setup, touches=members)
+
+
+def leaving(setup: Setup, datum: int) -> tuple[Setup, list[int]]:
+    """The setup with this datum out of its group, and the data that the group held. One datum is no group."""
+    if datum not in setup.groups:
+        raise NotFound("This datum is in no group.")
+    members = groups_of(setup)[setup.groups[datum]]
+    freed = members if len(members) == 2 else [datum]
+    return setup.but(groups={number: label for number, label in setup.groups.items() if number not in freed}), members
+
+
+def leave_group(tx: Connection, actor: Actor, scenario_id: int, datum: int, reason: str) -> Scenario:
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    name = read_datum(tx, scenario, datum).name
+    setup, members = leaving(scenario.setup, datum)
+    summary = f"Took “{name}” out of the group “{scenario.setup.groups[datum]}”: it counts separately."
+    act = Act(actor, Event.GROUPED, summary, clean_reason(reason), datum)
+    return record(tx, scenario, act, setup, touches=members)

@@ -35,6 +35,12 @@ def people_for(conn: Connection, scenario: Scenario) -> list[Person]:
     ]
 
 
+def _working_supervisors(conn: Connection, scenario: Scenario) -> list[str]:
+    named = [name for name, role in scenario.setup.members.items() if role == "supervisor"]
+    able = select(users.c.name).where(users.c.name.in_(named), users.c.active, users.c.role != Role.ANALYST.value)
+    return list(conn.scalars(able))
+
+
 def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: MemberRole | None) -> Scenario:
     """A role of None removes them. Their estimates still count until they are excluded."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
@@ -47,6 +53,10 @@ def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: 
         return scenario
     if person.name == actor.name and role != "supervisor" and actor.role is not Role.ADMIN:
         raise Conflict("You would lock yourself out. Ask another supervisor of this scenario, or an admin.")
+    if role and not tx.scalar(select(users.c.active).where(users.c.name == person.name)):
+        raise Invalid({"name": f"{person.name}'s account is deactivated. An admin can activate it again."})
+    if _working_supervisors(tx, scenario) == [person.name]:
+        raise Conflict(f"{person.name} is the only supervisor who can work here. Name another supervisor first.")
     members = {other: held for other, held in scenario.setup.members.items() if other != person.name}
     if role:
         members[person.name] = role

@@ -9,6 +9,8 @@ from pipserver.notation.ratios import parse_number
 from pipserver.scenarios.faults import Faults
 from pipserver.scenarios.hypotheses import clean_prior
 
+ROUNDING = 0.005  # by how much percentages may miss 100%
+
 
 def parse_prior(text: str, field: str) -> float:
     """`5`, `0.2`, `20%` or `1/6`."""
@@ -22,7 +24,7 @@ def parse_prior(text: str, field: str) -> float:
 
 
 def parse_priors(typed: Mapping[str, str]) -> list[float]:
-    """The weights typed in these fields. If all are blank, they are equal."""
+    """The weights typed in these fields. If all are blank, they are equal. Percentages must add up to 100%."""
     if not "".join(typed.values()).strip():
         return [1.0] * len(typed)
     in_percent = any("%" in text for text in typed.values())
@@ -35,7 +37,41 @@ def parse_priors(typed: Mapping[str, str]) -> list[float]:
             if in_percent and "%" not in text:  # beside 40%, a bare 60 would weigh 150 times as much
                 raise Invalid({field: "Other priors are percentages. Write this one with % too."})
     faults.refuse()
+    if in_percent and not _make_a_whole(weights):
+        total = f"{100 * math.fsum(weights):.6g}%"
+        advice = "Exactly one hypothesis is true, so change them, or add one for what is missing."
+        raise Invalid({next(iter(typed)): f"These priors add up to {total}, not 100%. {advice}"})
     return weights
+
+
+def _make_a_whole(shares: list[float]) -> bool:
+    """Whether they add up to 1 but for rounding. Equal shares may each be rounded to a whole percent, as 33% is."""
+    slack = ROUNDING * (len(shares) if len(set(shares)) == 1 else 1)
+    return abs(math.fsum(shares) - 1) <= slack
+
+
+def as_percentages(setup: Setup) -> dict[int, str]:
+    """The priors as a form shows them, by hypothesis number, with the proposed ones counted."""
+    return {number: f"{100 * share:.6g}%" for number, share in _shares(setup).items()}
+
+
+def retyped_priors(setup: Setup, typed: Mapping[int, str]) -> dict[int, float]:
+    """New weights from a form that showed `as_percentages`. There are none if it came back as it was."""
+    shown, shares = as_percentages(setup), _shares(setup)
+    if typed == shown:
+        return {}
+    weights = parse_priors({f"priors.{number}": text for number, text in typed.items()})
+    # A prior that was left as shown keeps the digits that were not.
+    return {
+        number: shares[number] if text == shown[number] else weight
+        for (number, text), weight in zip(typed.items(), weights, strict=True)
+    }
+
+
+def _shares(setup: Setup) -> dict[int, float]:
+    weights = {number: setup.hypotheses[number].prior for number in setup.numbers("active", "proposed")}
+    total = math.fsum(weights.values())
+    return {number: weight / total for number, weight in weights.items()}
 
 
 def parse_some_priors(typed: Mapping[str, str], hypotheses: int) -> dict[str, float]:

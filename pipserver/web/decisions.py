@@ -5,39 +5,33 @@ from hashlib import sha256
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from pipserver.errors import Refusal
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Decision
 from pipserver.results.result import basis, sigma_h2
 from pipserver.results.tolerance import Tolerance, tolerances
 from pipserver.results.tolerance_chart import tolerance_chart
-from pipserver.scenarios.decisions import parse_threshold, set_decisions
-from pipserver.web import actor, allow, attempt, db, whole_number
-from pipserver.web.numbers import parsed
+from pipserver.scenarios.decisions import describe_threshold, parse_typed_threshold, set_decisions
+from pipserver.web import actor, allow, db, whole_number
+from pipserver.web.forms import Form, Parsed, Text, WholeNumber, show_again
 from pipserver.web.viewing import svg_response, viewed
 
 blueprint = Blueprint("decisions", __name__)
+
+
+class DecisionForm(Form):
+    hypothesis = WholeNumber("Choose one of this scenario's hypotheses.")
+    odds = Parsed(parse_typed_threshold)
+    action = Text()
 
 
 def _chosen(found: list[Tolerance]) -> Tolerance:
     return found[min(whole_number("decision"), len(found)) - 1]
 
 
-@blueprint.route("/scenarios/<int:scenario_id>/decisions", methods=["GET", "POST"])
+@blueprint.get("/scenarios/<int:scenario_id>/decisions")
 @allow.scenario_supervisor
 def index(scenario_id: int) -> ResponseReturnValue:
-    if request.method == "POST":
-        with attempt():
-            with db.write() as tx:
-                decisions = load_as_supervisor(tx, actor, scenario_id, lock=True).setup.decisions
-                if "drop" in request.form:
-                    kept = [decision for decision in decisions if _key(decision) != request.form["drop"]]
-                    set_decisions(tx, actor, scenario_id, kept)
-                else:
-                    hypothesis, action = whole_number("hypothesis", -1, least=0), request.form.get("action", "")
-                    added = Decision(hypothesis, parsed("odds", parse_threshold), action)
-                    set_decisions(tx, actor, scenario_id, [*decisions, added])
-            flash("The decision is dropped." if "drop" in request.form else "The decision is set.")
-            return redirect(url_for(".index", scenario_id=scenario_id))
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
         found, error = tolerances(conn, scenario), basis(conn, scenario)
@@ -51,6 +45,27 @@ def index(scenario_id: int) -> ResponseReturnValue:
         key=_key,
         hypotheses=zip(scenario.setup.active, scenario.setup.names, strict=True),
     )
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/decisions")
+@allow.scenario_supervisor
+def save(scenario_id: int) -> ResponseReturnValue:
+    """Drops one decision, or adds one."""
+    try:
+        with db.write() as tx:
+            decisions = load_as_supervisor(tx, actor, scenario_id, lock=True).setup.decisions
+            if dropped := request.form.get("drop"):
+                decisions = [decision for decision in decisions if _key(decision) != dropped]
+                message = "The decision is dropped."
+            else:
+                form = DecisionForm.read()
+                decisions = [*decisions, Decision(form.hypothesis, form.odds, form.action)]
+                message = f"The decision is set, at {describe_threshold(form.odds)}."
+            set_decisions(tx, actor, scenario_id, decisions)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    flash(message)
+    return redirect(url_for(".index", scenario_id=scenario_id))
 
 
 def _key(decision: Decision) -> str:

@@ -4,27 +4,32 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from pipserver.challenge.previews import with_exclusion_reversed
+from pipserver.errors import Refusal
 from pipserver.estimates.ratios import in_words
 from pipserver.ledger.rows import read_data, read_datum, read_estimates
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.scenarios.exclusions import Subject, analysts_of, exclude, excluded, identify
-from pipserver.web import actor, allow, attempt, db, whole_number
-from pipserver.web.setup import done
+from pipserver.web import actor, allow, db, whole_number
+from pipserver.web.editing import done
+from pipserver.web.forms import ReasonForm, Ticked, show_again
+from pipserver.web.paging import Page
 
 blueprint = Blueprint("exclusions", __name__, url_prefix="/scenarios/<int:scenario_id>")
 
-PER_PAGE = 50
+
+class ExclusionForm(ReasonForm):
+    restore = Ticked()  # the form says which way it goes, so that sending it twice cannot undo it
 
 
 @blueprint.get("/exclusions")
 @allow.scenario_supervisor
 def index(scenario_id: int) -> ResponseReturnValue:
-    page = whole_number("page")
+    page = Page.requested()
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         subjects = excluded(scenario.setup)
-        shown = subjects[(page - 1) * PER_PAGE : page * PER_PAGE]
+        shown = page.of(subjects)
         data = read_data(conn, scenario, (subject.datum for subject in shown if subject.datum is not None))
         analysts = [name for name in analysts_of(conn, scenario) if name not in scenario.setup.excluded_analysts]
     return render_template(
@@ -35,7 +40,6 @@ def index(scenario_id: int) -> ResponseReturnValue:
         analysts=analysts,
         page=page,
         total=len(subjects),
-        per_page=PER_PAGE,
     )
 
 
@@ -76,17 +80,24 @@ def analyst(scenario_id: int) -> ResponseReturnValue:
 
 
 def _confirm(scenario_id: int, subject: Subject, said: str | None = None) -> ResponseReturnValue:
+    """Shows what excluding or restoring the subject would do, and does it when that form is sent."""
+    if request.method != "POST":
+        return _effect_page(scenario_id, subject, said)
+    try:
+        form = ExclusionForm.read()
+        with db.write() as tx:
+            before = load_as_supervisor(tx, actor, scenario_id, lock=True)
+            subject, words = identify(tx, before, subject)
+            after = exclude(tx, actor, scenario_id, subject, form.reason, restore=form.restore)
+    except Refusal as refusal:
+        return show_again(refusal, _effect_page, scenario_id, subject, said)
+    return done(before, after, f"{'Restored' if form.restore else 'Excluded'} {words}.", ".index")
+
+
+def _effect_page(scenario_id: int, subject: Subject, said: str | None) -> str:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         subject, words = identify(conn, scenario, subject)
-    if request.method == "POST":
-        with attempt():
-            # The form says which way it goes, so that sending it twice cannot undo it.
-            restore = "restore" in request.form
-            with db.write() as tx:
-                after = exclude(tx, actor, scenario_id, subject, request.form.get("reason", ""), restore=restore)
-            return done(scenario, after, f"{'Restored' if restore else 'Excluded'} {words}.", ".index")
-    with db.read() as conn:
         preview = with_exclusion_reversed(conn, scenario, subject)
     return render_template(
         "setup/exclude.html", scenario=scenario, subject=subject, words=words, said=said, preview=preview

@@ -102,6 +102,17 @@ class WholeNumber(Parsed):
         super().__init__(parse, **options)
 
 
+class ReasonForm(Form):
+    """A change that goes into the trail with its reason."""
+
+    reason = Text()
+
+
+def previewing() -> bool:
+    """Whether the form was sent with its button for showing the effect, which stores nothing."""
+    return "preview" in request.form
+
+
 def show_again(
     refusal: Refusal, page: Callable[Arguments, ResponseReturnValue], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Response:
@@ -153,17 +164,23 @@ class Typed:
 
     @property
     def refused(self) -> bool:
-        return "refusal" in g and request.form.get("_form", "") in ("", g.get("form", ""))
+        return "refusal" in g and self.sent
+
+    @property
+    def sent(self) -> bool:
+        """Whether this is the form that came back, refused or for a look at its effect."""
+        came_back = "refusal" in g or previewing()
+        return came_back and request.form.get("_form", "") in ("", g.get("form", ""))
 
     def id(self, name: str, form: str | None = None) -> str:
         return re.sub(r"\s", "_", f"{(g.get('form') if form is None else form) or 'field'}-{name}")
 
     def value(self, name: str, default: object = "") -> object:
         default = "" if default is None else default
-        return request.values.get(name, default) if self.refused else default
+        return request.values.get(name, default) if self.sent else default
 
     def chosen(self, name: str, value: object, default: bool) -> bool:
-        return str(value) in request.values.getlist(name) if self.refused else default
+        return str(value) in request.values.getlist(name) if self.sent else default
 
     def error(self, name: str) -> str | None:
         return g.refusal.fields.get(name) if self.refused else None

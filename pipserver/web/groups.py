@@ -1,81 +1,152 @@
 """Grouping reports of one fact so that they count once, from suggestions or by hand."""
 
-from itertools import chain
-
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
-from pipserver.challenge.previews import with_group, without_group
-from pipserver.ledger.rows import datum_named, read_data
+from pipserver.challenge.previews import with_group, with_setup
+from pipserver.errors import Refusal
+from pipserver.ledger.rows import datum_named, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios.duplicates import suggest
-from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of
-from pipserver.web import actor, allow, attempt, db, whole_number
-from pipserver.web.setup import done, opened
+from pipserver.scenarios.groups import (
+    LARGEST_GROUP,
+    dissolve_group,
+    dissolving,
+    group_data,
+    groups_of,
+    leave_group,
+    leaving,
+)
+from pipserver.web import actor, allow, db
+from pipserver.web.editing import done, must_be_as_seen
+from pipserver.web.forms import ReasonForm, Text, previewing, show_again
+from pipserver.web.paging import CARDS, Page
 
 blueprint = Blueprint("groups", __name__, url_prefix="/scenarios/<int:scenario_id>/groups")
 
-PER_PAGE = 20
+
+class GroupForm(ReasonForm):
+    label = Text()
+    names = Text(data_key="data")  # one a line
 
 
 @blueprint.get("")
 @allow.scenario_supervisor
-def index(scenario_id: int) -> ResponseReturnValue:
-    page, alike_page = whole_number("page"), whole_number("alike")
+def index(scenario_id: int) -> str:
+    page, alike_page = Page.requested(CARDS), Page.requested(CARDS, "alike")
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         groups, suggestions = list(groups_of(scenario.setup).items()), suggest(conn, scenario)
-        shown = groups[(page - 1) * PER_PAGE : page * PER_PAGE]
-        alike = suggestions[(alike_page - 1) * PER_PAGE : alike_page * PER_PAGE]
-        data = read_data(conn, scenario, chain(*(numbers for _, numbers in shown), *(one.data for one in alike)))
+        numbers = [number for _, members in page.of(groups) for number in members]
+        numbers += [number for suggestion in alike_page.of(suggestions) for number in suggestion.data]
+        data = read_data(conn, scenario, numbers)
     return render_template(
         "setup/groups.html",
         scenario=scenario,
         data=data,
-        groups=shown,
-        groups_pages=(page, len(groups), PER_PAGE),
-        suggestions=alike,
-        suggestions_pages=(alike_page, len(suggestions), PER_PAGE),
+        groups=groups,
+        page=page,
+        suggestions=suggestions,
+        alike_page=alike_page,
     )
 
 
-@blueprint.route("/new", methods=["GET", "POST"])
+@blueprint.get("/new")
 @allow.scenario_supervisor
 def group(scenario_id: int) -> ResponseReturnValue:
-    """`?datum=` may be given several times, to start from those data."""
-    scenario, form, preview = opened(scenario_id), request.form, None
-    numbers = [n for n in request.args.getlist("datum", int)[:LARGEST_GROUP] if 0 <= n < scenario.setup.size]
+    """`?datum=` may be given several times, to start from those data, and `?label=` names the group."""
     with db.read() as conn:
+        scenario = load_as_supervisor(conn, actor, scenario_id)
+        setup = scenario.setup
+        numbers = [number for number in request.args.getlist("datum", int)[:LARGEST_GROUP] if 0 <= number < setup.size]
         names = [row.name for row in read_data(conn, scenario, numbers).values()]
-        labels = [scenario.setup.groups[number] for number in numbers if number in scenario.setup.groups]
+        labels = [setup.groups[number] for number in numbers if number in setup.groups]
         label = request.args.get("label") or next(iter(labels + names), "")
-        if request.method == "POST" or len(numbers) > 1:
-            with attempt():
-                numbers = _named(conn, scenario) if request.method == "POST" else numbers
-                preview = with_group(conn, scenario, form.get("label", label), numbers)
-    if preview and request.method == "POST" and "preview" not in form:
-        with attempt():
-            with db.write() as tx:
-                after = group_data(tx, actor, scenario_id, form.get("label", label), numbers, form.get("reason", ""))
-            return done(scenario, after, "Grouped them. They now count once.", ".index")
-    return render_template("setup/group.html", scenario=scenario, label=label, names=names, preview=preview)
+        try:
+            preview = with_group(conn, scenario, label, numbers) if len(numbers) > 1 else None
+        except Refusal as refusal:
+            return show_again(refusal, _group_page, scenario, label, names)
+    return _group_page(scenario, label, names, preview)
 
 
-def _named(conn: Connection, scenario: Scenario) -> list[int]:
-    names = list(filter(str.strip, request.form.get("data", "").splitlines()))[: LARGEST_GROUP + 1]
-    return [datum_named(conn, scenario, name, "data").datum for name in names]
-
-
-@blueprint.route("/dissolve", methods=["GET", "POST"])
+@blueprint.post("/new")
 @allow.scenario_supervisor
-def dissolve(scenario_id: int) -> ResponseReturnValue:
-    scenario, label = opened(scenario_id), request.args.get("label", "")
-    if request.method == "POST":
-        with attempt():
-            with db.write() as tx:
-                after = dissolve_group(tx, actor, scenario_id, label, request.form.get("reason", ""))
-            return done(scenario, after, "Dissolved the group. Its data count separately again.", ".index")
+def save_group(scenario_id: int) -> ResponseReturnValue:
+    form = GroupForm.read()
+    try:
+        with db.read() as conn:
+            before = load_as_supervisor(conn, actor, scenario_id)
+            numbers = _numbers_of(conn, before, form.names)
+            if previewing():
+                return _group_page(before, preview=with_group(conn, before, form.label, numbers))
+        with db.write() as tx:
+            after = group_data(tx, actor, scenario_id, form.label, numbers, form.reason)
+    except Refusal as refusal:
+        return show_again(refusal, _group_page, before)
+    return done(before, after, "Grouped them. They now count once.", ".index")
+
+
+def _group_page(
+    scenario: Scenario, label: str = "", names: list[str] | None = None, preview: Scenario | None = None
+) -> str:
+    return render_template("setup/group.html", scenario=scenario, label=label, names=names or [], preview=preview)
+
+
+def _numbers_of(conn: Connection, scenario: Scenario, lines: str) -> list[int]:
+    names = [line for line in lines.splitlines() if line.strip()]
+    return [datum_named(conn, scenario, name, "data").datum for name in names[: LARGEST_GROUP + 1]]
+
+
+@blueprint.get("/dissolve")
+@allow.scenario_supervisor
+def dissolve(scenario_id: int) -> str:
+    label = request.args.get("label", "")
     with db.read() as conn:
-        preview = without_group(conn, scenario, label)
+        scenario = load_as_supervisor(conn, actor, scenario_id)
+        preview = with_setup(conn, scenario, *dissolving(scenario.setup, label))
     return render_template("setup/dissolve.html", scenario=scenario, label=label, preview=preview)
+
+
+@blueprint.post("/dissolve")
+@allow.scenario_supervisor
+def save_dissolution(scenario_id: int) -> ResponseReturnValue:
+    label = request.args.get("label", "")
+
+    def describe(scenario: Scenario) -> str:
+        members = read_data(tx, scenario, groups_of(scenario.setup).get(label, []))
+        return f"The group now holds {', '.join(f'“{row.name}”' for row in members.values())}."
+
+    try:
+        with db.write() as tx:
+            before = must_be_as_seen(tx, scenario_id, describe)
+            after = dissolve_group(tx, actor, scenario_id, label, ReasonForm.read().reason)
+    except Refusal as refusal:
+        return show_again(refusal, dissolve, scenario_id)
+    return done(before, after, "Dissolved the group. Its data count separately again.", ".index")
+
+
+@blueprint.get("/leave/<int:datum>")
+@allow.scenario_supervisor
+def leave(scenario_id: int, datum: int) -> str:
+    with db.read() as conn:
+        scenario = load_as_supervisor(conn, actor, scenario_id)
+        row = read_datum(conn, scenario, datum)
+        preview = with_setup(conn, scenario, *leaving(scenario.setup, datum))
+    return render_template("setup/leave_group.html", scenario=scenario, datum=row, preview=preview)
+
+
+@blueprint.post("/leave/<int:datum>")
+@allow.scenario_supervisor
+def save_leaving(scenario_id: int, datum: int) -> ResponseReturnValue:
+    def describe(scenario: Scenario) -> str:
+        label = scenario.setup.groups.get(datum)
+        return f"The datum is now in the group “{label}”." if label else "The datum is in no group."
+
+    try:
+        with db.write() as tx:
+            before = must_be_as_seen(tx, scenario_id, describe)
+            after = leave_group(tx, actor, scenario_id, datum, ReasonForm.read().reason)
+    except Refusal as refusal:
+        return show_again(refusal, leave, scenario_id, datum)
+    return done(before, after, "Took it out of the group. It counts by itself again.", ".index")

@@ -2,36 +2,34 @@
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
-from sqlalchemy import Connection
+from marshmallow import validate
 
-from pipserver.accounts.links import invite
-from pipserver.errors import Invalid
+from pipserver.accounts.links import Link, invite
+from pipserver.errors import Refusal
 from pipserver.http.context import site_url
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.ledger.setup import MemberRole
 from pipserver.scenarios.members import people_for, set_member
-from pipserver.web import actor, allow, attempt, db
-from pipserver.web.setup import done, opened
+from pipserver.web import actor, allow, db
+from pipserver.web.editing import done, must_be_as_seen
+from pipserver.web.forms import Form, Several, Text, show_again
 
-blueprint = Blueprint("members", __name__)
+blueprint = Blueprint("members", __name__, url_prefix="/scenarios/<int:scenario_id>/members")
 
-_ROLES: dict[str, MemberRole | None] = {"analyst": "analyst", "supervisor": "supervisor", "none": None}
+_ROLES_IN_WORDS = {"analyst": "an analyst here", "supervisor": "a supervisor here", None: "not a member"}
 
 
-@blueprint.route("/scenarios/<int:scenario_id>/members", methods=["GET", "POST"])
+class RolesForm(Form):
+    names = Several(data_key="name", validate=validate.Length(min=1, error="Choose at least one person."))
+    role = Text(validate=validate.OneOf(["analyst", "supervisor", "none"], error="Choose analyst or supervisor."))
+
+
+class InvitationForm(Form):
+    name = Text()
+
+
+@blueprint.get("")
 @allow.scenario_supervisor
-def index(scenario_id: int) -> ResponseReturnValue:
-    before, invited = opened(scenario_id), None
-    if request.method == "POST":
-        with attempt():
-            if request.form.get("_form") != "invite":
-                with db.write() as tx:
-                    after = _set_roles(tx, scenario_id)
-                return done(before, after, "Saved the members.", ".index")
-            with db.write() as tx:
-                link = invite(tx, actor, request.form.get("name", ""))
-                set_member(tx, actor, scenario_id, link.name, "analyst")
-            invited = link  # shown in this answer alone, since only its digest is kept
+def index(scenario_id: int, invited: Link | None = None) -> str:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         people = people_for(conn, scenario)
@@ -45,12 +43,30 @@ def index(scenario_id: int) -> ResponseReturnValue:
     )
 
 
-def _set_roles(tx: Connection, scenario_id: int) -> Scenario:
-    names, role = request.form.getlist("name"), request.form.get("role", "analyst")
-    if not names:
-        raise Invalid({"name": "Choose at least one person."})
-    if role not in _ROLES:
-        raise Invalid({"role": "Choose analyst or supervisor."})
-    for name in names:
-        scenario = set_member(tx, actor, scenario_id, name, _ROLES[role])
-    return scenario
+@blueprint.post("")
+@allow.scenario_supervisor
+def save(scenario_id: int) -> ResponseReturnValue:
+    try:
+        return _invite(scenario_id) if request.form.get("_form") == "invite" else _set_roles(scenario_id)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+
+
+def _invite(scenario_id: int) -> str:
+    with db.write() as tx:
+        link = invite(tx, actor, InvitationForm.read().name)
+        set_member(tx, actor, scenario_id, link.name, "analyst")
+    return index(scenario_id, link)  # shown in this answer alone, since only its digest is kept
+
+
+def _set_roles(scenario_id: int) -> ResponseReturnValue:
+    form = RolesForm.read()
+
+    def describe(scenario: Scenario) -> str:
+        return " ".join(f"{name} is {_ROLES_IN_WORDS[scenario.setup.members.get(name)]}." for name in form.names)
+
+    with db.write() as tx:
+        before = must_be_as_seen(tx, scenario_id, describe)
+        for name in form.names:
+            after = set_member(tx, actor, scenario_id, name, None if form.role == "none" else form.role)
+    return done(before, after, "Saved the members.", ".index")

@@ -1,52 +1,79 @@
 """The parameters behind the adjustment: pinning them, and adopting the latest fit."""
 
+from dataclasses import asdict
+
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.db.tables.ledger import entries
+from pipserver.errors import Refusal
 from pipserver.fitting.adopting import adopt_latest
 from pipserver.fitting.latest import is_in_force
 from pipserver.fitting.pins import pin
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.results.result import basis, sigma_h2
 from pipserver.scenarios.pins import parse_pins
-from pipserver.web import actor, allow, attempt, db
-from pipserver.web.setup import done, opened
+from pipserver.web import actor, allow, db
+from pipserver.web.editing import catch_up, done, supervised
+from pipserver.web.forms import ReasonForm, previewing, show_again
 
-blueprint = Blueprint("parameters", __name__)
+blueprint = Blueprint("parameters", __name__, url_prefix="/scenarios/<int:scenario_id>/parameters")
 
 _FITTING = [Event.ADOPTED.value, Event.PINNED.value, Event.IMPORTED.value]
 
 
-@blueprint.route("/scenarios/<int:scenario_id>/parameters", methods=["GET", "POST"])
+@blueprint.get("")
 @allow.scenario_supervisor
-def index(scenario_id: int) -> ResponseReturnValue:
-    scenario, form, preview = opened(scenario_id), request.form, None
-    setup, adopting = scenario.setup, form.get("_form") == "adopt"
-    if request.method == "POST":
-        with attempt():
-            pins = setup.pins if adopting else parse_pins(form)
-            if "preview" in form:
-                with db.read() as conn:
-                    preview = with_latest_fit(conn, scenario) if adopting else with_pins(conn, scenario, pins)
-            elif adopting:
-                return done(scenario, adopt_latest(db, actor, scenario_id), "Adopted the latest fit.", ".index")
-            else:
-                with db.write() as tx:
-                    after = pin(tx, actor, scenario_id, pins, form.get("reason", ""))
-                return done(scenario, after, "Saved the pins.", ".index")
+def index(scenario_id: int, preview: Scenario | None = None) -> str:
     with db.read() as conn:
+        scenario = load_as_supervisor(conn, actor, scenario_id)
+        setup = scenario.setup
         fitted = read_entries(conn, scenario, entries.c.event.in_(_FITTING), newest=1) if setup.fit else []
         error, is_latest = basis(conn, scenario), is_in_force(conn, setup)
     return render_template(
         "setup/parameters.html",
         scenario=scenario,
+        pins=_pins_as_typed(scenario),
         preview=preview,
-        adopting=adopting,
         error=error,
         sigma_h2=sigma_h2(setup),
         fitted=next(iter(fitted), None),
         is_latest=is_latest,
     )
+
+
+@blueprint.post("")
+@allow.scenario_supervisor
+def save(scenario_id: int) -> ResponseReturnValue:
+    try:
+        return _adopt(scenario_id) if request.form.get("_form") == "adopt" else _pin(scenario_id)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+
+
+def _adopt(scenario_id: int) -> ResponseReturnValue:
+    before = supervised(scenario_id)
+    if previewing():
+        with db.read() as conn:
+            preview = with_latest_fit(conn, before)
+        return index(scenario_id, preview)
+    return done(before, adopt_latest(db, actor, scenario_id), "Adopted the latest fit.", ".index")
+
+
+def _pin(scenario_id: int) -> ResponseReturnValue:
+    if previewing():
+        with db.read() as conn:
+            scenario = catch_up(conn, scenario_id, _pins_as_typed)
+            preview = with_pins(conn, scenario, parse_pins(request.form))
+        return index(scenario_id, preview)
+    with db.write() as tx:
+        before = catch_up(tx, scenario_id, _pins_as_typed)
+        after = pin(tx, actor, scenario_id, parse_pins(request.form), ReasonForm.read().reason)
+    return done(before, after, "Saved the pins.", ".index")
+
+
+def _pins_as_typed(scenario: Scenario) -> dict[str, str]:
+    return {name: "" if value is None else str(value) for name, value in asdict(scenario.setup.pins).items()}

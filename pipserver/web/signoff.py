@@ -6,13 +6,15 @@ from typing import Any
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from pipserver.errors import Refusal
 from pipserver.exports.report import file_name, policy, write_report
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.results.attention import concerns
 from pipserver.results.result import standing
 from pipserver.scenarios import closing
 from pipserver.trail.signings import reported, signings
-from pipserver.web import actor, allow, attempt, db, whole_number
+from pipserver.web import actor, allow, db, whole_number
+from pipserver.web.forms import show_again
 
 blueprint = Blueprint("signoff", __name__, url_prefix="/scenarios/<int:scenario_id>")
 
@@ -36,12 +38,13 @@ def index(scenario_id: int) -> str:
 def _do(
     scenario_id: int, done: str, use_case: Callable[..., Scenario], *given: Any, **named: Any
 ) -> ResponseReturnValue:
-    with attempt():
+    try:
         with db.write() as tx:
             use_case(tx, actor, scenario_id, *given, **named)
-        flash(done)
-        return redirect(url_for(".index", scenario_id=scenario_id))
-    return index(scenario_id)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    flash(done)
+    return redirect(url_for(".index", scenario_id=scenario_id))
 
 
 @blueprint.post("/sign-off")

@@ -13,6 +13,7 @@ from pipserver.accounts.actors import Role
 from pipserver.http import actor, allow, settings
 from pipserver.web.cookies import csrf_token
 from pipserver.web.forms import Typed
+from pipserver.web.zones import local_time, reader_zone
 
 _EVERYONE = set(Role)
 _SUPERVISORS = {Role.SUPERVISOR, Role.ADMIN}
@@ -41,6 +42,8 @@ def install(app: Flask) -> None:
         static=static,
         navigation=navigation,
         url_with=url_with,
+        local_time=local_time,
+        reader_zone=reader_zone,
     )
     app.jinja_env.globals["ui"] = app.jinja_env.get_template("ui.html").module
 

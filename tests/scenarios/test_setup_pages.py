@@ -118,13 +118,29 @@ def test_a_pasted_list_is_added_whole_or_refused_by_line(case, sam):
     url = f"/scenarios/{case.id}/data/new"
     reply = sam.post(url, data={"_form": "list", "lines": "new\r\n\r\nD1\r\nNEW"})
     assert re.fullmatch("Line 3: .*“D1”. Line 4: .*twice.", faults(reply)["lines"])
-    assert "Line 1: “03/04/2026” could mean" in faults(sam.post(url, data={"lines": "x\t\t\t03/04/2026"}))["lines"]
+    assert (
+        "Line 1, column time: “03/04/2026” could mean"
+        in faults(sam.post(url, data={"lines": "x\t\t\t03/04/2026"}))["lines"]
+    )
     assert "1,000" in faults(sam.post(url, data={"lines": "\n".join(map(str, range(1001)))}))["lines"]
     assert case.now.setup.size == 3
-    sam.post(url, data={"_form": "list", "lines": '"Quoted" echo\r\n007\tSeen\tRadar\t2026-04-03 14:30+02:00\r\n'})
+    sam.post(url, data={"_form": "list", "lines": "Radar echo\r\n007\r\n"})
+    assert [row.name for row in case.read(read_data, [3, 4]).values()] == ["Radar echo", "007"]
+
+
+def test_pasted_cells_are_shown_as_read_before_they_are_added(case, sam):
+    url = f"/scenarios/{case.id}/data/new"
+    cells = (
+        'Name\tDescription\tSource\tTime\r\n"Quoted" echo\r\n007\t"Seen,\r\n""twice"""\tRadar\t2026-04-03 14:30+02:00'
+    )
+    shown = sam.post(url, data={"_form": "list", "lines": cells})
+    assert "Add 2 data" in shown.text and case.now.setup.size == 3
+    checked = {"_form": "list", "checked": re.search(r'name="checked" value="(\w+)"', shown.text)[1]}
+    assert "Add 3 data" in sam.post(url, data=checked | {"lines": f"{cells}\r\nlate"}).text
+    sam.post(url, data=checked | {"lines": cells})
     assert [(row.name, row.description, row.source, row.time) for row in case.read(read_data, [3, 4]).values()] == [
         ('"Quoted" echo', "", "", None),
-        ("007", "Seen", "Radar", "2026-04-03T12:30:00.000000Z"),
+        ("007", 'Seen,\n"twice"', "Radar", "2026-04-03T12:30:00.000000Z"),
     ]
 
 
@@ -138,11 +154,12 @@ def known(*lrs):
 
 def test_a_datum_and_its_known_ratio_are_stored_together_or_not_at_all(db, sam):
     case = Case(db, priors=dict.fromkeys("abc", 1), data=0)
-    url, datum = f"/scenarios/{case.id}/data", {"_form": "one", "name": "Test"}
-    assert set(faults(sam.post(f"{url}/new", data=datum | known("", "0")))) == {"ratios.1.lr"}
-    assert set(faults(sam.post(f"{url}/new", data=datum | known("4", "")))) == {"ratios"}
+    url, datum = f"/scenarios/{case.id}/data", {"name": "Test"}
+    assert set(faults(sam.post(f"{url}/published", data=datum | known("", "0")))) == {"ratios.1.lr"}
+    assert set(faults(sam.post(f"{url}/published", data=datum | known("4", "")))) == {"ratios"}
+    assert set(faults(sam.post(f"{url}/published", data=datum | known("", "")))) == {"ratios.0.lr"}
     assert case.now.setup.size == 0
-    sam.post(f"{url}/new", data=datum | known("4:1", "5"))
+    sam.post(f"{url}/published", data=datum | known("4:1", "5"))
     assert case.probabilities("adjusted") == pytest.approx([0.4, 0.5, 0.1])
     assert 'value="4:1"' in sam.get(f"{url}/0/edit").text
     sam.post(f"{url}/0/edit", data={"_form": "known"} | known("", ""))
