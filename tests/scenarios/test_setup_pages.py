@@ -130,16 +130,15 @@ def test_a_pasted_list_is_added_whole_or_refused_by_line(case, sam):
 
 def test_pasted_cells_are_shown_as_read_before_they_are_added(case, sam):
     url = f"/scenarios/{case.id}/data/new"
-    cells = (
-        'Name\tDescription\tSource\tTime\r\n"Quoted" echo\r\n007\t"Seen,\r\n""twice"""\tRadar\t2026-04-03 14:30+02:00'
-    )
+    seen = '007\t"Seen,\r\n""twice"""\tRadar\t2026-04-03 14:30+02:00'
+    cells = f'Name\tDescription\tSource\tTime\r\nA "loud" echo\r\n{seen}'
     shown = sam.post(url, data={"_form": "list", "lines": cells})
     assert "Add 2 data" in shown.text and case.now.setup.size == 3
     checked = {"_form": "list", "checked": re.search(r'name="checked" value="(\w+)"', shown.text)[1]}
     assert "Add 3 data" in sam.post(url, data=checked | {"lines": f"{cells}\r\nlate"}).text
     sam.post(url, data=checked | {"lines": cells})
     assert [(row.name, row.description, row.source, row.time) for row in case.read(read_data, [3, 4]).values()] == [
-        ('"Quoted" echo', "", "", None),
+        ('A "loud" echo', "", "", None),
         ("007", 'Seen,\n"twice"', "Radar", "2026-04-03T12:30:00.000000Z"),
     ]
 
