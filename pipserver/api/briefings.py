@@ -1,6 +1,6 @@
 """Briefings: the present one, its reader, those that were issued, and whether there is evidence enough."""
 
-from typing import Any
+from typing import Any, get_args
 
 from marshmallow import Schema, fields, validate
 
@@ -8,7 +8,7 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, t
 from pipserver.api.describing import optional, required
 from pipserver.api.posteriors import AsOf, viewed
 from pipserver.briefings.briefing import brief
-from pipserver.briefings.enough import enough_evidence
+from pipserver.briefings.enough import Advice, enough_evidence
 from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, read_issued
 from pipserver.briefings.orders import compare_orders
 from pipserver.briefings.reader import set_reader
@@ -47,6 +47,11 @@ class BriefingDocument(Schema):
     rival = fields.String(required=True)
     probability = required(fields.Float, "The leader's adjusted posterior, on the whole evidence.")
     log_odds = required(fields.Float, "The same as natural log odds.")
+    ln_range = required(
+        fields.List, "The ends of its range; null in copies from 0.1.0.", fields.Float(), allow_none=True
+    )
+    ln_naive_odds = required(fields.Float, "The leader's naive log odds; likewise.", allow_none=True)
+    reached = required(fields.List, "The actions whose thresholds are met; likewise.", fields.String(), allow_none=True)
     ln_prior_odds = required(fields.Float, "Of the leader to its rival.")
     headline = fields.String(required=True)
     summary = fields.List(fields.String(), required=True)
@@ -115,12 +120,18 @@ class ReaderOrders(Schema):
 
 
 class EnoughEvidence(Schema):
-    decide = required(fields.Boolean, "False means keep collecting.")
-    hypothesis = required(fields.String, "The leader.")
-    rival = required(fields.String, "The other hypothesis that the data fit best.")
+    decide = required(fields.Boolean, "Whether `advice` is `decide`.")
+    advice = required(
+        fields.String,
+        "`closed` if the scenario is resolved, or was signed off short of the threshold.",
+        validate=validate.OneOf(get_args(Advice)),
+    )
+    hypothesis = required(fields.String, "The one whose threshold is in question.")
+    rival = required(fields.String, "The likeliest of the others.")
+    action = required(fields.String, "The decision in question; null if it is the reader's risk.", allow_none=True)
     ln_evidence = required(fields.Float, "Their log likelihood ratio over all data, without the prior.")
-    ln_needed = fields.Float(required=True)
-    further = required(fields.Integer, "About how many more data it should take, if that can be said.", allow_none=True)
+    ln_needed = required(fields.Float, "What that would have to be for the posterior to meet the threshold.")
+    further = required(fields.Integer, "About how many more data it should take, if it is true.", allow_none=True)
     false_alarm = fields.Float(required=True)
     miss = fields.Float(required=True)
     headline = fields.String(required=True)
@@ -200,6 +211,6 @@ def clear_reader(scenario_id: int) -> None:
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, EnoughEvidence)
 def enough(query: dict[str, Any], scenario_id: int) -> Any:
-    """Decide or keep collecting, by Wald's test at the reader's accepted risks."""
+    """Decide or keep collecting, by the adjusted posterior against the decisions, or else the reader's risk."""
     with db.read() as conn:
         return enough_evidence(conn, viewed(conn, scenario_id, query))

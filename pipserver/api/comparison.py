@@ -8,16 +8,20 @@ from pipserver.api import Blueprint, actor, allow, db
 from pipserver.api.describing import optional, required
 from pipserver.api.trail import TrailDifference, TrailEntry, TrailShift, as_entries
 from pipserver.ledger.scenario import load_as_supervisor
-from pipserver.trail.comparing import compare_points, movers
+from pipserver.trail.comparing import compare, movers
+from pipserver.trail.finding import find_period
 
 blueprint = Blueprint("comparison", __name__, description="Why the odds moved between two points in a trail.")
 
 
 class ComparisonQuery(Schema):
     first = optional(
-        fields.String, "An entry's number or a time. By default, the start.", data_key="from", load_default=""
+        fields.String,
+        "An entry's number, or a time, from its beginning. By default, the start.",
+        data_key="from",
+        load_default="",
     )
-    last = optional(fields.String, "Likewise. By default, the present.", data_key="to", load_default="")
+    last = optional(fields.String, "Likewise, to its end. By default, the present.", data_key="to", load_default="")
 
 
 class ComparisonMovement(TrailShift):
@@ -53,7 +57,7 @@ def show(query: dict[str, Any], scenario_id: int) -> Any:
     """The difference between two points, split by cause."""
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
-        comparison = compare_points(conn, scenario, **query)
+        comparison = compare(conn, scenario, *find_period(conn, scenario, **query))
         pair = comparison.pair()
         moved = movers(conn, comparison, pair)
     return {

@@ -30,8 +30,11 @@ class TrailQuery(Schema):
     analyst = optional(
         fields.String, "An analyst's name. Imports that hold their estimates are included.", load_default=""
     )
+    actor = optional(fields.String, "Who made the entry.", load_default="")
     kind = optional(fields.String, "A cause, or one event.", load_default="", validate=validate.OneOf(["", *KINDS]))
-    since = optional(fields.String, "A date or a time, in UTC unless it names a zone.", load_default="")
+    since = optional(
+        fields.String, "A date or a time, in UTC unless it names a zone such as Europe/Berlin.", load_default=""
+    )
     until = optional(fields.String, "Likewise. A date takes in the whole of that day.", load_default="")
     before = optional(fields.Integer, "Only entries below this number.", validate=validate.Range(1))
     limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
@@ -89,11 +92,12 @@ class TrailDatum(Schema):
     number = required(fields.Integer, "From 0.")
     datum = required(fields.String, "Its name at that entry.")
     estimates = required(fields.List, "Those that the entry stored.", fields.Nested(TrailEstimate))
+    replaced = required(fields.List, "The estimates that those took the place of.", fields.Nested(TrailEstimate))
     ln_odds = required(fields.List, "For an import, as if its data came one at a time.", fields.Nested(TrailShift))
 
 
 class TrailTime(Schema):
-    time = required(fields.String, "A date alone means the end of that day, in UTC.")
+    time = required(fields.String, "A date alone means the end of that day, in UTC unless it names a zone.")
 
 
 def by_name(scenario: Scenario, each: list[Shift]) -> list[dict[str, Any]]:
@@ -118,7 +122,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         datum = datum_named(conn, scenario, query["datum"], "datum").datum if query["datum"] else None
-        wanted = Filter(datum, *(query[name] for name in Filter._fields[1:]))
+        wanted = Filter(datum, query["analyst"], query["actor"], query["kind"], query["since"], query["until"])
         page = read_trail(conn, scenario, wanted, query["limit"], query.get("before"))
     older = page.has_older and urlencode(request.args.to_dict() | {"before": page.steps[-1].entry.seq})
     return {"items": as_entries(scenario, page.steps), "next": f"{request.path}?{older}" if older else None}
@@ -149,6 +153,7 @@ def data(paging: dict[str, Any], scenario_id: int, seq: int) -> Any:
     items = (
         {"number": one.datum.datum, "datum": one.datum.name, "ln_odds": by_name(new, each)}
         | {"estimates": [described(new.setup, row) for row in one.estimates]}
+        | {"replaced": [described(new.setup, row) for rows in one.replaced for row in rows]}
         for one, each in zip(arrived, shifts(new, [(one.before, one.after) for one in arrived]), strict=True)
     )
     return paged(items, len(numbers), paging)

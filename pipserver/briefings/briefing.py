@@ -10,14 +10,14 @@ from sqlalchemy import Connection
 
 from pipserver.briefings.items import Item, describe_items
 from pipserver.briefings.reader import reader_of
-from pipserver.inference.briefing.selection import MOST_ITEMS, Selection, select
+from pipserver.inference.briefing.selection import CONCLUSIVE_ODDS, MOST_ITEMS, Selection, select
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.inference.panel import Floats, Ints
-from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.display import count, odds, percent
 from pipserver.notation.excerpts import shorten
 from pipserver.results.facts import Facts, read_facts
+from pipserver.results.result import Call, Odds, calls, leading, standing
 
 _OTHERS_NAMED = 3
 
@@ -50,6 +50,10 @@ class Briefing(Struct, frozen=True):
     rest_for: Total
     rest_against: Total
     disclosure: list[tuple[str, str]]  # a label and a sentence
+    # Copies that were issued by version 0.1.0 lack the rest.
+    ln_range: tuple[float, float] | None = None  # of `log_odds`
+    ln_naive_odds: float | None = None
+    reached: list[str] | None = None  # the actions whose thresholds are met
 
 
 def choose(scenario: Scenario, facts: Facts) -> Selection:
@@ -60,7 +64,8 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
     facts = read_facts(conn, scenario)
     chosen = choose(scenario, facts)
     leader, rival = scenario.setup.names[chosen.leader], scenario.setup.names[chosen.rival]
-    whole = log_odds(scenario.setup.log_prior + scenario.totals.adjusted)
+    every = standing(scenario)
+    ahead, decided = every[chosen.leader], calls(scenario, every)
     shown = np.concatenate([chosen.supporting, chosen.contrary])
     described = describe_items(conn, scenario, facts, chosen, shown)
     items, contrary = described[: len(chosen.supporting)], described[len(chosen.supporting) :]
@@ -74,10 +79,10 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         leader=leader,
         rival=rival,
         probability=float(np.exp(scenario.posterior().adjusted[chosen.leader])),
-        log_odds=float(whole[chosen.leader]),
+        log_odds=ahead.adjusted,
         ln_prior_odds=chosen.prior,
         headline=_headline(chosen, leader),
-        summary=_summary(scenario, chosen, whole),
+        summary=[*_figures(chosen, every), *_grounds(chosen, every), *_decisions(decided)],
         items=items,
         contrary=contrary,
         strongest_contrary=contrary[0] if contrary else None,
@@ -89,6 +94,9 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         rest_for=rest[0],
         rest_against=rest[1],
         disclosure=_disclosure(scenario, facts, chosen, shown),
+        ln_range=(ahead.low, ahead.high),
+        ln_naive_odds=ahead.naive,
+        reached=[call.decision.action for call in decided if call.adjusted_met],
     )
 
 
@@ -111,43 +119,73 @@ def _headline(chosen: Selection, leader: str) -> str:
     return f"“{leader}” is likeliest, but not because of the evidence"
 
 
-def _summary(scenario: Scenario, chosen: Selection, whole: Floats) -> list[str]:
-    setup, net = scenario.setup, float(chosen.evidence.sum())
-    leader, rival = (_quoted(setup.names[place]) for place in (chosen.leader, chosen.rival))
-    chance = percent(whole[chosen.leader])
+def _figures(chosen: Selection, every: list[Odds]) -> list[str]:
+    """The posterior with its range, and the naive figure where that would lead to another verdict."""
+    leader, rival = every[chosen.leader], every[chosen.rival]
+    name, chance, low, high = _quoted(leader.name), percent(leader.adjusted), percent(leader.low), percent(leader.high)
+    within = f", in a range of {low} to {high}" if low != high else ""
     if chosen.tied:
-        said = [f"{leader} and {rival} are tied, at {chance} each."]
+        said = [f"{name} and {_quoted(rival.name)} are tied, at {chance} each{within}."]
     else:
         said = [
-            f"Taking everything into account, the probability of {leader} is {chance}.",
-            f"Its strongest rival, {rival}, has {percent(whole[chosen.rival])}.",
+            f"Taking everything into account, the probability of {name} is {chance}{within}.",
+            f"Its strongest rival, {_quoted(rival.name)}, has {percent(rival.adjusted)}.",
         ]
-    if others := [place for place in np.argsort(-whole, kind="stable") if place not in (chosen.leader, chosen.rival)]:
-        named = ", ".join(
-            f"{_quoted(setup.names[place])} ({percent(whole[place])})" for place in others[:_OTHERS_NAMED]
-        )
-        more = f" and {len(others) - _OTHERS_NAMED} more" if len(others) > _OTHERS_NAMED else ""
-        said.append(f"Also considered: {named}{more}.")
+    if others := [every[place] for place in leading(every) if place not in (chosen.leader, chosen.rival)]:
+        named = ", ".join(f"{_quoted(one.name)} ({percent(one.adjusted)})" for one in others[:_OTHERS_NAMED])
+        said.append(f"Also considered: {named}{_and_more(len(others) - _OTHERS_NAMED)}.")
     if not chosen.conclusive:
         said.append("A verdict takes 90%.")
+    elif not meets(leader.low, CONCLUSIVE_ODDS):
+        said.append("The range reaches below the 90% that a verdict takes.")
 
-    if not len(chosen.evidence):
-        said.append("No data count yet, so these are only the starting odds.")
-    elif not chosen.evidence.any():
-        said.append(f"None of the data tell {leader} from {rival}.")
-    elif net < -ROUNDING:
-        outcome = "just cancel them" if chosen.tied else "outweigh them"
-        said.append(f"On balance the data favour {rival}, but the starting odds {outcome}.")
-    elif net <= ROUNDING:
-        said.append("The data on the two sides cancel out.")
-    elif chosen.conclusive and chosen.prior > net:
-        said.append("This owes more to the starting odds than to the data.")
-
-    met = [d.action for d in setup.live_decisions if meets(whole[setup.active.index(d.hypothesis)], d.odds)]
-    if met:
-        more = f" and {len(met) - 1} more" if len(met) > 1 else ""
-        said.append(f"The odds have reached the level set for {_quoted(met[0])}{more}.")
+    naive_leader = max(every, key=lambda one: one.naive)
+    if meets(naive_leader.naive, CONCLUSIVE_ODDS):
+        if not (chosen.conclusive and naive_leader == leader):
+            figure = f"{_quoted(naive_leader.name)}, at {percent(naive_leader.naive)}"
+            said.append(f"Taking every estimate as exact would give a verdict for {figure}.")
+    elif chosen.conclusive:
+        said.append(f"Taking every estimate as exact would give it {percent(leader.naive)}, and no verdict.")
     return said
+
+
+def _grounds(chosen: Selection, every: list[Odds]) -> list[str]:
+    """A warning where the result owes little or nothing to the data."""
+    leader, rival, net = _quoted(every[chosen.leader].name), _quoted(every[chosen.rival].name), chosen.evidence.sum()
+    if not len(chosen.evidence):
+        return ["No data count yet, so these are only the starting odds."]
+    if not chosen.evidence.any():
+        return [f"None of the data tell {leader} from {rival}."]
+    if net < -ROUNDING:
+        outcome = "just cancel them" if chosen.tied else "outweigh them"
+        return [f"On balance the data favour {rival}, but the starting odds {outcome}."]
+    if net <= ROUNDING:
+        return ["The data on the two sides cancel out."]
+    if chosen.conclusive and chosen.prior > net:
+        return ["This owes more to the starting odds than to the data."]
+    return []
+
+
+def _decisions(decided: list[Call]) -> list[str]:
+    """The levels that are reached, and the first that the naive figure would settle the other way."""
+    said = []
+    if met := [call for call in decided if call.adjusted_met]:
+        doubt = ", though the range reaches below it" if met[0].spanned else ""
+        actions = _quoted(met[0].decision.action) + _and_more(len(met) - 1)
+        said.append(f"The odds have reached the level set for {actions}{doubt}.")
+    elif decided:
+        nearest = min(decided, key=lambda call: call.threshold - call.on.adjusted)
+        level = f"{percent(nearest.threshold)} on {_quoted(nearest.on.name)}"
+        said.append(f"The level set for {_quoted(nearest.decision.action)}, {level}, is not reached.")
+    if call := next((call for call in decided if call.verdict == "reversed"), None):
+        figure = f"{_quoted(call.on.name)} would have {percent(call.on.naive)}"
+        side = "enough" if call.naive_met else "too little"
+        said.append(f"With every estimate taken as exact, {figure}: {side} for {_quoted(call.decision.action)}.")
+    return said
+
+
+def _and_more(number: int) -> str:
+    return f" and {number} more" if number > 0 else ""
 
 
 def _disclosure(scenario: Scenario, facts: Facts, chosen: Selection, shown: Ints) -> list[tuple[str, str]]:

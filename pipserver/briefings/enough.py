@@ -1,76 +1,108 @@
-"""Enough evidence? Wald's sequential test on the adjusted evidence, at the reader's accepted risks."""
+"""Enough evidence? It follows the adjusted posterior: to the supervisor's thresholds, or else to the reader's risk."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.briefings.reader import ASSUMED_READER, describe_risks, reader_of
-from pipserver.inference.briefing.selection import CONCLUSIVE_ODDS
-from pipserver.inference.briefing.sequential import expected_further, sprt_bounds
-from pipserver.inference.decisions.tolerance import ROUNDING, meets
+from pipserver.briefings.reader import ASSUMED_READER, reader_of
+from pipserver.inference.briefing.sequential import expected_further
+from pipserver.inference.decisions.tolerance import ROUNDING
 from pipserver.inference.model.equation4 import sigma_h2_from
-from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Decision
 from pipserver.ledger.terms import read_terms
-from pipserver.notation.display import count, odds, percent
+from pipserver.notation.display import count, percent
+from pipserver.results.result import Call, call_on, calls, leading, standing
 
 _RECENT = 512
 
+Advice = Literal["decide", "collect", "closed"]
+
 
 class Enough(NamedTuple):
-    decide: bool
-    hypothesis: str  # the one that leads the adjusted posterior
-    rival: str  # the other one that the data fit best
+    advice: Advice
+    hypothesis: str  # the one whose threshold is in question
+    rival: str  # the likeliest of the others
+    action: str | None  # None if the threshold is the reader's, and not a decision's
     ln_evidence: float  # for the first against the second, without the prior
-    ln_needed: float
+    ln_needed: float  # what that would have to be, to meet the threshold
     further: int | None  # about how many more data it should take
     false_alarm: float
     miss: float
     headline: str
     explanation: str
 
+    @property
+    def decide(self) -> bool:
+        return self.advice == "decide"
+
 
 def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
     """It reads the totals and the latest few rated data, so it costs the same at any size."""
-    setup, total = scenario.setup, scenario.totals.adjusted
-    reader, posterior = reader_of(setup) or ASSUMED_READER, setup.log_prior + total
-    leader = int(posterior.argmax())
-    rival = int(np.where(np.arange(len(total)) == leader, -np.inf, total).argmax())
-    evidence, whole = float(total[leader] - total[rival]), float(log_odds(posterior)[leader])
-    lower, upper = sprt_bounds(reader.false_alarm, reader.miss)
-    decide, further = evidence >= upper - ROUNDING, None
-    first, second = (f"“{setup.names[place]}”" for place in (leader, rival))
-    ahead, behind, needed = (first, second, upper) if evidence >= 0 else (second, first, -lower)
-    said = [
-        f"The data alone stand at {odds(abs(evidence))} for {ahead} against {behind}.",
-        f"With {describe_risks(reader)}, deciding takes {odds(needed)}.",
-    ]
-    if not scenario.totals.counted:
-        said[0] = "No data count yet."
-    elif decide:
-        if not meets(whole, CONCLUSIVE_ODDS):
-            said.append(f"With the prior, though, {first} has only {percent(whole)}.")
-    elif evidence <= lower:
-        said.append(f"That is enough, but the prior outweighs it and {first} still leads. Check the prior.")
-    elif variance := _recent_variance(conn, scenario, leader, rival):
-        lead = float(posterior[leader] - posterior[rival])
-        further = round(float(f"{expected_further(evidence, variance, lead, reader.false_alarm, reader.miss):.2g}"))
-        said.append(f"It should take about {count(further, 'more datum', 'more data')} as telling as the recent ones.")
+    setup, reader = scenario.setup, reader_of(scenario.setup) or ASSUMED_READER
+    call = _in_question(scenario, reader.false_alarm)
+    place = setup.active.index(call.on.number)
+    rival = next(other for other in leading(standing(scenario)) if other != place)
+    evidence = float(scenario.totals.adjusted[place] - scenario.totals.adjusted[rival])
+    gap, name, action = call.threshold - call.on.adjusted, f"“{call.on.name}”", call.decision.action
+
+    needs = (
+        f"“{action}” takes" if action else f"a {100 * reader.false_alarm:.6g}% risk of a false alarm allows deciding at"
+    )
+    said = [f"{name} stands at {percent(call.on.adjusted)}, and {needs} {percent(call.threshold)}."]
+    advice: Advice
+    further = None
+    if setup.status == "resolved":
+        advice, headline, said = "closed", "The question is closed", ["The scenario is resolved."]
+    elif call.adjusted_met and (scenario.totals.counted or action):
+        advice, headline = "decide", f"Enough for “{action}”" if action else f"Decide for {name}"
+        if evidence <= ROUNDING:
+            said.append("That comes from the prior, and not from the data.")
+        if call.spanned:
+            said.append(f"The range reaches down to {percent(call.on.low)}, so more evidence would make it firmer.")
+    elif setup.status == "signed":
+        advice, headline = "closed", "Signed off without enough to decide"
     else:
-        said.append("The recent data do not tell these two apart, so more of the same will not settle it.")
+        advice, headline = "collect", "Keep collecting"
+        if not scenario.totals.counted:
+            said = ["No data count yet."]
+        elif variance := _recent_variance(conn, scenario, place, rival):
+            further = round(float(f"{expected_further(gap, variance):.2g}"))
+            more = count(further, "more datum", "more data")
+            said.append(f"If it is true, that should take about {more} as telling as the recent ones.")
+        else:
+            said.append(
+                f"The recent data do not tell it from “{setup.names[rival]}”, so more of the same will not settle it."
+            )
     return Enough(
-        decide=decide,
-        hypothesis=setup.names[leader],
+        advice=advice,
+        hypothesis=call.on.name,
         rival=setup.names[rival],
+        action=action or None,
         ln_evidence=evidence,
-        ln_needed=upper,
+        ln_needed=evidence + gap,
         further=further,
         false_alarm=reader.false_alarm,
         miss=reader.miss,
-        headline=f"Decide for {first}" if decide else "Keep collecting",
+        headline=headline,
         explanation=" ".join(said),
     )
+
+
+def _in_question(scenario: Scenario, false_alarm: float) -> Call:
+    """The highest threshold that is met, or else the nearest that is not.
+
+    A leader without a decision of its own is held to the reader's risk, unless the data bring a decision nearer.
+    """
+    every = standing(scenario)
+    decided, leader = calls(scenario, every), every[leading(every)[0]]
+    if met := [call for call in decided if call.adjusted_met]:
+        return max(met, key=lambda call: call.threshold)
+    by_risk = call_on(leader, Decision(leader.number, (1 - false_alarm) / false_alarm, ""))
+    in_reach = [call for call in decided if call.on == leader or call.on.adjusted >= call.on.prior - ROUNDING]
+    candidates = in_reach or ([by_risk] if by_risk.adjusted_met or not decided else decided)
+    return min(candidates, key=lambda call: call.threshold - call.on.adjusted)
 
 
 def _recent_variance(conn: Connection, scenario: Scenario, leader: int, rival: int) -> float:

@@ -38,13 +38,15 @@ class Issued(NamedTuple):
 
 
 def issue_briefing(tx: Connection, actor: Actor, scenario_id: int, recipient: str, seen: int | None = None) -> Issued:
-    """`seen` is the entry that the issuer's copy described. That copy is issued, unless its verdict no longer holds."""
+    """`seen` is the entry that the issuer's copy described. That copy is issued, unless it would now mislead."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     recipient, briefing = clean_name(recipient, "recipient"), brief(tx, scenario)
     if seen is not None and seen != scenario.head:
-        verdict_now, briefing = briefing.verdict, brief(tx, as_of(tx, scenario, seen))
-        if briefing.verdict != verdict_now:
-            raise Conflict("The verdict has changed since you looked. Read the briefing again, then issue it.")
+        present, briefing = briefing, brief(tx, as_of(tx, scenario, seen))
+        if changes := overtaken(briefing, present):
+            raise Conflict(
+                f"The briefing has changed since you looked. {' '.join(changes)} Read it again, then issue it."
+            )
     for last in list_issued(tx, scenario, 1):
         if (last.issuer, last.recipient, last.briefing.entry) == (actor.name, recipient, briefing.entry):
             return last  # a double submit
@@ -53,6 +55,21 @@ def issue_briefing(tx: Connection, actor: Actor, scenario_id: int, recipient: st
     summary = f"Issued a briefing to {recipient}: {verdict}, showing {shown} as of entry {briefing.entry:,}."
     after = record(tx, scenario, Act(actor, Event.BRIEFED, summary, details=Details(recipient, briefing)))
     return read_issued(tx, after, after.head)
+
+
+def overtaken(then: Briefing, now: Briefing) -> list[str]:
+    """What an earlier briefing would have its reader conclude that no longer holds, in sentences."""
+    said = []
+    if then.verdict != now.verdict:
+        said.append(f"The verdict has changed: it is now {f'“{now.verdict}”' if now.verdict else 'inconclusive'}.")
+    elif then.headline != now.headline:
+        said.append(f"It now opens: {now.headline}.")
+    if then.reached is not None and now.reached is not None:
+        said += [
+            f"The level for “{action}” is no longer reached." for action in then.reached if action not in now.reached
+        ]
+        said += [f"The level for “{action}” is now reached." for action in now.reached if action not in then.reached]
+    return said
 
 
 def read_issued(conn: Connection, scenario: Scenario, seq: int) -> Issued:

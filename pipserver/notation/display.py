@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
+
+from pipserver.notation.times import is_date
 
 _LN10 = math.log(10)
 _SUPERSCRIPT = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -58,15 +61,14 @@ def count(number: int, one: str, many: str = "") -> str:
 
 def moment(stamp: str, seconds: bool = False, zone: tzinfo = UTC) -> str:
     """A stored time, always with its zone: `2026-04-03 14:30 CEST`. A date without a time is the same everywhere."""
-    if "T" not in stamp:
-        return stamp
-    try:
-        local = datetime.fromisoformat(stamp).astimezone(zone)
-    except OverflowError:  # within hours of the year 1 or 9999
-        local = datetime.fromisoformat(stamp)
+    local = datetime.fromisoformat(stamp)
+    if is_date(local):
+        return stamp[:10]
+    with suppress(OverflowError):  # within hours of the year 1 or 9999
+        local = local.astimezone(zone)
     clock = local.replace(tzinfo=None).isoformat(" ", "seconds" if seconds else "minutes")
     name = local.tzname() or ""
-    return f"{clock} {name if name.isalpha() else 'UTC' + name}"
+    return f"{clock} {'UTC' + name if name.startswith(('+', '-')) else name}"
 
 
 def columns(rows: Sequence[Sequence[str]], words: int = 1) -> str:

@@ -43,14 +43,15 @@ def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
         row.analyst for row in rows if estimate_key(number, row.analyst or "", row.repeat) in setup.confirmed_estimates
     }
     group = [other for other, label in setup.groups.items() if label == setup.groups.get(number) and other != number]
+    term = read_terms(conn, scenario, number, number + 1)[0]
     return Account(
         datum=datum,
         earlier_wordings=[row for row in read_wordings(conn, scenario, [number]) if row != datum],
         grouped_with=list(read_data(conn, scenario, group[:_GROUP_SHOWN]).values()),
         sittings=list(map(Sitting, rows, map(Standing, evidence.standing), evidence.inconsistency.tolist())),
-        term=read_terms(conn, scenario, number, number + 1)[0],
+        term=term,
         explanation=explanation,
-        why=_in_a_sentence(explanation),
+        why="It is left out, so it moves neither posterior." if term["excluded"] else _in_a_sentence(explanation),
         confirmed=confirmed,
     )
 

@@ -15,6 +15,7 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
+from pipserver.notation import display
 
 
 class Odds(NamedTuple):
@@ -25,7 +26,7 @@ class Odds(NamedTuple):
     prior: float
     naive: float
     adjusted: float
-    low: float  # the 95% interval of `adjusted`
+    low: float  # the range of `adjusted`
     high: float
 
 
@@ -41,6 +42,31 @@ class Call(NamedTuple):
     @property
     def threshold(self) -> float:
         return math.log(self.decision.odds)
+
+    @property
+    def spanned(self) -> bool:
+        """Whether the range has the threshold inside it."""
+        return bool(meets(self.on.low, self.decision.odds) != meets(self.on.high, self.decision.odds))
+
+    @property
+    def outcome(self) -> str:
+        """Met or not, in a sentence."""
+        threshold = f"The threshold of {display.odds(self.threshold)} on “{self.on.name}”"
+        met = "met" if self.adjusted_met else "not met"
+        return f"{threshold} is {met}: the odds are {display.odds(self.on.adjusted)}."
+
+    @property
+    def firmness(self) -> str:
+        """How firm that is, in a sentence or two."""
+        low, high, naive = (display.odds(value) for value in (self.on.low, self.on.high, self.on.naive))
+        said = []
+        if self.verdict == "reversed":
+            said.append(f"Taken as exact, the estimates would {'meet' if self.naive_met else 'miss'} it, at {naive}.")
+        if self.spanned:
+            said.append(f"It could be otherwise: the range, {low} to {high}, spans the threshold.")
+        elif low != high:
+            said.append(f"The whole range, {low} to {high}, lies {'above' if self.adjusted_met else 'below'} it.")
+        return " ".join(said)
 
 
 def probability(log_odds: float) -> float:
@@ -60,14 +86,13 @@ def leading(odds: list[Odds]) -> list[int]:
 
 
 def calls(scenario: Scenario, odds: list[Odds]) -> list[Call]:
-    found = []
-    for decision in scenario.setup.live_decisions:
-        on = odds[scenario.setup.active.index(decision.hypothesis)]
-        naive, adjusted = meets([on.naive, on.adjusted], decision.odds).tolist()
-        found.append(
-            Call(decision, on, naive, adjusted, verdict(on.naive, on.adjusted, (on.low, on.high), decision.odds))
-        )
-    return found
+    setup = scenario.setup
+    return [call_on(odds[setup.active.index(decision.hypothesis)], decision) for decision in setup.live_decisions]
+
+
+def call_on(on: Odds, decision: Decision) -> Call:
+    naive, adjusted = meets([on.naive, on.adjusted], decision.odds).tolist()
+    return Call(decision, on, naive, adjusted, verdict(on.naive, on.adjusted, (on.low, on.high), decision.odds))
 
 
 def sigma_h2(setup: Setup) -> float:

@@ -21,6 +21,20 @@ class Course(NamedTuple):
     adjusted: Floats
 
 
+class Line(NamedTuple):
+    """One datum in the table of data, for one hypothesis against another."""
+
+    datum: DatumRow
+    share: float
+    excluded: bool
+    raters: int
+    variance: float
+    naive: float  # its log ratios
+    adjusted: float
+    naive_after: float  # the first hypothesis's log odds after it
+    adjusted_after: float
+
+
 class Stretch(NamedTuple):
     """Consecutive data, with their terms and each hypothesis's log odds after each."""
 
@@ -28,6 +42,23 @@ class Stretch(NamedTuple):
     terms: TermArray
     naive: Floats
     adjusted: Floats
+
+    def lines(self, first: int, second: int) -> list[Line]:
+        """For the hypotheses at these two places."""
+        return [
+            Line(
+                datum=datum,
+                share=float(term["share"]),
+                excluded=bool(term["excluded"]),
+                raters=int(term["raters"]),
+                variance=float(term["variance"]),
+                naive=float(term["naive"][first] - term["naive"][second]),
+                adjusted=float(term["adjusted"][first] - term["adjusted"][second]),
+                naive_after=float(self.naive[place, first]),
+                adjusted_after=float(self.adjusted[place, first]),
+            )
+            for place, (datum, term) in enumerate(zip(self.data, self.terms, strict=True))
+        ]
 
 
 def _sums(terms: TermArray) -> Floats:

@@ -10,7 +10,7 @@ from pipserver.inference.decisions.tolerance import meets, what_if_log_odds
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
-from pipserver.notation.display import figure, odds
+from pipserver.notation.display import figure
 from pipserver.results.result import Call, Odds, calls, leading, sigma_h2, standing, tolerance, what_if_inputs
 
 _ROWS, _POINTS_A_ROW = 20, 5
@@ -28,8 +28,12 @@ class Tolerance(NamedTuple):
     tolerable: float | None  # the least σ_L² that changes naive PIP's decision
     fitted: float  # the one σ_L² that is equivalent to the error in force
     curve: list[Point]
-    verdict: str  # in a sentence
     margin: str  # `tolerable` in a sentence
+
+    @property
+    def verdict(self) -> str:
+        """Met or not, and how firmly, in words."""
+        return f"{self.call.outcome} {self.call.firmness}".strip() if self.call else ""
 
     @property
     def table(self) -> list[Point]:
@@ -54,8 +58,8 @@ def _tolerance(scenario: Scenario, terms: TermArray, on: Odds, call: Call | None
     met = meets(log_odds, call.decision.odds).tolist() if call else [None] * len(errors)
     curve = list(map(Point, (float(f"{error:.10g}") for error in errors), log_odds.tolist(), met))
     if not call:
-        return Tolerance(on, None, None, fitted, curve, "", "")
-    return Tolerance(on, call, tolerable, fitted, curve, _verdict(call), _margin(scenario, call, tolerable, fitted))
+        return Tolerance(on, None, None, fitted, curve, "")
+    return Tolerance(on, call, tolerable, fitted, curve, _margin(scenario, call, tolerable, fitted))
 
 
 def _equivalent_error(terms: TermArray) -> float:
@@ -68,17 +72,6 @@ def _equivalent_error(terms: TermArray) -> float:
 def _round_up(value: float) -> float:
     unit = 10.0 ** math.floor(math.log10(value))
     return next(step * unit for step in (1, 2, 4, 5, 10) if step * unit >= value * (1 - 1e-9))
-
-
-def _verdict(call: Call) -> str:
-    on = call.on
-    opening = f"The threshold of {odds(call.threshold)} on “{on.name}” is {'met' if call.adjusted_met else 'not met'}"
-    if call.verdict == "reversed":
-        return f"{opening}: allowing for error takes the odds across it, from {odds(on.naive)} to {odds(on.adjusted)}."
-    if call.verdict == "fragile":
-        span = f"{odds(on.low)} to {odds(on.high)}"
-        return f"{opening}, but not safely: the odds are {odds(on.adjusted)}, and could be anywhere from {span}."
-    return f"{opening}, with or without allowing for error: the odds are {odds(on.adjusted)}."
 
 
 def _margin(scenario: Scenario, call: Call, tolerable: float | None, fitted: float) -> str:

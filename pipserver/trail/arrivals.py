@@ -12,11 +12,14 @@ from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.posterior import log_posterior
 from pipserver.ledger.events import Event
 from pipserver.ledger.format import MARK
-from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_estimates, read_wordings
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, read_data, read_estimates, read_wordings
 from pipserver.ledger.scenario import Posterior, Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import contributions
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.trail.steps import Step
+
+_Histories = dict[tuple[int, str | None], list[EstimateRow]]  # by datum and analyst
 
 
 class Arrival(NamedTuple):
@@ -24,6 +27,7 @@ class Arrival(NamedTuple):
     worded: bool  # whether this entry gave it its wording
     former: DatumRow | None  # the wording that this one replaced
     estimates: list[EstimateRow]
+    replaced: list[list[EstimateRow]]  # for each of those, the ones that it took the place of
     before: Posterior
     after: Posterior
 
@@ -41,17 +45,46 @@ def arrivals(conn: Connection, old: Scenario, new: Scenario, step: Step, numbers
     entry = step.entry
     imported = step.event is Event.IMPORTED
     owner = (msgspec.json.decode(entry.details or "")["batch"], 0) if imported else (0, entry.seq)
-    estimates = defaultdict(list)
-    for row in read_estimates(conn, new, numbers):
-        if (row.batch, row.entry) == owner:
+    estimates, replaced = defaultdict(list), defaultdict(list)
+    earlier: _Histories = defaultdict(list)
+    for row in not_withdrawn(new.setup, read_estimates(conn, new, numbers)):
+        theirs = earlier[row.datum, row.analyst]
+        if (0 if row.entry else row.batch, row.entry) == owner:
             estimates[row.datum].append(row)
+            replaced[row.datum].append(_replaced_by(row, theirs))
+        theirs.append(row)
     worded = {row.datum for row in read_wordings(conn, new, numbers) if (row.batch, row.entry) == owner}
     data, former = read_data(conn, new, numbers), read_data(conn, old, worded)
     course = _course(conn, old, new, step, numbers) if imported else [(step.before, step.after)] * len(numbers)
     return [
-        Arrival(data[number], number in worded, former.get(number), estimates[number], *ends)
+        Arrival(data[number], number in worded, former.get(number), estimates[number], replaced[number], *ends)
         for number, ends in zip(numbers, course, strict=True)
     ]
+
+
+def replaced_in(conn: Connection, scenario: Scenario, steps: list[Step]) -> dict[int, list[EstimateRow]]:
+    """What each correction, revision or changed known ratio among these steps took the place of, by entry."""
+    replacing = [step.entry for step in steps if step.event in (Event.CORRECTION, Event.REVISION, Event.KNOWN)]
+    rows = read_estimates(conn, scenario, {entry.datum for entry in replacing if entry.datum is not None})
+    found = {}
+    earlier: _Histories = defaultdict(list)
+    for row in rows:
+        theirs = earlier[row.datum, row.analyst]
+        gone = {batch for batch, (head, _) in scenario.setup.withdrawn_at.items() if head < row.entry}
+        found[row.entry] = _replaced_by(row, [one for one in theirs if one.batch not in gone])
+        theirs.append(row)
+    return {entry.seq: found.get(entry.seq, []) for entry in replacing}
+
+
+def _replaced_by(row: EstimateRow, earlier: list[EstimateRow]) -> list[EstimateRow]:
+    """`earlier` are the same analyst's rows on the same datum, in order of entry."""
+    latest = {one.repeat: one for one in earlier}
+    if row.repeat in latest:
+        return [latest[row.repeat]] if latest[row.repeat].ratios else []
+    if row.kind != Kind.REVISION:
+        return []
+    last_revision = max((one.repeat for one in earlier if one.kind == Kind.REVISION), default=0)
+    return [one for repeat, one in latest.items() if repeat >= last_revision]
 
 
 def _course(

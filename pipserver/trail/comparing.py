@@ -16,7 +16,6 @@ from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Posterior, Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.trail.differences import Difference, differences
-from pipserver.trail.finding import find_point
 from pipserver.trail.steps import CAUSES, Shift, Step, odds_by_number, posterior_at, read_steps, shifts
 
 MOST_SHOWN = 10
@@ -53,16 +52,6 @@ class Comparison(NamedTuple):
     def pair(self, chosen: int | None = None) -> list[Movement]:
         """The hypothesis to follow, by default the likeliest, and its nearest rival."""
         return sorted(self.movements, key=lambda m: (not m.causes, m.number != chosen, -(m.shift.adjusted or 0)))[:2]
-
-
-def compare_points(conn: Connection, scenario: Scenario, first: str, last: str) -> Comparison:
-    """Each is an entry's number or a time, as typed. Empty ones mean the start and the present."""
-    return compare(
-        conn,
-        scenario,
-        find_point(conn, scenario, first.strip() or "0", "from", least=0),
-        find_point(conn, scenario, last.strip() or str(scenario.head), "to", least=0),
-    )
 
 
 def compare(conn: Connection, scenario: Scenario, first: int, last: int) -> Comparison:

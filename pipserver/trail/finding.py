@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,7 +18,7 @@ from pipserver.ledger.history import entries_by, outline_at, read_entries, read_
 from pipserver.ledger.rows import read_datum, read_estimates, read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_name
-from pipserver.notation.times import parse_time
+from pipserver.notation.times import Period, parse_period
 from pipserver.trail.steps import CAUSES, Step, read_steps
 
 # What can be asked for as a kind of entry: a cause of movement, or one event.
@@ -31,10 +31,12 @@ class Filter(NamedTuple):
     """Texts are as typed, and empty for "any"."""
 
     datum: int | None = None
-    analyst: str = ""
+    analyst: str = ""  # whom the entry is about
+    actor: str = ""  # who made it
     kind: str = ""
     since: str = ""
     until: str = ""
+    zone: tzinfo = UTC  # for times that name none
 
 
 class TrailPage(NamedTuple):
@@ -54,9 +56,9 @@ def read_trail(
     """The latest entries that match, or those just `before` or just `after` an entry."""
     first, last = 1, scenario.head
     if wanted.since:
-        first = entries_by(conn, scenario, _moment(wanted.since, "since", to_its_end=False)) + 1
+        first = _last_before(conn, scenario, _period(wanted.since, "since", wanted.zone).start) + 1
     if wanted.until:
-        last = entries_by(conn, scenario, _moment(wanted.until, "until"))
+        last = _last_before(conn, scenario, _period(wanted.until, "until", wanted.zone).end)
     ways, listed = _ways_in(conn, scenario, wanted)
 
     def nearest(low: int, high: int, count: int, *, upwards: bool) -> list[int]:
@@ -75,29 +77,58 @@ def read_trail(
     return TrailPage(read_steps(conn, scenario, seqs[:limit]), has_newer, len(seqs) > limit)
 
 
-def find_point(conn: Connection, scenario: Scenario, text: str, field: str, least: int = 1) -> int:
-    """The entry that a number or a time stands for. Entry 0 is the start, before any data."""
-    if re.fullmatch("[0-9]{1,10}", digits := text.strip().replace(",", "")):
-        if not least <= int(digits) <= scenario.head:
-            raise Invalid({field: f"This trail has entries 1 to {scenario.head:,}."})
-        return int(digits)
-    if not digits:
+def people_in(conn: Connection, scenario: Scenario) -> tuple[list[str], list[str]]:
+    """Everyone whom an entry is about, former members too, and everyone who has made one."""
+
+    def distinct(column: ColumnElement[str]) -> set[str]:
+        query = select(column).distinct().where(entries.c.scenario_id == scenario.id, column.is_not(None))
+        return set(conn.scalars(query))
+
+    imported = {name for _, about in _imports(conn, scenario) for name in about["analysts"]}
+    analysts = distinct(entries.c.analyst) | imported | set(scenario.setup.members)
+    return sorted(analysts, key=str.casefold), sorted(distinct(entries.c.actor), key=str.casefold)
+
+
+def find_point(conn: Connection, scenario: Scenario, text: str, field: str, zone: tzinfo = UTC) -> int:
+    """The entry that a number stands for, or the last that was made by the end of a day, minute or second."""
+    if not text.strip():
         raise Invalid({field: "Give an entry's number, or a time such as 2026-04-03 14:30."})
-    if (seq := entries_by(conn, scenario, _moment(text, field))) < least:
+    if not (seq := _ends(conn, scenario, text, field, zone, least=1)[1]):
         raise Invalid({field: "The scenario did not exist yet at that time."})
     return seq
 
 
-def _moment(text: str, field: str, *, to_its_end: bool = True) -> str:
-    """The last instant of the day, minute or second that is named, or else the last instant before it."""
+def find_period(conn: Connection, scenario: Scenario, first: str, last: str, zone: tzinfo = UTC) -> tuple[int, int]:
+    """The entries at the two ends of a period, which takes in the whole of both days. Entry 0 is the start.
+
+    Each end is an entry's number or a time, in either order. Empty ones mean the start and the present.
+    """
+    one = _ends(conn, scenario, first.strip() or "0", "from", zone, least=0)
+    other = _ends(conn, scenario, last.strip() or str(scenario.head), "to", zone, least=0)
+    return (one[0], other[1]) if one[0] <= other[1] else (other[0], one[1])
+
+
+def _ends(conn: Connection, scenario: Scenario, text: str, field: str, zone: tzinfo, least: int) -> tuple[int, int]:
+    """The last entry before a time, and the last by its end. An entry's number or exact time gives it twice."""
+    if re.fullmatch("[0-9]{1,10}", digits := text.strip().replace(",", "")):
+        if not least <= int(digits) <= scenario.head:
+            raise Invalid({field: f"This trail has entries 1 to {scenario.head:,}."})
+        return int(digits), int(digits)
+    period = _period(text, field, zone)
+    exact = period.end - period.start == timedelta.resolution
+    return _last_before(conn, scenario, period.end if exact else period.start), _last_before(conn, scenario, period.end)
+
+
+def _period(text: str, field: str, zone: tzinfo) -> Period:
     try:
-        moment = parse_time(text)
-        if to_its_end:
-            seconds = 0 if moment.microsecond else 1 if re.search(r"\d:\d\d:\d", text) else 60 if ":" in text else 86400
-            moment += max(timedelta(seconds=seconds), timedelta.resolution)
-        return stamp(moment - timedelta.resolution)
-    except (ValueError, OverflowError) as fault:
+        return parse_period(text, zone=zone)
+    except ValueError as fault:
         raise Invalid({field: str(fault)}) from None
+
+
+def _last_before(conn: Connection, scenario: Scenario, moment: datetime) -> int:
+    earliest = datetime.min.replace(tzinfo=UTC)
+    return entries_by(conn, scenario, stamp(moment - timedelta.resolution)) if moment > earliest else 0
 
 
 def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> tuple[list[list[ColumnElement[bool]]], set[int]]:
@@ -108,9 +139,7 @@ def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> tuple[list
     if wanted.kind and wanted.kind not in KINDS:
         raise Invalid({"kind": f"Choose from {', '.join(KINDS)}."})
     events = [event.value for event in KINDS.get(wanted.kind, ())]
-    analyst = wanted.analyst and clean_name(wanted.analyst, "analyst")
-    if analyst and (person := find_person(conn, analyst)):
-        analyst = person.name
+    analyst, actor = _as_stored(conn, wanted.analyst, "analyst"), _as_stored(conn, wanted.actor, "actor")
     ways, listed = [[entries.c.event == event] for event in events] or [[]], set()
     if wanted.datum is not None:
         ways, listed = [], _about_datum(conn, scenario, wanted.datum, analyst)
@@ -118,9 +147,18 @@ def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> tuple[list
         theirs = {about["batch"] for _, about in _imports(conn, scenario) if analyst in about["analysts"]}
         ways = [[*way, entries.c.analyst == analyst] for way in ways]
         listed = _about_imports(conn, scenario, theirs)
-    if events and listed:
-        listed = {entry.seq for entry in read_numbered(conn, scenario, listed) if entry.event in events}
+    if actor:
+        ways = [[*way, entries.c.actor == actor] for way in ways]
+    if listed and (events or actor):
+        found = read_numbered(conn, scenario, listed)
+        listed = {entry.seq for entry in found if (not events or entry.event in events) and actor in ("", entry.actor)}
     return ways, listed
+
+
+def _as_stored(conn: Connection, typed: str, field: str) -> str:
+    """A person's name with its own capitals."""
+    name = typed and clean_name(typed, field)
+    return person.name if name and (person := find_person(conn, name)) else name
 
 
 def _about_datum(conn: Connection, scenario: Scenario, datum: int, analyst: str) -> set[int]:

@@ -85,3 +85,9 @@ def shifts(scenario: Scenario, pairs: Sequence[tuple[Posterior, Posterior]]) -> 
     table = odds_by_number(scenario, [posterior for pair in pairs for posterior in pair])
     table = table.reshape(len(pairs), 4, table.shape[2]).transpose(0, 2, 1)
     return [list(map(Shift._make, each)) for each in np.where(np.isnan(table), np.array(None), table).tolist()]
+
+
+def shifts_of(scenario: Scenario, steps: Sequence[Step], hypothesis: int) -> list[tuple[Step, Shift]]:
+    """Each step beside what it did to one hypothesis."""
+    moved = shifts(scenario, [(step.before, step.after) for step in steps])
+    return [(step, each[hypothesis]) for step, each in zip(steps, moved, strict=True)]

@@ -7,36 +7,49 @@ from pipserver.accounts.people import find_person
 from pipserver.errors import NotFound
 from pipserver.fitting.latest import is_stale, latest
 from pipserver.inference.model.repeats import analyst_error, team_repeat_variance
+from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import supervised_by
 from pipserver.notation.names import clean_name
 from pipserver.results.analyst_charts import repeats_chart
 from pipserver.results.analysts import measured, repeat_pairs, temperament, typical_miss
-from pipserver.web import actor, allow, db, settings, whole_number
-from pipserver.web.viewing import svg_response
+from pipserver.web import actor, allow, db, settings
+from pipserver.web.paging import Page
+from pipserver.web.viewing import svg_response, viewed
 
 blueprint = Blueprint("analysts", __name__)
 blueprint.add_app_template_filter(temperament)
 blueprint.add_app_template_filter(typical_miss)
 
-PER_PAGE = 100
-
 
 @blueprint.get("/analysts")
 @allow.supervisor
 def index() -> str:
-    page = whole_number("page")
+    page = Page.requested()
     with db.read() as conn:
         team, stale = latest(conn).team, is_stale(conn, settings.assumed_sigma_l2)
     names = measured(team)
     return render_template(
         "analysts/index.html",
-        analysts=[(name, analyst_error(team, name)) for name in names[(page - 1) * PER_PAGE : page * PER_PAGE]],
+        analysts=[(name, analyst_error(team, name)) for name in page.of(names)],
         pooled=team_repeat_variance(team),
         team=team,
         stale=stale,
         total=len(names),
         page=page,
-        per_page=PER_PAGE,
+    )
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/error")
+@allow.scenario_supervisor
+def in_scenario(scenario_id: int) -> str:
+    page = Page.requested()
+    with db.read() as conn:
+        scenario = viewed(conn, scenario_id)
+        team = team_of(conn, scenario.setup)
+    names = measured(team)
+    analysts = [(name, analyst_error(team, name)) for name in page.of(names)]
+    return render_template(
+        "analysts/in_scenario.html", scenario=scenario, analysts=analysts, total=len(names), page=page
     )
 
 

@@ -4,42 +4,64 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.briefings.briefing import brief
-from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, read_issued
+from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, overtaken, read_issued
 from pipserver.briefings.orders import compare_orders
 from pipserver.briefings.reader import set_reader
 from pipserver.briefings.reader_chart import reader_chart
+from pipserver.errors import Refusal
+from pipserver.ledger.history import as_of
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Reader
 from pipserver.notation.ratios import parse_number
-from pipserver.web import actor, allow, attempt, db, whole_number
-from pipserver.web.numbers import parsed
+from pipserver.web import actor, allow, db
+from pipserver.web.forms import Form, Parsed, Text, WholeNumber, show_again
+from pipserver.web.paging import CARDS, Page
 from pipserver.web.viewing import svg_response, viewed
 
 blueprint = Blueprint("briefing", __name__)
 
-PER_PAGE = 10
+
+class IssueForm(Form):
+    recipient = Text()
+    seen = WholeNumber(optional=True)
 
 
-@blueprint.route("/scenarios/<int:scenario_id>/briefing", methods=["GET", "POST"])
+class ReaderForm(Form):
+    false_alarm = Parsed(parse_number)
+    miss = Parsed(parse_number)
+    primacy = Parsed(parse_number)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/briefing")
 @allow.scenario_supervisor
-def index(scenario_id: int) -> ResponseReturnValue:
-    if request.method == "POST":
-        with attempt():
-            with db.write() as tx:
-                seen = whole_number("seen", 0) or None
-                copy = issue_briefing(tx, actor, scenario_id, request.form.get("recipient", ""), seen)
-            flash("The briefing is issued, and the trail keeps this copy. Print it, or save it as a PDF, to hand over.")
-            return redirect(url_for(".issued", scenario_id=scenario_id, seq=copy.entry))
-    page = whole_number("page")
+def index(scenario_id: int) -> str:
+    page = Page.requested(CARDS)
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
-        shown = {
-            "briefing": brief(conn, scenario),
-            "orders": scenario.setup.reader and compare_orders(conn, scenario),
-            "copies": list_issued(conn, scenario, PER_PAGE, (page - 1) * PER_PAGE),
-            "total": count_issued(conn, scenario),
-        }
-    return render_template("briefing/index.html", scenario=scenario, page=page, per_page=PER_PAGE, **shown)
+        briefing, orders = brief(conn, scenario), scenario.setup.reader and compare_orders(conn, scenario)
+        copies, total = list_issued(conn, scenario, page.size, page.start), count_issued(conn, scenario)
+    return render_template(
+        "briefing/index.html",
+        scenario=scenario,
+        briefing=briefing,
+        orders=orders,
+        copies=copies,
+        total=total,
+        page=page,
+    )
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/briefing")
+@allow.scenario_supervisor
+def issue(scenario_id: int) -> ResponseReturnValue:
+    try:
+        form = IssueForm.read()
+        with db.write() as tx:
+            copy = issue_briefing(tx, actor, scenario_id, form.recipient, form.seen)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    flash("The briefing is issued, and the trail keeps this copy. Print it, or save it as a PDF, to hand over.")
+    return redirect(url_for(".issued", scenario_id=scenario_id, seq=copy.entry))
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefings/<int:seq>")
@@ -47,25 +69,34 @@ def index(scenario_id: int) -> ResponseReturnValue:
 def issued(scenario_id: int, seq: int) -> str:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
-        copy, verdict = read_issued(conn, scenario, seq), brief(conn, scenario).verdict
-    return render_template("briefing/issued.html", scenario=scenario, copy=copy, verdict=verdict)
+        copy = read_issued(conn, scenario, seq)
+        then = copy.briefing
+        if then.reached is None:  # a copy from 0.1.0 names its decisions only in a sentence
+            then = brief(conn, as_of(conn, scenario, then.entry))
+        changes = overtaken(then, brief(conn, scenario))
+    return render_template("briefing/issued.html", scenario=scenario, copy=copy, changes=changes)
 
 
-@blueprint.route("/scenarios/<int:scenario_id>/briefing/reader", methods=["GET", "POST"])
+@blueprint.get("/scenarios/<int:scenario_id>/briefing/reader")
 @allow.scenario_supervisor
-def reader(scenario_id: int) -> ResponseReturnValue:
-    if request.method == "POST":
-        with attempt():
-            with db.write() as tx:
-                load_as_supervisor(tx, actor, scenario_id)
-                typed = (parsed(name, parse_number) for name in Reader.__struct_fields__)
-                set_reader(tx, actor, scenario_id, None if "clear" in request.form else Reader(*typed))
-            flash("The reader's profile is cleared." if "clear" in request.form else "The reader's profile is saved.")
-            return redirect(url_for(".reader", scenario_id=scenario_id))
+def reader(scenario_id: int) -> str:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
         orders = compare_orders(conn, scenario)
     return render_template("briefing/reader.html", scenario=scenario, orders=orders)
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/briefing/reader")
+@allow.scenario_supervisor
+def save_reader(scenario_id: int) -> ResponseReturnValue:
+    try:
+        profile = None if "clear" in request.form else Reader(**vars(ReaderForm.read()))
+        with db.write() as tx:
+            set_reader(tx, actor, scenario_id, profile)
+    except Refusal as refusal:
+        return show_again(refusal, reader, scenario_id)
+    flash("The reader's profile is saved." if profile else "The reader's profile is cleared.")
+    return redirect(url_for(".reader", scenario_id=scenario_id))
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefing/reader.svg")

@@ -18,13 +18,13 @@ from pipserver.results.matrix import Order, grid
 from pipserver.results.result import Odds, calls, sigma_h2, standing
 from pipserver.scenarios.exclusions import analysts_of
 from pipserver.scenarios.priors import parse_some_priors
-from pipserver.web import allow, attempt, db, whole_number
+from pipserver.web import allow, attempt, db
 from pipserver.web.numbers import parsed
+from pipserver.web.paging import CARDS, Page
 from pipserver.web.viewing import svg_response, viewed
 
 blueprint = Blueprint("challenge", __name__, url_prefix="/scenarios/<int:scenario_id>/challenge")
 
-PER_PAGE, GRID_ROWS = 25, 100
 _SHADES = [math.log(ratio) for ratio in (1.1, 1.5, 3, 10)]
 
 
@@ -43,12 +43,12 @@ def _page(name: str, scenario: Scenario, **shown: Any) -> str:
 @blueprint.get("")
 @allow.scenario_supervisor
 def index(scenario_id: int) -> str:
-    page = whole_number("page")
+    page = Page.requested(CARDS)
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
-        rows, total = without_each_datum(conn, scenario, _on(scenario), (page - 1) * PER_PAGE, page * PER_PAGE)
-        found = hinges(conn, scenario) if page == 1 else []
-    return _page("index", scenario, hinges=found, rows=rows, total=total, page=page, per_page=PER_PAGE)
+        rows, total = without_each_datum(conn, scenario, _on(scenario), page.start, page.stop)
+        found = hinges(conn, scenario) if page.number == 1 else []
+    return _page("index", scenario, hinges=found, rows=rows, total=total, page=page)
 
 
 @blueprint.get("/data.svg")
@@ -72,21 +72,21 @@ def analysts(scenario_id: int) -> str:
 @blueprint.get("/grid")
 @allow.scenario_supervisor
 def data_grid(scenario_id: int) -> str:
-    page, asked = whole_number("page"), request.args.get("order")
+    page, asked = Page.requested(), request.args.get("order")
     order = next((order for order in get_args(Order) if order == asked), "strength")
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
         found = grid(
             conn,
             scenario,
-            (page - 1) * GRID_ROWS,
-            page * GRID_ROWS,
+            page.start,
+            page.stop,
             order=order,  # type: ignore[arg-type]
             place=scenario.setup.active.index(_on(scenario).number),
             search=clean_text(request.args.get("search", ""), "search"),
             only_disagreeing="disagreeing" in request.args,
         )
-    return _page("grid", scenario, grid=found, order=order, page=page, per_page=GRID_ROWS, shade=_shade)
+    return _page("grid", scenario, grid=found, order=order, page=page, shade=_shade)
 
 
 def _shade(ln: float) -> str:

@@ -10,36 +10,28 @@ from pipserver.results.posterior_chart import posterior_chart
 from pipserver.results.result import basis, calls, leading, odds_from_mu, standing
 from pipserver.results.running import course, stretch
 from pipserver.results.suspects import count_suspect
-from pipserver.web import allow, db, whole_number
+from pipserver.web import allow, db
+from pipserver.web.paging import Page
 from pipserver.web.viewing import chosen_pair, link, svg_response, viewed
 
 blueprint = Blueprint("scenario", __name__)
-
-PER_PAGE = 50
 
 
 @blueprint.get("/scenarios/<int:scenario_id>")
 @allow.scenario_supervisor
 def overview(scenario_id: int) -> ResponseReturnValue:
-    page, sought = whole_number("page"), request.args.get("find", "").strip()
+    page, sought = Page.requested(), request.args.get("find", "").strip()
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
         if sought:
             if datum := find_datum(conn, scenario, clean_name(sought)):
                 return redirect(link("datum.show", datum=datum.datum))
             flash(f"No datum is called “{sought}”.", "warning")
-        shown = stretch(conn, scenario, (page - 1) * PER_PAGE, page * PER_PAGE)
+        shown = stretch(conn, scenario, page.start, page.stop)
         error, from_mu = basis(conn, scenario), odds_from_mu(conn, scenario)
         enough, suspect = enough_evidence(conn, scenario), count_suspect(conn, scenario)
     odds = standing(scenario)
     first, second = chosen_pair(odds)
-    terms = shown.terms
-    columns = (
-        *(terms[name] for name in ("share", "excluded", "raters", "variance")),
-        *(terms[name][:, first] - terms[name][:, second] for name in ("naive", "adjusted")),
-        shown.naive[:, first],
-        shown.adjusted[:, first],
-    )
     return render_template(
         "scenario/overview.html",
         scenario=scenario,
@@ -52,9 +44,8 @@ def overview(scenario_id: int) -> ResponseReturnValue:
         suspect=suspect,
         first=odds[first],
         second=odds[second],
-        rows=zip(shown.data, *(column.tolist() for column in columns), strict=True),
+        lines=shown.lines(first, second),
         page=page,
-        per_page=PER_PAGE,
         sought=sought,
     )
 

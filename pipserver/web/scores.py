@@ -6,7 +6,8 @@ from flask import Blueprint, Response, render_template
 
 from pipserver.results.reliability_chart import reliability_chart
 from pipserver.results.scoring import track_record
-from pipserver.web import actor, allow, db, whole_number
+from pipserver.web import actor, allow, db
+from pipserver.web.paging import Page
 from pipserver.web.viewing import svg_response
 
 blueprint = Blueprint("scores", __name__)
@@ -22,7 +23,7 @@ def log_odds(probability: float) -> float:
 def index() -> str:
     with db.read() as conn:
         record = track_record(conn, actor)
-    return render_template("scores.html", page=whole_number("page"), per_page=50, **record._asdict())
+    return render_template("scores.html", page=Page.requested(), **record._asdict())
 
 
 @blueprint.get("/track-record/reliability.svg")

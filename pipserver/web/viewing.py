@@ -1,6 +1,6 @@
 """What the pages of one scenario share: the point in its trail that is being viewed, its tabs, and its charts."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, g, request, url_for
 from sqlalchemy import Connection
@@ -17,17 +17,25 @@ blueprint = Blueprint("viewing", __name__)
 for _name in ("odds", "percent", "times", "likelier", "figure", "count"):
     blueprint.add_app_template_filter(getattr(display, _name), _name)
 
-# The endpoint of each tab, its label, whether it can show the past, and the other blueprints that belong under it.
+
+class Tab(NamedTuple):
+    endpoint: str
+    label: str
+    shows_past: bool
+    others: tuple[str, ...] = ()  # the other blueprints that belong under it
+
+
+_SET_UP = ("data", "exclusions", "groups", "sources", "given", "parameters", "members", "hypotheses")
 _TABS = [
-    ("scenario.overview", "Overview", True, ("datum", "suspects")),
-    ("decisions.index", "Decisions", True, ()),
-    ("challenge.index", "Challenge", True, ()),
-    ("briefing.index", "Briefing", True, ()),
-    ("trail.index", "Trail", False, ("comparison", "verify")),
-    ("assignments.index", "Work", False, ()),
-    ("setup.index", "Set-up", False, ("data", "exclusions", "groups", "parameters", "members", "hypotheses")),
-    ("exports.index", "Export", False, ()),
-    ("signoff.index", "Sign-off", False, ()),
+    Tab("scenario.overview", "Overview", shows_past=True, others=("datum", "suspects", "analysts")),
+    Tab("decisions.index", "Decisions", shows_past=True),
+    Tab("challenge.index", "Challenge", shows_past=True),
+    Tab("briefing.index", "Briefing", shows_past=True),
+    Tab("trail.index", "Trail", shows_past=True, others=("comparison", "verify")),
+    Tab("assignments.index", "Work", shows_past=False),
+    Tab("setup.index", "Set-up", shows_past=False, others=_SET_UP),
+    Tab("exports.index", "Export", shows_past=False),
+    Tab("signoff.index", "Sign-off", shows_past=False),
 ]
 
 
@@ -54,18 +62,24 @@ def svg_response(spec: Spec) -> Response:
 
 @blueprint.app_template_global()
 def link(endpoint: str, **values: Any) -> str:
-    """Another page of this scenario at the same point in its trail. `at=None` leads to the present."""
+    """Another page of this scenario, at the same point in its trail and on the same pair of hypotheses.
+
+    `at=None` leads to the present.
+    """
     assert request.view_args
-    return url_for(endpoint, **{"scenario_id": request.view_args["scenario_id"], "at": request.args.get("at")} | values)
+    kept: dict[str, Any] = {name: request.args.get(name) for name in ("at", "for", "against")}
+    return url_for(endpoint, **{"scenario_id": request.view_args["scenario_id"]} | kept | values)
 
 
 @blueprint.app_template_global()
 def scenario_tabs() -> list[tuple[str, str, bool]]:
+    """In the past, only the tabs that can show it."""
     return [
         (
-            link(endpoint) if past else link(endpoint, at=None),
-            label,
-            request.blueprint in (endpoint.partition(".")[0], *others),
+            link(tab.endpoint) if g.get("past") else link(tab.endpoint, at=None),
+            tab.label,
+            request.blueprint in (tab.endpoint.partition(".")[0], *tab.others),
         )
-        for endpoint, label, past, others in _TABS
+        for tab in _TABS
+        if tab.shows_past or not g.get("past")
     ]

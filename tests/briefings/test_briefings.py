@@ -9,9 +9,12 @@ from pipserver.briefings.enough import enough_evidence
 from pipserver.briefings.orders import compare_orders
 from pipserver.briefings.reader import set_reader
 from pipserver.errors import Invalid
+from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
-from pipserver.ledger.setup import Reader
+from pipserver.ledger.setup import Decision, Reader
+from pipserver.scenarios.closing import resolve, sign_off
 from pipserver.scenarios.data import Wording, add_data
+from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from tests.support.rated import rated
@@ -122,16 +125,57 @@ def test_an_impossible_profile_is_refused(case, reader):
     [
         ([], 1, False, False, "No data count yet"),
         ([1, 1], 1, False, False, "will not settle it"),
-        ([2, "1/2", 2], 1, False, True, "The data alone stand at 2:1"),
-        ([19], 1, True, False, "deciding takes 19:1"),
-        ([20], 0.1, True, False, "With the prior, though, “war” has only 66.7%"),
-        (["1/20"], 1000, False, False, "the prior outweighs it"),
+        ([2, "1/2", 2], 1, False, True, "“war” stands at 66.7%"),
+        ([19], 1, True, False, "allows deciding at 95.0%"),
+        ([20], 0.1, False, True, "“war” stands at 66.7%"),
+        (["1/20"], 1000, True, False, "That comes from the prior"),
     ],
 )
-def test_enough_evidence_is_walds_test_on_the_data_alone(db, ratios, war, decide, further, statement):
+def test_enough_evidence_follows_the_posterior(db, ratios, war, decide, further, statement):
     enough = rated(db, ratios, priors={"war": war, "peace": 1}).read(enough_evidence)
     assert (enough.decide, bool(enough.further)) == (decide, further)
     assert statement in enough.explanation
+
+
+@pytest.mark.parametrize(
+    ("ratio", "threshold", "headline"),
+    [
+        (300_000, 19, "Keep collecting"),
+        (300_000, 1, "Enough for “Convict”"),
+        (20_000_000, 999, "Keep collecting"),
+        (2, 19, "Keep collecting"),
+        ("1/100", 19, "Decide for “innocent”"),
+    ],
+)
+def test_enough_evidence_follows_the_supervisors_decisions(db, ratio, threshold, headline):
+    case = rated(db, [ratio], priors={"guilty": 1, "innocent": 200_000})
+    case.do(set_decisions, [Decision(0, threshold, "Convict")])
+    assert case.read(enough_evidence).headline == headline
+
+
+@pytest.mark.parametrize(("close", "arguments"), [(sign_off, ()), (resolve, (0,))])
+def test_a_closed_scenario_is_not_told_to_keep_collecting(db, login, close, arguments):
+    case = rated(db, [2])
+    case.do(close, *arguments)
+    assert case.read(enough_evidence).advice == "closed"
+    assert "Keep collecting" not in login("sam").get(f"/scenarios/{case.id}").text
+
+
+def test_a_decision_leads_with_whether_it_is_met(db, login):
+    case = rated(db, ["3/7"])
+    case.do(set_decisions, [Decision(0, 19, "Convict")])
+    for path in ("", "/decisions", "/report"):
+        text = login("sam").get(f"/scenarios/{case.id}{path}").text
+        assert ">Not met<" in text and ">Safe<" not in text
+
+
+def test_a_briefing_gives_the_naive_figure_only_where_it_would_lead_elsewhere(db):
+    case = rated(db, [4, 4], Pins(sigma_l2=1, sigma_h2=1))
+    case.do(set_decisions, [Decision(0, 10, "Alert")])
+    summary = " ".join(case.read(brief).summary)
+    assert "would give a verdict for “war”, at 94.1%" in summary and "enough for “Alert”" in summary
+    case.do(exclude, Subject(0), "Forged.")
+    assert "as exact" not in " ".join(case.read(brief).summary)
 
 
 def test_a_stricter_reader_needs_more_data(db):

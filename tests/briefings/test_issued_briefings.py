@@ -3,7 +3,9 @@ import pytest
 from pipserver.briefings.briefing import brief
 from pipserver.briefings.issuing import issue_briefing, list_issued, read_issued
 from pipserver.errors import Conflict, Forbidden, NotFound
+from pipserver.ledger.setup import Decision
 from pipserver.scenarios.closing import sign_off
+from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude
 from tests.support.rated import rated
 
@@ -30,6 +32,15 @@ def test_what_is_issued_is_what_the_issuer_read_unless_the_verdict_has_changed(c
     case.do(exclude, Subject(0), "Forged.")
     with pytest.raises(Conflict, match="verdict has changed"):
         case.do(issue_briefing, "The mayor", seen.entry)
+
+
+def test_a_briefing_is_not_issued_once_a_threshold_that_it_reports_is_lost(case, login):
+    case.do(set_decisions, [Decision(0, 100, "Mobilise")])
+    seen, earlier = case.now.head, case.do(issue_briefing, "The mayor")
+    case.do(exclude, Subject(2), "Stale.")
+    with pytest.raises(Conflict, match="“Mobilise” is no longer reached"):
+        case.do(issue_briefing, "The minister", seen)
+    assert "is no longer reached" in login("sam").get(f"/scenarios/{case.id}/briefings/{earlier.entry}").text
 
 
 def test_a_double_submit_issues_one_copy(case):

@@ -116,9 +116,8 @@ def test_the_papers_table_is_reproduced(db):
     assert list(table) == approx(np.arange(21) * 0.0005)
     assert (table[0], table[0.01]) == approx((96.60, 77.91), abs=0.005)
     assert (tolerance.tolerable, tolerance.fitted) == approx((0.00836, 0.01), abs=5e-6)
-    assert tolerance.verdict == (
-        "The threshold of 80:1 on “war” is not met: allowing for error takes the odds across it, from 96.6:1 to 77.9:1."
-    )
+    assert tolerance.call.outcome == "The threshold of 80:1 on “war” is not met: the odds are 77.9:1."
+    assert tolerance.call.firmness.startswith("Taken as exact, the estimates would meet it, at 96.6:1.")
 
 
 def test_the_grid_sorts_searches_and_marks_disagreement(db):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipserver.inference.briefing import ordering
-from pipserver.inference.briefing.sequential import Reader, expected_further, read, sprt, sprt_bounds
+from pipserver.inference.briefing.sequential import Reader, expected_further, read, sprt
 
 risks = st.sampled_from([0.001, 0.01, 0.05, 0.3])
 readers = st.builds(Reader, risks, risks, st.sampled_from([1, 0.9, 0.5, 0.05]))
@@ -94,17 +94,15 @@ def test_walds_test_keeps_within_its_error_rates():
     assert 0.05 < np.mean(sprt(noise + 0.125, 0.02, 0.1).side == -1) < 0.1
 
 
-@pytest.mark.parametrize(("evidence", "variance"), [(0, 0.25), (1.5, 0.1), (-1.5, 1.0)])
-def test_the_expected_number_of_further_items_matches_a_simulation(evidence, variance):
-    rng = np.random.default_rng(2)
-    truth = np.where(rng.random((3000, 1)) < 1 / (1 + np.exp(-evidence)), 1, -1)
-    further = rng.normal(truth * variance / 2, variance**0.5, (3000, 500))
-    simulated = sprt(np.insert(further, 0, evidence, axis=1), 0.01, 0.05).read.mean() - 1
-    assert expected_further(evidence, variance, evidence, 0.01, 0.05) == pytest.approx(simulated, rel=0.07)
+@pytest.mark.parametrize(("gap", "variance"), [(3, 0.25), (1.5, 0.1), (6, 1.0)])
+def test_the_expected_number_of_further_items_matches_a_simulation(gap, variance):
+    further = np.random.default_rng(2).normal(variance / 2, variance**0.5, (3000, 900))
+    simulated = (further.cumsum(axis=1) >= gap).argmax(axis=1).mean() + 1
+    assert expected_further(gap, variance) == pytest.approx(simulated, rel=0.07)
 
 
-def test_nothing_further_is_needed_once_a_bound_is_reached():
-    assert expected_further(sprt_bounds(0.01, 0.05)[1], 0.1, 0, 0.01, 0.05) == 0
+def test_nothing_further_is_needed_once_the_gap_is_closed():
+    assert expected_further(0, 0.1) == 0
 
 
 @pytest.mark.parametrize("profile", [(0, 0.1, 1), (0.1, 1, 1), (0.1, 0.1, 0), (0.1, 0.1, 1.1), (float("nan"), 0.1, 1)])

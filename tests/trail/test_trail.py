@@ -1,4 +1,5 @@
 import math
+from zoneinfo import ZoneInfo
 
 import pytest
 from pytest import approx
@@ -15,9 +16,10 @@ from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import dissolve_group, group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, set_priors
+from pipserver.scenarios.members import set_member
 from pipserver.scenarios.withdrawing import withdraw_import
 from pipserver.trail.comparing import compare
-from pipserver.trail.finding import Filter, find_point, read_trail
+from pipserver.trail.finding import Filter, find_period, find_point, read_trail
 from tests.support.imported_rows import import_rows
 from tests.support.scenarios import Case
 
@@ -89,6 +91,44 @@ def test_a_date_or_a_minute_takes_in_the_whole_of_itself(case):
     for text, why in {"2026-02-28": "did not exist", "5": "1 to 4", "soon": "not a date", " ": "Give"}.items():
         with pytest.raises(Invalid, match=why):
             case.read(find_point, text, "when")
+
+
+def test_a_period_takes_in_both_its_days_on_the_readers_own_clock(case):
+    # In Berlin, 29 March 2026 has 23 hours: from 23:00 to 22:00 UTC.
+    times = ["03-28T22:59:00", "03-28T23:00:00", "03-29T21:59:00", "03-29T22:00:00"]
+    with case.db.write() as tx:
+        for seq, time in enumerate(times, 1):
+            tx.execute(update(entries).where(entries.c.seq == seq).values(time=f"2026-{time}.000000Z"))
+    berlin = ZoneInfo("Europe/Berlin")
+    assert case.read(find_period, "2026-03-29", "2026-03-29") == (2, 4)
+    assert case.read(find_period, "2026-03-29", "2026-03-29", berlin) == (1, 3)
+    assert case.read(find_period, "2026-03-29 Europe/Berlin", "2026-03-29 Europe/Berlin") == (1, 3)
+    assert case.read(find_period, "2026-03-30", "2026-03-28", berlin) == (0, 4)
+    assert events(case, since="2026-03-29", until="2026-03-29", zone=berlin) == ["members", "members"]
+
+
+def test_the_trail_is_filtered_by_who_made_a_change(busy):
+    assert events(busy, actor="ANN") == ["estimate"]
+    assert events(busy, actor="sam", analyst="ann") == ["members", "excluded", "restored"]
+    assert events(busy, actor="ann", datum=0) == ["estimate"]
+
+
+def test_a_former_member_can_still_be_chosen(busy, login):
+    busy.do(set_member, "bob", None)
+    assert login("sam").get(f"/scenarios/{busy.id}/trail").text.count('<option value="bob"') == 2
+
+
+def test_a_correction_and_a_revision_show_what_they_replaced(case, login, api):
+    case.rate("ann", 0, 40)
+    case.rate("ann", 0, 4, kind=Kind.CORRECTION, reason="Slip")
+    corrected = case.now.head
+    case.rate("ann", 0, 5, kind=Kind.REPEAT)
+    case.rate("ann", 0, 9, kind=Kind.REVISION, reason="News")
+    trail = f"/scenarios/{case.id}/trail"
+    for path in (trail, f"{trail}/{corrected}"):
+        assert "<del>40 times likelier" in login("sam").get(path).text
+    [datum] = api("sam").get(f"/api/v1{trail}/{case.now.head}/data").json["items"]
+    assert [row["ratios"][0]["typed"] for row in datum["replaced"]] == ["4", "5"]
 
 
 def test_a_comparison_gives_each_cause_its_own_movement(case):

@@ -5,7 +5,7 @@ the side that `whole_side` gives; the paper's own rule is `papers_side`.
 """
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from pipserver.inference.briefing.sequential import Reader, count_to_first, running_sum, sprt, sprt_bounds
 from pipserver.inference.panel import Bools, Floats, Ints
@@ -70,7 +70,7 @@ class _Closers:
         self, strengths: Floats, variance: Floats | float, prior_log_odds: float, reader: Reader, side: int
     ) -> None:
         risk = reader.false_alarm if side > 0 else reader.miss
-        excess = ndtr(-(strengths + variance / 2) / np.sqrt(variance)) / risk - 1
+        excess = scipy.special.ndtr(-(strengths + variance / 2) / np.sqrt(variance)) / risk - 1
         # With no excess the paper's equation 19 is undefined: that item needs nothing before it.
         need = np.log(excess, out=np.full_like(excess, -np.inf), where=excess > 0) - side * prior_log_odds
         self.need = np.where(strengths > 0, need, np.inf)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from pipserver.inference.briefing.ordering import shortest, strongest_first
 from pipserver.inference.briefing.sequential import Reader, running_sum
@@ -12,7 +11,7 @@ from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.posterior import log_odds
 
 CONCLUSIVE_ODDS = 9.0
-CONVINCING_PROBABILITY = 0.95
+CONVINCING_ODDS = 19.0
 FEWEST_ITEMS, MOST_ITEMS = 3, 12
 ITEMS_A_SIDE = 3  # when there is no verdict
 
@@ -54,7 +53,7 @@ def select(log_prior: Floats, terms: Floats, variance: Floats, reader: Reader | 
     opening = stopping if stopping is not None and len(stopping) <= MOST_ITEMS else supporting[:0]
     strongest = supporting[: 2 * MOST_ITEMS]
     order = np.concatenate([opening, strongest[~np.isin(strongest, opening)]])[:MOST_ITEMS]
-    goal = min(logit(CONVINCING_PROBABILITY), prior + evidence.sum())
+    goal = min(np.log(CONVINCING_ODDS), prior + evidence.sum())
     enough = int(np.searchsorted(prior + running_sum(evidence[order]), goal - ROUNDING))
     shown = order[: max(enough, len(opening), FEWEST_ITEMS)]
     return Selection(leader, rival, True, False, prior, evidence, shown, contrary[:1], stopping)

@@ -7,7 +7,7 @@ axis, so one call can run many sequences. A side is +1 for H₁, −1 for H₀ a
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtri
+import scipy
 
 from pipserver.inference.panel import Bools, Floats, Ints
 
@@ -50,8 +50,8 @@ class Reading:
 def read(items: Floats, variance: Floats | float, prior_log_odds: float, reader: Reader) -> Reading:
     """The modelled reader, whose thresholds ease as what they have seen makes a mistake seem less likely."""
     belief = prior_log_odds + running_sum(items * reader.weights(items.shape[-1]))
-    upper = _threshold(variance, reader.false_alarm, expit(-belief[..., :-1]))
-    lower = -_threshold(variance, reader.miss, expit(belief[..., :-1]))
+    upper = _threshold(variance, reader.false_alarm, scipy.special.expit(-belief[..., :-1]))
+    lower = -_threshold(variance, reader.miss, scipy.special.expit(belief[..., :-1]))
     return Reading(belief, lower, upper, _first_stop(items > upper, items < lower))
 
 
@@ -67,18 +67,9 @@ def sprt(items: Floats, false_alarm: float, miss: float) -> Stop:
     return _first_stop(evidence >= upper, evidence <= lower)
 
 
-def expected_further(evidence: float, variance: float, log_odds: float, false_alarm: float, miss: float) -> float:
-    """About how many more items of this variance Wald's test needs, at these log odds that H₁ is the true one."""
-    lower, upper = sprt_bounds(false_alarm, miss)
-    if not lower < evidence < upper:
-        return 0.0
-    up, down = (gap + _OVERSHOOT * np.sqrt(variance) for gap in (upper - evidence, evidence - lower))
-
-    def expected(ahead: float, behind: float) -> float:
-        right = np.expm1(-behind) / np.expm1(-ahead - behind)
-        return float((right * ahead - (1 - right) * behind) / (variance / 2))
-
-    return max(1.0, float(expit(log_odds) * expected(up, down) + expit(-log_odds) * expected(down, up)))
+def expected_further(gap: float, variance: float) -> float:
+    """About how many more items of this variance it takes to add `gap` to the log odds of H₁, if H₁ is true."""
+    return max(1.0, float((gap + _OVERSHOOT * np.sqrt(variance)) / (variance / 2))) if gap > 0 else 0.0
 
 
 def running_sum(items: Floats) -> Floats:
@@ -95,7 +86,7 @@ def count_to_first(flags: Bools) -> Ints:
 
 def _threshold(variance: Floats | float, risk: float, doubt: Floats) -> Floats:
     # Once the doubt that remains is within the accepted risk, any item at all on that side settles it.
-    return np.maximum(0.0, -np.sqrt(variance) * ndtri(risk / np.maximum(doubt, risk)) - variance / 2)
+    return np.maximum(0.0, -np.sqrt(variance) * scipy.special.ndtri(risk / np.maximum(doubt, risk)) - variance / 2)
 
 
 def _first_stop(for_h1: Bools, for_h0: Bools) -> Stop:

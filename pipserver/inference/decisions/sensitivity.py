@@ -6,7 +6,7 @@ from itertools import combinations
 from math import comb
 
 import numpy as np
-from scipy.special import entr, softmax
+import scipy
 
 from pipserver.inference.briefing.sequential import count_to_first
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
@@ -91,7 +91,7 @@ class _Removal:
     def bound_by_blend(self, weights: Floats) -> int | None:
         """For any weights w that sum to 1, log-sum-exp(x) ≥ w·x + entropy(w), and the right side is a plain sum."""
         gains = np.sort((self.help @ weights).clip(min=0))[::-1].cumsum()
-        return _fewest(meets(gains - self.against @ weights - entr(weights).sum() + ROUNDING, self.odds))
+        return _fewest(meets(gains - self.against @ weights - scipy.special.entr(weights).sum() + ROUNDING, self.odds))
 
     def towards_one_rival(self) -> Ints | None:
         """Remove data in the order that serves whichever rival can overtake soonest."""
@@ -109,12 +109,12 @@ class _Removal:
             taken.append(chosen[:count])
             if count is not None:
                 return np.concatenate(taken), np.mean(weights, axis=0)
-        return None, np.mean(weights or [softmax(self.against)], axis=0)
+        return None, np.mean(weights or [scipy.special.softmax(self.against)], axis=0)
 
     def _steps(self, batch: int) -> Iterator[tuple[Ints, Floats, Floats]]:
         against, gone = self.against, np.zeros(len(self.shift), dtype=bool)
         for step in range(len(self.shift)):
-            weight = softmax(against)
+            weight = scipy.special.softmax(against)
             gain = np.where(gone, 0.0, self.help @ weight)
             # Batches grow when the lower bound proves far too low, which keeps the number of steps small.
             size = min(batch << step // _GREEDY_STEPS, int((gain > 0).sum()))
