@@ -4,6 +4,7 @@ python scripts/ordering_paper.py --figures DIRECTORY
 """
 
 import argparse
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,9 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import vl_convert
 from scipy.special import ndtr
 
+from pipserver.charts.axes import Axis, Tick, number_axis
+from pipserver.charts.canvas import Canvas, Pen, Shape, Tone
+from pipserver.charts.drawing import Chart, render
+from pipserver.charts.layouts import Key, legend, plot
 from pipserver.inference.briefing import ordering
 from pipserver.inference.briefing.sequential import Reader, Stop, read, sprt
 from pipserver.inference.panel import Floats, Ints
@@ -23,6 +27,13 @@ VARIANCE = 1.0  # (μ/σ)²
 TABLE_RISKS = (0.001, 0.01, 0.05, 0.1)
 FIGURE_RISKS = (1e-8, 1e-6, 1e-5, 1e-4, 0.0003, 0.001, 0.003, 0.01, 0.02, 0.05, 0.1)
 TITLES = {"read": "Mean items read", "missed": "Miss rate, %", "risk": "Accepted risk"}
+PENS = [
+    Pen(Tone.ADJUSTED),
+    Pen(Tone.AGAINST, dashes="8 3"),
+    Pen(Tone.TEAL, dashes="3 2"),
+    Pen(Tone.PURPLE, dashes="9 3 2 3"),
+    Pen(Tone.ROSE, dashes="14 3"),
+]
 
 
 def ordered(runs: Floats, length: Callable[[int], Ints], *, faithful: bool = False) -> Stop:
@@ -63,37 +74,43 @@ def print_table(runs: Floats, tests: dict[str, Any]) -> None:
 
 
 def draw_figures(runs: Floats, directory: Path) -> None:
-    points = [
-        {"test": name, "risk": risk, **score(runs, test(runs, risk))}
+    scores = {
+        name: [{"risk": risk, **score(runs, test(runs, risk))} for risk in FIGURE_RISKS]
         for name, test in (TESTS | PRIMACY_TESTS).items()
-        for risk in FIGURE_RISKS
-    ]
+    }
     directory.mkdir(parents=True, exist_ok=True)
     figures = [
         ("Miss rate against items read", "read", list(TESTS)),
         ("Miss rate against accepted risk, ordered items", "risk", list(TESTS)[2:]),
         ("The paper's order under primacy", "read", list(PRIMACY_TESTS)),
     ]
-    for number, (title, x, names) in enumerate(figures, 1):
-        spec = {
-            "title": f"Figure {number}. {title} (simulated)",
-            "width": 480,
-            "height": 300,
-            "data": {"values": [point for point in points if point["test"] in names]},
-            "mark": {"type": "line", "point": True},
-            "encoding": {
-                "x": {
-                    "field": x,
-                    "type": "quantitative",
-                    "title": TITLES[x],
-                    "scale": {"type": "log" if x == "risk" else "linear"},
-                },
-                "y": {"field": "missed", "type": "quantitative", "title": TITLES["missed"], "scale": {"type": "log"}},
-                "color": {"field": "test", "type": "nominal", "sort": names, "legend": {"labelLimit": 300}},
-                "order": {"field": "risk"},
-            },
-        }
-        (directory / f"figure-{number}.png").write_bytes(vl_convert.vegalite_to_png(spec, allowed_base_urls=[]))
+    for number, (title, across, names) in enumerate(figures, 1):
+        draw = partial(draw_misses, {name: scores[name] for name in names}, across)
+        chart = Chart(f"Figure {number}. {title} (simulated)", draw, widest=620)
+        (directory / f"figure-{number}.svg").write_text(render(chart), "utf-8")
+
+
+def draw_misses(scores: dict[str, list[dict[str, float]]], across: str, canvas: Canvas) -> None:
+    """Miss rates and risks are on log scales, so a point without a miss is left out."""
+
+    def placed(one: dict[str, float]) -> tuple[float, float]:
+        return math.log10(one["risk"]) if across == "risk" else one[across], math.log10(one["missed"])
+
+    lines = [[placed(one) for one in series if one["missed"]] for series in scores.values()]
+    xs, ys = zip(*(point for line in lines for point in line), strict=True)
+    bottom = log_axis(TITLES[across], xs) if across == "risk" else number_axis(TITLES[across], 0, max(xs))
+    legend(canvas, list(map(Key, scores, PENS)))
+    x, y = plot(canvas, bottom, log_axis(TITLES["missed"], ys), 300)
+    for line, pen in zip(lines, PENS, strict=False):
+        points = [(x(along), y(missed)) for along, missed in line]
+        canvas.line(points, pen)
+        for point in points:
+            canvas.symbol(*point, Shape.CIRCLE, Pen(pen.tone, 0))
+
+
+def log_axis(title: str, powers: tuple[float, ...]) -> Axis:
+    low, high = math.floor(min(powers)), math.floor(max(powers)) + 1
+    return Axis(title, low, high, [Tick(power, f"{10.0**power:g}") for power in range(low, high + 1)])
 
 
 def print_speed(rng: np.random.Generator) -> None:

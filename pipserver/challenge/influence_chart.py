@@ -1,39 +1,34 @@
 """The data, or the analysts, that matter most: how far each one moves a hypothesis's odds."""
 
 from pipserver.challenge.key_data import Without
-from pipserver.charts.drawing import ADJUSTED, MUTED, WARNING, Spec, odds_axis
+from pipserver.charts.axes import odds_axis
+from pipserver.charts.canvas import AGAINST, FOR, GUIDE, Box, Canvas
+from pipserver.charts.drawing import Chart
+from pipserver.charts.layouts import Row, legend, rows
+from pipserver.charts.waterfall import FOR_AND_AGAINST, factor
+from pipserver.notation.display import percent
 from pipserver.notation.excerpts import shorten
 from pipserver.results.result import Odds
 
 MOST_BARS = 10
 
 
-def influence_chart(on: Odds, withouts: list[Without]) -> Spec:
-    bars = [
-        # Numbered, so that names which begin alike keep a bar each.
-        {
-            "name": f"{rank}. {shorten(one.name, 60)}",
-            "effect": one.effect,
-            "colour": WARNING if one.effect < 0 else ADJUSTED,
-        }
-        for rank, one in enumerate(withouts[:MOST_BARS], 1)
+def influence_chart(on: Odds, withouts: list[Without]) -> Chart:
+    shown = withouts[:MOST_BARS]
+    named = [
+        Row(
+            one.name,
+            factor(one.effect),
+            [f"{percent(on.adjusted)} with it, {percent(on.adjusted - one.effect)} without"],
+        )
+        for one in shown
     ]
-    reach = [0.0, *(one.effect for one in withouts[:MOST_BARS])]
-    x = odds_axis("effect", min(reach), max(reach), f"Effect on {shorten(on.name, 18)}")
-    names = {"labelLimit": {"expr": "max(130, width / 2)"}, "ticks": False, "domain": False, "labelPadding": 8}
-    return {
-        "height": 26 * max(1, len(bars)),
-        "layer": [
-            {
-                "data": {"values": bars},
-                "mark": {"type": "bar", "height": 16},
-                "encoding": {
-                    "x": x,
-                    "x2": {"datum": 0},
-                    "y": {"field": "name", "type": "nominal", "sort": None, "title": None, "axis": names},
-                    "color": {"field": "colour", "type": "nominal", "scale": None},
-                },
-            },
-            {"data": {"values": [{"effect": 0}]}, "mark": {"type": "rule", "color": MUTED}, "encoding": {"x": x}},
-        ],
-    }
+
+    def draw(canvas: Canvas) -> None:
+        legend(canvas, FOR_AND_AGAINST)
+        x, middles = rows(canvas, odds_axis("Effect on the odds", [0, *(one.effect for one in shown)]), named)
+        for one, y in zip(shown, middles, strict=True):
+            canvas.box(Box(x(0), y - 8, x(one.effect), y + 8), AGAINST if one.effect < 0 else FOR)
+            canvas.line([(x(0), y - 12), (x(0), y + 12)], GUIDE)
+
+    return Chart(f"What the odds on “{shorten(on.name, 60)}” depend on most", draw)

@@ -1,43 +1,52 @@
 """An analyst's scale and noise beside the team's."""
 
 import math
+from typing import NamedTuple
 
-from pipserver.charts.drawing import ADJUSTED, NAIVE, Spec, odds_axis
+import numpy as np
+
+from pipserver.charts.axes import odds_axis
+from pipserver.charts.canvas import ADJUSTED, NAIVE, Canvas, Pen, Shape, Spot, Tone
+from pipserver.charts.drawing import Chart
+from pipserver.charts.layouts import Key, columns, legend, plot
+from pipserver.notation.display import odds
 
 WORTH = [math.log(ratio) for ratio in (1, 2, 4, 10)]
-_WHO = ["You", "The team"]
+_PENS = {"You": ADJUSTED, "The team": NAIVE}
 
 
-def said(scale: float, variance: float) -> list[tuple[float, float, float, float]]:
-    """For evidence of each worth: the typical answer, and one standard deviation either side. All are logs."""
+class Said(NamedTuple):
+    """For evidence of one worth: the typical answer, and one standard deviation either side. All are logs."""
+
+    worth: float
+    typical: float
+    low: float
+    high: float
+
+
+def said(scale: float, variance: float) -> list[Said]:
     miss = math.sqrt(variance)
-    return [(worth, scale * worth, scale * worth - miss, scale * worth + miss) for worth in WORTH]
+    return [Said(worth, scale * worth, scale * worth - miss, scale * worth + miss) for worth in WORTH]
 
 
-def feedback_chart(scale: float, variance: float, team_variance: float) -> Spec:
-    both = zip(_WHO, (said(scale, variance), said(1, team_variance)), strict=True)
-    values: list[Spec] = [
-        {"who": who, "worth": worth, "says": says, "low": low, "high": high}
-        for who, rows in both
-        for worth, says, low, high in rows
-    ]
-    height = min(one["low"] for one in values), max(one["high"] for one in values)
-    by_who = {"field": "who", "title": None}
-    colour = by_who | {"scale": {"domain": _WHO, "range": [ADJUSTED, NAIVE]}, "legend": {"symbolType": "stroke"}}
-    dashes = by_who | {"scale": {"domain": _WHO, "range": [[1, 0], [5, 3]]}}
-    band = {
-        "y": odds_axis("low", *height, "The answer given"),
-        "y2": {"field": "high"},
-        "color": colour,
-    }
-    line = {"y": odds_axis("says", *height, "The answer given"), "color": colour, "strokeDash": dashes}
-    return {
-        "width": 440,
-        "height": 290,
-        "data": {"values": values},
-        "encoding": {"x": odds_axis("worth", 0, WORTH[-1], "What the evidence is worth")},
-        "layer": [
-            {"mark": {"type": "area", "fillOpacity": 0.14}, "encoding": band},
-            {"mark": {"type": "line", "strokeWidth": 2.5}, "encoding": line},
-        ],
-    }
+def feedback_chart(scale: float, variance: float, team_variance: float) -> Chart:
+    answers = {"You": said(scale, variance), "The team": said(1, team_variance)}
+    reach = [end for series in answers.values() for one in series for end in (one.low, one.high)]
+
+    def draw(canvas: Canvas) -> None:
+        band = Key("Two answers in three", Pen(Tone.NAIVE, 0, fill=0.25), Shape.SQUARE)
+        legend(canvas, [*(Key(who, pen) for who, pen in _PENS.items()), band])
+        x, y = plot(canvas, odds_axis("What the evidence is worth", WORTH), odds_axis("The answer given", reach), 240)
+        for who, series in answers.items():
+            lower, upper = [(x(s.worth), y(s.low)) for s in series], [(x(s.worth), y(s.high)) for s in series]
+            canvas.area(lower + upper[::-1], _PENS[who]._replace(width=0.5, fill=0.14))
+            canvas.line([(x(one.worth), y(one.typical)) for one in series], _PENS[who])
+        for place, box in columns(x, y, np.array(WORTH)).items():
+            figures = [_described(who, series[place]) for who, series in answers.items()]
+            canvas.spots.append(Spot(box, f"For evidence worth {odds(WORTH[place])}", figures))
+
+    return Chart("Your answers beside the team's", draw, widest=440)
+
+
+def _described(who: str, one: Said) -> str:
+    return f"{who} {odds(one.typical)} ({odds(one.low)} to {odds(one.high)})"

@@ -2,41 +2,39 @@
 
 import math
 
-from pipserver.charts.drawing import BY_POSTERIOR, MUTED, WARNING, Spec, odds_axis
+from pipserver.charts.axes import odds_axis
+from pipserver.charts.canvas import ADJUSTED, GUIDE, NAIVE, THRESHOLD, Canvas, Spot
+from pipserver.charts.drawing import Chart
+from pipserver.charts.layouts import Key, columns, legend, level, plot
+from pipserver.charts.over_time import after, data_axis, outline
 from pipserver.ledger.setup import Setup
+from pipserver.notation.display import odds, percent
 from pipserver.notation.excerpts import shorten
 from pipserver.results.running import Course
 
 
-def posterior_chart(setup: Setup, place: int, course: Course) -> Spec:
+def posterior_chart(setup: Setup, place: int, course: Course) -> Chart:
     """For the hypothesis at `place` among the active ones."""
-    points: list[Spec] = [
-        {"data": int(count), "odds": float(value), "posterior": name}
-        for name, values in (("Naive", course.naive), ("Adjusted", course.adjusted))
-        for count, value in zip(course.data, values[:, place], strict=True)
-    ]
-    thresholds: list[Spec] = [
-        {"odds": math.log(decision.odds), "action": decision.action}
+    data, naive, adjusted = course.data.astype(float), course.naive[:, place], course.adjusted[:, place]
+    thresholds = [
+        (math.log(decision.odds), decision.action)
         for decision in setup.live_decisions
         if decision.hypothesis == setup.active[place]
     ]
-    reach = [row["odds"] for row in (*points, *thresholds)]
-    y = odds_axis("odds", min(reach), max(reach), f"Odds on {shorten(setup.names[place], 40)}")
-    x = {
-        "field": "data",
-        "type": "quantitative",
-        "title": "Data taken in",
-        "scale": {"nice": False},
-        "axis": {"grid": False, "tickMinStep": 1, "tickCount": min(10, max(1, setup.size)), "format": ",d"},
-    }
-    marked = {"data": {"values": thresholds}}
-    label = {"type": "text", "align": "left", "dx": 6, "dy": -8, "color": WARNING, "limit": {"expr": "width - 12"}}
-    even = [{"odds": 0}] if min(reach) < 0 < max(reach) else []
-    return {
-        "layer": [
-            {"data": {"values": even}, "mark": {"type": "rule", "color": MUTED, "opacity": 0.4}, "encoding": {"y": y}},
-            marked | {"mark": {"type": "rule", "color": WARNING, "strokeDash": [2, 3]}, "encoding": {"y": y}},
-            marked | {"mark": label, "encoding": {"x": {"value": 0}, "y": y, "text": {"field": "action"}}},
-            {"data": {"values": points}, "mark": {"type": "line"}, "encoding": {"x": x, "y": y} | BY_POSTERIOR},
-        ]
-    }
+    reach = [naive.min(), naive.max(), adjusted.min(), adjusted.max(), *(value for value, _ in thresholds)]
+
+    def draw(canvas: Canvas) -> None:
+        marked = [Key(f"{odds(value)}: {action}", THRESHOLD) for value, action in sorted(thresholds, reverse=True)]
+        legend(canvas, [Key("Adjusted", ADJUSTED), Key("Naive", NAIVE), *marked])
+        x, y = plot(canvas, data_axis(setup.size), odds_axis("Odds", reach), 240)
+        level(canvas, x, y, 0, GUIDE._replace(opacity=0.5))
+        for value, _ in thresholds:
+            level(canvas, x, y, value, THRESHOLD)
+        canvas.line(outline(x, y, data, naive), NAIVE)
+        canvas.line(outline(x, y, data, adjusted), ADJUSTED)
+        for point, box in columns(x, y, data).items():
+            both = {"Adjusted": adjusted[point], "Naive": naive[point]}
+            figures = [f"{name} {percent(value)}, or {odds(value)}" for name, value in both.items()]
+            canvas.spots.append(Spot(box, after(data[point]), figures))
+
+    return Chart(f"The odds on “{shorten(setup.names[place], 60)}” as the data came in", draw)

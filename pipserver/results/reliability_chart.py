@@ -1,32 +1,36 @@
 """Whether things given 80% came true 80% of the time."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 
-from pipserver.charts.drawing import BY_POSTERIOR, LINE, Spec
+from pipserver.charts.axes import share_axis
+from pipserver.charts.canvas import ADJUSTED, NAIVE, Box, Canvas, Pen, Shape, Spot, Tone
+from pipserver.charts.drawing import Chart
+from pipserver.charts.layouts import Key, legend, plot
+from pipserver.notation.display import count
 from pipserver.results.scoring import Score
 
+_IDEAL = Pen(Tone.GRID, 4)
+_POSTERIORS = {
+    "naive": Key("Naive", NAIVE._replace(fill=0), Shape.DIAMOND),
+    "adjusted": Key("Adjusted", ADJUSTED, Shape.CIRCLE),
+}
 
-def reliability_chart(scores: Mapping[str, Score]) -> Spec:
-    bins = [
-        asdict(one) | {"posterior": name.capitalize()}
-        for name, score in scores.items()
-        if name != "prior"
-        for one in score.reliability
-    ]
-    share = {"type": "quantitative", "scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 5}}
-    diagonal = [{"forecast": end, "observed": end} for end in (0, 1)]
-    size = {"field": "count", "type": "quantitative", "scale": {"range": [20, 250]}, "legend": None}
-    return {
-        "width": 460,
-        "height": 340,
-        "encoding": {
-            "x": {"field": "forecast", "title": "Probability given"} | share,
-            "y": {"field": "observed", "title": "Share that proved true"} | share,
-        },
-        "layer": [
-            {"data": {"values": diagonal}, "mark": {"type": "line", "color": LINE, "strokeWidth": 4}},
-            {"data": {"values": bins}, "mark": "line", "encoding": BY_POSTERIOR},
-            {"data": {"values": bins}, "mark": "circle", "encoding": {"color": BY_POSTERIOR["color"], "size": size}},
-        ],
-    }
+
+def reliability_chart(scores: Mapping[str, Score]) -> Chart:
+    def draw(canvas: Canvas) -> None:
+        legend(canvas, [_POSTERIORS["adjusted"], _POSTERIORS["naive"], Key("Just right", _IDEAL)])
+        x, y = plot(canvas, share_axis("Probability given"), share_axis("Share that proved true"), 280)
+        canvas.line([(x(end), y(end)) for end in (0, 1)], _IDEAL)
+        for name, (label, pen, shape) in _POSTERIORS.items():
+            bins = scores[name].reliability if name in scores else []
+            points = [(x(one.forecast), y(one.observed)) for one in bins]
+            canvas.line(points, pen)
+            for one, point in zip(bins, points, strict=True):
+                canvas.symbol(*point, shape or Shape.CIRCLE, pen._replace(dashes=""))
+                figures = [
+                    f"{count(one.count, 'hypothesis', 'hypotheses')} given {one.forecast:.1%} on average",
+                    f"{round(one.observed * one.count):,} proved true, or {one.observed:.0%}",
+                ]
+                canvas.spots.append(Spot(Box.around(*point, 8), label, figures))
+
+    return Chart("Did what was called likely come true?", draw, widest=460)

@@ -1,51 +1,47 @@
 """The odds against the analysts' error, with the threshold and the error now allowed for."""
 
-from pipserver.charts.drawing import ADJUSTED, INK, NAIVE, WARNING, Spec, odds_axis
-from pipserver.notation.display import figure, odds
+import numpy as np
+
+from pipserver.charts.axes import number_axis, odds_axis
+from pipserver.charts.canvas import THRESHOLD, Canvas, Pen, Shape, Spot, Tone
+from pipserver.charts.drawing import Chart
+from pipserver.charts.layouts import Key, columns, legend, level, plot
+from pipserver.notation.display import figure, odds, percent
 from pipserver.notation.excerpts import shorten
 from pipserver.results.tolerance import Tolerance
 
+_CURVE, _NOW, _CHANGE = Pen(Tone.NAIVE, 2), Pen(Tone.ADJUSTED), Pen(Tone.INK, fill=0)
 
-def tolerance_chart(tolerance: Tolerance) -> Spec:
-    on, call, end = tolerance.on, tolerance.call, tolerance.curve[-1].sigma_l2
-    curve = [{"error": point.sigma_l2, "odds": point.log_odds} for point in tolerance.curve]
-    reach = [on.adjusted, *(point.log_odds for point in tolerance.curve), *([call.threshold] if call else [])]
-    y = odds_axis("odds", min(reach), max(reach), f"Odds on {shorten(on.name, 40)}")
-    x = {
-        "field": "error",
-        "type": "quantitative",
-        "title": "Error of every analyst, σ_L²",
-        "scale": {"domain": [0, end]},
-        "axis": {"grid": False, "tickCount": 5, "format": "~g"},
-    }
 
-    def layer(rows: list[Spec], mark: Spec, **encoding: Spec) -> Spec:
-        return {"data": {"values": rows}, "mark": mark, "encoding": encoding}
-
-    now = [{"error": tolerance.fitted, "odds": on.adjusted}]
-    side = {"align": "right", "dx": -8} if tolerance.fitted > end / 2 else {"align": "left", "dx": 8}
-    text = f"Now: {figure(tolerance.fitted)}, {odds(on.adjusted)}"
-    now_label = {"type": "text", "text": text, "color": ADJUSTED} | side
-    layers = [
-        layer(curve, {"type": "line", "color": NAIVE}, x=x, y=y),
-        layer(now, {"type": "rule", "color": ADJUSTED, "strokeDash": [4, 3]}, x=x),
-        layer(now, {"type": "point", "filled": True, "size": 90, "opacity": 1, "color": ADJUSTED}, x=x, y=y),
-        layer(now, now_label, x=x, y={"value": -8}),
+def tolerance_chart(tolerance: Tolerance) -> Chart:
+    on, call, curve, table = tolerance.on, tolerance.call, tolerance.curve, tolerance.table
+    reach = [on.adjusted, *(point.log_odds for point in curve), *([call.threshold] if call else [])]
+    keys = [
+        Key("If all analysts erred alike", _CURVE),
+        Key(f"Now: {figure(tolerance.fitted)}, {odds(on.adjusted)}", _NOW, Shape.CIRCLE),
     ]
     if call:
-        # These two are named in a key below, since no place beside them is clear of every curve.
-        dashes = _keyed(f"Threshold {odds(call.threshold)}", [2, 3], symbolType="stroke", symbolStrokeColor=WARNING)
-        layers.append(layer([{"odds": call.threshold}], {"type": "rule", "color": WARNING}, y=y, strokeDash=dashes))
-        if tolerance.tolerable is not None:
-            crossing = [{"error": tolerance.tolerable, "odds": call.threshold}]
-            shape = _keyed(f"Changes at {figure(tolerance.tolerable)}", "diamond")
-            layers.append(layer(crossing, {"type": "point", "size": 90, "color": INK}, x=x, y=y, shape=shape))
-    return {"layer": layers}
+        keys.append(Key(f"Threshold {odds(call.threshold)}", THRESHOLD))
+    if tolerance.tolerable is not None:
+        keys.append(Key(f"Changes at {figure(tolerance.tolerable)}", _CHANGE, Shape.DIAMOND))
 
+    def draw(canvas: Canvas) -> None:
+        legend(canvas, keys)
+        errors = number_axis("Error of every analyst, σ_L²", 0, curve[-1].sigma_l2)
+        x, y = plot(canvas, errors, odds_axis("Odds", reach), 240)
+        canvas.line([(x(point.sigma_l2), y(point.log_odds)) for point in curve], _CURVE)
+        if call:
+            level(canvas, x, y, call.threshold, THRESHOLD)
+            if tolerance.tolerable is not None:
+                canvas.symbol(x(tolerance.tolerable), y(call.threshold), Shape.DIAMOND, _CHANGE)
+        now = x(tolerance.fitted)
+        canvas.line([(now, y.start), (now, y(on.adjusted))], _NOW._replace(width=1, dashes="4 3"))
+        canvas.symbol(now, y(on.adjusted), Shape.CIRCLE, _NOW)
+        for place, box in columns(x, y, np.array([point.sigma_l2 for point in table])).items():
+            point = table[place]
+            figures = [f"{percent(point.log_odds)}, or {odds(point.log_odds)}"]
+            if call:
+                figures.append("The threshold is met" if point.met else "The threshold is not met")
+            canvas.spots.append(Spot(box, f"At an error of {figure(point.sigma_l2)}", figures))
 
-def _keyed(label: str, look: object, **symbol: object) -> Spec:
-    return {
-        "datum": label,
-        "scale": {"range": [look]},
-        "legend": {"orient": "bottom", "offset": 10, "symbolSize": 150, **symbol},
-    }
+    return Chart(f"The odds on “{shorten(on.name, 60)}” as the analysts' error grows", draw)

@@ -2,6 +2,9 @@
 
 document.querySelector("[data-focus]")?.focus();
 
+// The server shows and reads times in this zone.
+document.cookie = `pipserver-zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+
 // On a phone each navigation is one row that scrolls. Bring the present page, and the link in focus, into view.
 for (const row of document.querySelectorAll(".masthead nav, .tabs, .pills")) {
   const centre = (link) => {
@@ -29,3 +32,22 @@ for (const button of document.querySelectorAll("[data-copy]")) {
 }
 
 for (const button of document.querySelectorAll("[data-print]")) button.addEventListener("click", () => print());
+
+// A chart is one stop for the Tab key. The arrow keys move within it, and Escape hides the figures that it shows.
+for (const chart of document.querySelectorAll(".plot")) {
+  const spots = [...chart.querySelectorAll(".spot[tabindex]")];
+  const makeTheStop = (stop) => spots.forEach((spot) => (spot.tabIndex = spot === stop ? 0 : -1));
+  makeTheStop(spots[0]);
+  chart.addEventListener("keydown", (event) => {
+    const at = spots.indexOf(event.target);
+    const places = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: spots.length - 1 };
+    const next = at >= 0 && spots[places[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    makeTheStop(next);
+    next.focus();
+  });
+  for (const name of ["keydown", "pointermove"]) {
+    document.addEventListener(name, (event) => chart.classList.toggle("dismissed", event.key === "Escape"));
+  }
+}
