@@ -32,6 +32,8 @@ class Settings(msgspec.Struct, kw_only=True):
     allowed_hosts: tuple[str, ...] = ()
     trusted_proxies: tuple[str, ...] = ()
     max_upload_mb: Annotated[int, Meta(ge=1, le=100_000)] = 200
+    requests_per_minute: Annotated[int, Meta(ge=60)] = 120_000
+    anonymous_requests_per_minute: Annotated[int, Meta(ge=60)] = 1_200
 
     login_hours: Annotated[float, Meta(gt=0, le=8760)] = 12
     idle_minutes: Annotated[float, Meta(ge=5, le=525_600)] = 60
@@ -43,7 +45,7 @@ class Settings(msgspec.Struct, kw_only=True):
     assumed_sigma_l2: Annotated[float, Meta(gt=0, le=100)] | None = None
 
     def __post_init__(self) -> None:
-        self.database_url = self.database_url or f"sqlite:///{Path(self.data_dir).expanduser() / 'pipserver.db'}"
+        self.database_url = self.database_url or sqlite_url(Path(self.data_dir, "pipserver.db").expanduser())
         for proxy in self.trusted_proxies:
             try:
                 ipaddress.ip_network(proxy)
@@ -61,6 +63,11 @@ class Settings(msgspec.Struct, kw_only=True):
 
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
+def sqlite_url(file: Path) -> str:
+    """In a URL, `%` and `?` have meanings of their own."""
+    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
 def load_settings(path: str | Path | None = None) -> Settings:

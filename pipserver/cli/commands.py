@@ -1,5 +1,7 @@
 """Finds the commands, gives each of them `--config`, and turns refusals into messages."""
 
+import io
+import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +64,13 @@ class Commands(click.Group):
         for command in (every | nested) - {self}:
             _config_option(command)
         return {command.name: command for command in every - nested - {self}}
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        # Redirected output on Windows gets the local code page, which lacks σ and most people's names.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(map(str, self.found))

@@ -6,10 +6,10 @@ import threading
 import time
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import filelock
@@ -19,8 +19,22 @@ from pipserver.errors import Refusal, Unavailable
 
 PATIENCE = 10.0  # seconds to wait for another writer before saying "try again"
 _TRY_AGAIN = "The database cannot be used just now. Try again in a moment."
-# The limit gives back the disk space that the log takes during an import.
-_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", f"journal_size_limit={64 * 2**20}")
+OLDEST_SQLITE = (3, 34)
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "fullfsync=ON",  # on macOS a plain fsync leaves the data in the drive's cache
+    "foreign_keys=ON",
+    f"journal_size_limit={64 * 2**20}",  # gives back the disk space that the log takes during an import
+)
+# A server's defaults may suit other programs. Here imports and backups hold a transaction for as long as they need, and
+# a save that has been acknowledged is on the disk. Older servers lack some of these settings.
+_POSTGRESQL_SESSION = f"""
+    SET lock_timeout = '{PATIENCE}s';
+    SELECT set_config(name, '0', false) FROM pg_settings
+    WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout', 'statement_timeout');
+    SELECT set_config(name, 'on', false) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
+"""
 log = logging.getLogger(__name__)
 
 
@@ -68,12 +82,20 @@ class Database(ABC):
             yield
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, unwrapped) as fault:
             # Users need only try again, but the operator needs the cause. Later lines may quote a row.
-            log.warning("The database failed: %s", str(getattr(fault, "orig", fault)).partition("\n")[0])
+            cause = getattr(fault, "orig", fault)
+            log.warning("The database failed: %s", str(cause).partition("\n")[0])
+            if "syntax error" in str(cause) or "no such function" in str(cause):
+                raise  # this SQLite cannot run the statement, however often it is tried
             raise Unavailable(_TRY_AGAIN) from fault
 
 
 class SQLite(Database):
     def __init__(self, url: URL) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise Refusal(
+                "pipserver needs SQLite {}.{} or later, and this Python has {}. Install a newer Python, or set "
+                "database_url to a PostgreSQL database.".format(*OLDEST_SQLITE, sqlite3.sqlite_version)
+            )
         if not url.database or url.database == ":memory:":
             raise Refusal("database_url: name a file, as in sqlite:///pipserver.db. A database in memory is not kept.")
         self.path = Path(url.database).expanduser().resolve()
@@ -91,7 +113,7 @@ class SQLite(Database):
     @contextmanager
     def peek(self) -> Iterator[Connection]:
         # On closing, a connection that may write folds a log into the file. One that may not leaves a new log behind.
-        address = f"{self.path.as_uri()}?mode={'ro' if Path(f'{self.path}-wal').exists() else 'rw'}"
+        address = f"{file_uri(self.path)}?mode={'ro' if Path(f'{self.path}-wal').exists() else 'rw'}"
         engine = create_engine(
             "sqlite://", creator=lambda: sqlite3.connect(address, timeout=PATIENCE, uri=True), poolclass=NullPool
         )
@@ -153,7 +175,8 @@ class PostgreSQL(Database):
     def __init__(self, url: URL) -> None:
         self.url = url.set(drivername="postgresql+psycopg")
         try:
-            self.writer = self._engine()
+            # A writer waits for its lock, and must then see what the last holder has committed.
+            self.writer = self._engine(isolation_level="READ COMMITTED")
         except ImportError:
             raise Refusal('PostgreSQL needs its driver: install pipserver with the extra "[postgres]".') from None
         self.reader = self._engine(isolation_level="REPEATABLE READ")
@@ -178,7 +201,7 @@ class PostgreSQL(Database):
 
         @event.listens_for(engine, "connect")
         def configure(driver: Any, _: Any) -> None:
-            driver.execute(f"SET lock_timeout = '{PATIENCE}s'")
+            driver.execute(_POSTGRESQL_SESSION)
             driver.commit()
 
         return engine
@@ -214,11 +237,18 @@ class PostgreSQL(Database):
 
 def connect(url: str) -> Database:
     """The database as it is. `migrating.open_database` also brings it up to date."""
+    kinds: dict[str, Callable[[URL], Database]] = {"sqlite": SQLite, "postgresql": PostgreSQL, "postgres": PostgreSQL}
     try:
         parsed = make_url(url)
-        return {"sqlite": SQLite, "postgresql": PostgreSQL}[parsed.get_backend_name()](parsed)
+        return kinds[parsed.get_backend_name()](parsed)
     except (exc.ArgumentError, KeyError, ValueError):
         raise Refusal("database_url: use sqlite:///FILE or postgresql://USER@HOST/NAME.") from None
+
+
+def file_uri(path: PurePath) -> str:
+    """As SQLite reads it. The server of a Windows network path goes in the path, since SQLite refuses any host."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def driver(conn: Connection) -> Any:

@@ -1,8 +1,9 @@
 """Files that are either complete or not there."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +19,16 @@ def whole_or_absent(path: Path) -> Iterator[Path]:
             partial.touch(mode=0o600)
             yield partial
             with partial.open("rb+") as written:
-                os.fsync(written.fileno())
+                _flush_to_disk(written.fileno())
             partial.replace(path)
     except OSError as fault:
         raise Refusal(f"Cannot write {path}: {fault.strerror or fault}.") from fault
+
+
+def _flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # there, that leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # a network drive cannot do more
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from sqlalchemy import Connection, Table
-from sqlalchemy.dialects import postgresql, sqlite
 
 from pipserver.db.prepared import Prepared
 
@@ -17,6 +17,6 @@ def upsert(tx: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> N
 
 @cache
 def _statement(dialect: str, table: Table) -> Prepared:
-    insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(table)
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
     return Prepared(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others))

@@ -1,10 +1,17 @@
+import ast
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from pipserver.cli import main
+from tests.support.servers import launch
 
 HEAVY = {"numpy", "scipy", "vl_convert", "sqlalchemy", "flask", "alembic", "marshmallow"}
 
@@ -38,3 +45,38 @@ def test_a_bad_setting_or_place_is_a_message_and_not_a_traceback(run, tmp_path):
     }
     for named, result in results.items():
         assert (result.exit_code, result.stdout, named in result.stderr) == (1, "", True)
+
+
+@pytest.mark.sqlite
+def test_redirected_output_is_utf8_whatever_the_code_page(database_url, tmp_path, monkeypatch):
+    def output(*arguments):
+        process = launch(database_url, *arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+        text = process.communicate()[0]
+        assert process.returncode == 0, text
+        return text
+
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    table = tmp_path / "table.csv"
+    table.write_text("scenario,datum,analyst,hypothesis,versus,lr\nΣχέδιο,d0,Łucja,war,peace,4\n", "utf-8")
+    assert "Σχέδιο" in output("import", table)
+    assert "Łucja" in output("analysts")
+    assert "Σχέδιο" in output("report", "Σχέδιο")
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    loaded = subprocess.check_output([sys.executable, "-c", "import pipserver, sys; print(*sys.modules)"], text=True)
+    assert not set(loaded.split()) & HEAVY
+
+
+def test_every_package_that_is_imported_is_declared():
+    root = Path(__file__).parents[2]
+    project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
+    needs = [*project["dependencies"], *project["optional-dependencies"]["postgres"]]
+    declared = {canonicalize_name(Requirement(need).name) for need in needs}
+    trees = [ast.parse(path.read_text("utf-8")) for path in (root / "pipserver").rglob("*.py")]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"pipserver"}
+    providers = packages_distributions()
+    assert [name for name in packages if not declared & set(map(canonicalize_name, providers[name]))] == []

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import stat
 from contextlib import closing
@@ -6,8 +7,9 @@ from pathlib import Path
 import pytest
 from sqlalchemy import update
 
-from pipserver.db.migrating import formats, open_database
+from pipserver.db.migrating import open_database
 from pipserver.db.tables.ledger import estimates
+from pipserver.ledger.scenario import load_all
 from pipserver.ledger.verification.verifying import verify
 from tests.support import stored
 from tests.support.scenarios import Case
@@ -104,11 +106,15 @@ def test_a_harmed_backup_changes_nothing(case, run, database_url, tmp_path, harm
 
 
 @pytest.mark.sqlite
-def test_a_backup_from_an_older_release_is_upgraded_on_the_way_in(case, run, database_url, target, tmp_path):
-    stored.load(f"sqlite:///{tmp_path}/old", contents(database_url), formats()[0])
+def test_a_backup_from_an_older_release_is_upgraded_on_the_way_in(run, target, tmp_path):
+    oldest = min((Path(__file__).parents[1] / "formats").glob("*.json"))
+    kept = json.loads(oldest.read_text("utf-8"))
+    stored.load(f"sqlite:///{tmp_path}/old", kept["tables"], oldest.stem)
     before = (tmp_path / "old").read_bytes()
     assert run("restore", tmp_path / "old", env=on(target)).exit_code == 0
-    assert contents(target)["entries"] == contents(database_url)["entries"]
+    with closing(open_database(target)) as db, db.read() as conn:
+        hashes = {scenario.name: scenario.head_hash for scenario in load_all(conn)}
+    assert hashes == {name: scenario["hash"] for name, scenario in kept["posteriors"].items()}
     assert (tmp_path / "old").read_bytes() == before
 
 
