@@ -20,16 +20,19 @@ def serve(demo: bool, **options: str | int | None) -> None:
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
-    from pipserver.ops import server
+    from pipserver.config import sqlite_url
+    from pipserver.ops import children, server
 
     chosen = settings().but(**{name: value for name, value in options.items() if value is not None})
     address = server.free_address(chosen.host, chosen.port)
     chosen = chosen.but(port=address[1])
     with TemporaryDirectory(prefix="pipserver-", ignore_cleanup_errors=True) as scratch:
         if demo:
-            chosen = chosen.but(data_dir=scratch, database_url=f"sqlite:///{scratch}/demo.sqlite", secret_key=None)
-        lines = [f"pipserver is serving at {chosen.address}", *(_demo(chosen) if demo else _installation(chosen))]
-        greeting = "\n".join([*lines, "", "Press Ctrl-C to stop."])
+            chosen = chosen.but(
+                data_dir=scratch, database_url=sqlite_url(Path(scratch, "demo.sqlite")), secret_key=None
+            )
+        about = children.in_passing(_demo if demo else _installation, chosen, Path(scratch))
+        greeting = "\n".join([f"pipserver is serving at {chosen.address}", *about, "", "Press Ctrl-C to stop."])
         server.run("pipserver.app:create_app", chosen, address, Path(scratch), lambda: click.echo(greeting))
 
 
@@ -74,10 +77,10 @@ def _demo(chosen: "Settings") -> list[str]:
 def refit(watch: bool) -> None:
     """Fit the analysts' error to all estimates now."""
     from pipserver.fitting import refitting
-    from pipserver.ops.children import refit_forever
+    from pipserver.ops.background import run_forever
 
     if watch:
-        refit_forever(settings())
+        run_forever(settings())
     else:
         fitted = refitting.refit(database(), settings().assumed_sigma_l2)
         click.echo("Fitted." if fitted else "Nothing has changed since the last fit.")

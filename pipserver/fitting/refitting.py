@@ -1,7 +1,5 @@
 """The refit that follows writes by itself. It reads a snapshot, and takes the write lock only to adopt."""
 
-import logging
-import time
 from collections.abc import Iterable
 from threading import Event
 
@@ -9,7 +7,7 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import SERVER
 from pipserver.db.database import Database
-from pipserver.errors import Unavailable
+from pipserver.db.recurring import repeat
 from pipserver.fitting.adopting import adopt, why_adopt
 from pipserver.fitting.latest import inputs, is_stale, latest, set_latest
 from pipserver.fitting.proposals import Proposal, fit_all, fit_shared
@@ -22,7 +20,6 @@ from pipserver.ledger.staging import discard_staged
 
 JOB = "fitting"  # imports hold this lock too, since each ends with a fit
 SHARE = 0.2  # of one core, at most
-log = logging.getLogger(__name__)
 
 
 def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> bool:
@@ -60,13 +57,4 @@ def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]]
 
 
 def keep_fitted(db: Database, assumed: float | None, stop: Event) -> None:
-    rest = 0.0
-    while not stop.wait(rest):
-        began = time.monotonic()
-        try:
-            refit(db, assumed, wait=False)
-        except Unavailable:
-            began = time.monotonic()  # another process is fitting, or the database is away for now
-        except Exception:
-            log.exception("The refit failed. It will be tried again.")
-        rest = max(1.0, (time.monotonic() - began) * (1 / SHARE - 1))
+    repeat("refit", lambda: refit(db, assumed, wait=False), stop, share=SHARE)

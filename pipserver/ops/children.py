@@ -1,6 +1,6 @@
-"""What runs in the server's child processes: the workers, and the refitter."""
+"""What runs in the server's child processes: the workers, and the background process."""
 
-import logging.config
+import logging
 import multiprocessing
 import os
 import pkgutil
@@ -9,18 +9,20 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pipserver.config import Settings
-from pipserver.ops import logs
 
 log = logging.getLogger(__name__)
 THREADS_FOR_WAITING = 32  # in each worker, for requests that wait for heavy work
-_NICENESS = 5  # mild, because saves wait while the refitter holds the write lock
+T = TypeVar("T")
+_SPAWN = multiprocessing.get_context("spawn")
+_NICENESS = 5  # mild, because saves wait while such a process holds the write lock
 
 
 def load_application(settings: Settings, scratch: Path, factory: str) -> Any:
@@ -37,20 +39,20 @@ def load_application(settings: Settings, scratch: Path, factory: str) -> Any:
 
 
 @contextmanager
-def refitter(settings: Settings, scratch: Path) -> Iterator[None]:
-    """Keeps one refitting process alive. It may be ended at any moment, since it stores only by transactions."""
+def background_process(settings: Settings, scratch: Path) -> Iterator[None]:
+    """Keeps one background process alive. It may be ended at any moment, since it stores only by transactions."""
     stopping = threading.Event()
 
     def supervise() -> None:
         while not stopping.is_set():
-            process = multiprocessing.get_context("spawn").Process(target=_refit, args=(settings, scratch))
+            process = _SPAWN.Process(target=_background, args=(settings, scratch))
             process.start()
             while process.is_alive() and not stopping.wait(0.5):
                 pass
             process.kill()
             process.join()
             if not stopping.wait(1):
-                log.error("The refitter ended with code %s. Starting another.", process.exitcode)
+                log.error("The background process ended with code %s. Starting another.", process.exitcode)
 
     thread = threading.Thread(target=supervise)
     thread.start()
@@ -61,11 +63,13 @@ def refitter(settings: Settings, scratch: Path) -> Iterator[None]:
         thread.join()
 
 
-def _refit(settings: Settings, scratch: Path) -> None:
+def _background(settings: Settings, scratch: Path) -> None:
     _end_with_parent(scratch)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     give_way()
-    refit_forever(settings)
+    from pipserver.ops.background import run_forever
+
+    run_forever(settings)
 
 
 def give_way() -> None:
@@ -74,14 +78,10 @@ def give_way() -> None:
         os.nice(_NICENESS)
 
 
-def refit_forever(settings: Settings) -> None:
-    from pipserver.db.migrating import open_database
-    from pipserver.fitting.refitting import keep_fitted
-
-    logging.config.dictConfig(logs.configuration(settings.log_level))
-    with closing(open_database(settings.database_url)) as db:
-        log.info("A refitter has started.")
-        keep_fitted(db, settings.assumed_sigma_l2, threading.Event())
+def in_passing(work: Callable[[Settings], T], settings: Settings, scratch: Path) -> T:
+    """Does `work` in a process that then ends, so that the parent never has to hold the libraries that it needs."""
+    with ProcessPoolExecutor(1, _SPAWN, initializer=_end_with_parent, initargs=(scratch,)) as process:
+        return process.submit(work, settings).result()
 
 
 def _end_with_parent(scratch: Path) -> None:

@@ -1,4 +1,4 @@
-"""The parent process. It answers no requests: it starts the workers and the refitter, and replaces any that die."""
+"""The parent process. It only starts the workers and the background process, and replaces any that die."""
 
 import errno
 import logging
@@ -18,7 +18,7 @@ from granian.log import LogLevels
 from pipserver.config import Settings
 from pipserver.errors import Refusal
 from pipserver.ops import logs
-from pipserver.ops.children import THREADS_FOR_WAITING, load_application, refitter
+from pipserver.ops.children import THREADS_FOR_WAITING, background_process, load_application
 
 log = logging.getLogger(__name__)
 THREADS = 16  # in each worker: enough that pages are still read while saves wait their turn
@@ -61,7 +61,7 @@ def run(factory: str, settings: Settings, address: tuple[str, int], scratch: Pat
     if hasattr(signal, "SIGHUP"):  # Granian takes it to mean "reload", and would outlive its terminal
         server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
     threading.Thread(target=_when_listening, args=(address, ready), daemon=True).start()
-    with refitter(settings, scratch):
+    with background_process(settings, scratch):
         server.serve(target_loader=partial(load_application, settings, scratch))
     log.info("Stopped.")
 
