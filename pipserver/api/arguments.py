@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import islice
 from typing import Any, NoReturn, Self
 
 from flask import Request
-from marshmallow import Schema, ValidationError, fields, missing
+from marshmallow import Schema, ValidationError, fields, missing, validate
 from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import UnsupportedMediaType
 
@@ -14,6 +15,8 @@ from pipserver.errors import Invalid, Refusal
 from pipserver.http.limits import LARGEST_INTEGER
 
 DEEPEST = 20
+MOST_ERRORS = 100
+Place = tuple[Any, ...]  # the keys and indexes that lead to a value
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -63,6 +66,7 @@ class Parser(FlaskParser):
         for path, value in _leaves(document, str):
             if found := _UNSTORABLE.search(value):
                 raise Invalid({_dotted(path): f"Remove the character U+{ord(found[0]):04X}."})
+        _check_fields(schema, document, ())
         return document
 
     def parse(self, *args: Any, **options: Any) -> Any:
@@ -74,7 +78,52 @@ class Parser(FlaskParser):
 
     def handle_error(self, error: ValidationError, *_: Any, **__: Any) -> NoReturn:
         # A path runs from the location (json, query) to the message's place in its list.
-        raise Invalid({_dotted(path[1:-1]): message for path, message in _leaves(error.messages, str)})
+        raise _invalid((path[1:-1], message) for path, message in _leaves(error.messages, str))
+
+
+def _check_collections(field: fields.Field[Any], value: Any, path: Place) -> None:
+    """Refuses a list that is too long, or long and full of errors, before marshmallow describes every item."""
+    if isinstance(field, fields.Nested):
+        _check_fields(field.schema, value, path)
+    elif isinstance(field, fields.List) and isinstance(value, list):
+        _check_length(field, value, path)
+        _check_items(field.inner, enumerate(value), len(value), path)
+    elif isinstance(field, fields.Dict) and isinstance(value, dict) and field.value_field:
+        _check_length(field, value, path)
+        _check_items(field.value_field, value.items(), len(value), path)
+
+
+def _check_fields(schema: Schema, value: Any, path: Place) -> None:
+    if isinstance(value, dict):
+        for name, field in schema.load_fields.items():
+            key = field.data_key or name
+            if isinstance(value.get(key), (list, dict)):
+                _check_collections(field, value[key], (*path, key))
+
+
+def _check_length(field: fields.Field[Any], value: Sized, path: Place) -> None:
+    for rule in field.validators:
+        if isinstance(rule, validate.Length) and rule.max is not None and len(value) > rule.max:
+            raise Invalid({_dotted(path): f"The limit is {rule.max:,} items, and this has {len(value):,}."})
+
+
+def _check_items(field: fields.Field[Any], items: Iterable[tuple[Any, Any]], count: int, path: Place) -> None:
+    errors: list[tuple[Place, str]] = []
+    for key, item in items:
+        _check_collections(field, item, (*path, key))
+        if count > MOST_ERRORS:
+            try:
+                field.deserialize(item)
+            except ValidationError as error:
+                errors += [((*path, key, *inner[:-1]), message) for inner, message in _leaves(error.messages, str)]
+        if len(errors) > MOST_ERRORS:
+            raise _invalid(errors)
+
+
+def _invalid(errors: Iterable[tuple[Place, str]]) -> Invalid:
+    first = list(islice(errors, MOST_ERRORS + 1))
+    shown = {_dotted(path): message for path, message in first[:MOST_ERRORS]}
+    return Invalid(shown | ({"body": f"Only the first {MOST_ERRORS} errors are shown."} if first[MOST_ERRORS:] else {}))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -86,20 +135,20 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _leaves(document: Any, kind: type) -> list[tuple[tuple[Any, ...], Any]]:
-    """The values of one kind, each with its path."""
-    found: list[tuple[tuple[Any, ...], Any]] = [((), document)]
-    for path, value in found:  # it grows as it is walked
-        if isinstance(value, (dict, list)) and value:
-            if len(path) >= DEEPEST:
-                raise _too_deep()
-            found += [
-                ((*path, key), item) for key, item in (value.items() if isinstance(value, dict) else enumerate(value))
-            ]
-    return [leaf for leaf in found if isinstance(leaf[1], kind)]
+def _leaves(document: Any, kind: type, path: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """The values of one kind in nested lists and objects, each with its path."""
+    if not document or not isinstance(document, (dict, list)):
+        return
+    if len(path) >= DEEPEST:
+        raise _too_deep()
+    for key, item in document.items() if isinstance(document, dict) else enumerate(document):
+        if isinstance(item, kind):
+            yield (*path, key), item
+        elif isinstance(item, (dict, list)):
+            yield from _leaves(item, kind, (*path, key))
 
 
-def _dotted(path: tuple[Any, ...]) -> str:
+def _dotted(path: Place) -> str:
     return ".".join(str(part) for part in path if part != "_schema") or "body"
 
 

@@ -114,3 +114,27 @@ def test_the_description_is_valid_and_gives_every_route_its_errors(client):
 
 def test_health_needs_no_login_and_no_known_host_name(client):
     assert client.get("/healthz", headers={"Host": "balancer.test"}).json == {"status": "ok"}
+
+
+@pytest.mark.sqlite
+def test_a_list_that_is_too_long_is_refused_for_its_length_before_its_items_are_read(api, case):
+    answer = api("ann").post(f"/api/v1/scenarios/{case.id}/estimates", json={"datum": "d0", "ratios": [{}] * 400_000})
+    assert answer.status_code == 422
+    assert list(answer.json["errors"]) == ["ratios"]
+    assert "400,000" in answer.json["errors"]["ratios"]
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(
+    ("body", "first"),
+    [
+        ({"parts": [{}] * 400_000}, "parts.0.name"),
+        ({"parts": [{"name": "x", "parts": [{"name": "x"}, *[1] * 400_000]}]}, "parts.0.parts.1"),
+        ({"parts": [{"name": "x", "parts": [{}] * 99}] * 99}, "parts.0.parts.0.name"),
+        (dict.fromkeys(map(str, range(50_000))), None),
+    ],
+)
+def test_only_the_first_errors_are_sent(api, body, first):
+    errors = api("ann").post(URL, json={"name": "x", **body}).json["errors"]
+    assert (len(errors), errors["body"]) == (101, "Only the first 100 errors are shown.")
+    assert first is None or next(iter(errors)) == first
