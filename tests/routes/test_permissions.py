@@ -1,8 +1,11 @@
 """Every route against every kind of person, by the rule that the route declares."""
 
+import re
+
 import pytest
 from sqlalchemy import update
 
+from pipserver.accounts.tokens import create_token
 from pipserver.db.tables.accounts import users
 from pipserver.http.allow import Rule
 from tests.support.walking import CONFIDENTIAL, crawl, everything_stored, routes, valid_request
@@ -77,16 +80,29 @@ def test_a_route_refuses_those_whom_its_rule_leaves_out(who, guarded, send, logi
 
 
 @pytest.mark.parametrize("who", ["ada", "sam", "ann"])
-def test_a_route_admits_those_whom_its_rule_names(who, guarded, send, login, api):
+def test_a_route_admits_those_whom_its_rule_names(who, guarded, send, login, api, db, cast):
     wrong = []
     for route in sorted(guarded, key=lambda route: route.method != "GET"):
-        if route.rule not in REFUSED[who]:
-            status = send(route, login(who), api(who)).status_code
-            # An admin can read a scenario, but only members estimate in it; and they meet only in a discussion round.
-            barred = route.rule is Rule.MEMBER and (who == "ada" or "/discussion/" in route.url)
-            if status in (401, 500) or (status == 403 and not barred):
-                wrong.append(f"{route}: {status}")
+        if route.rule in REFUSED[who]:
+            continue
+        if "token_id>" in route.pattern:
+            with db.write() as tx:
+                own, _ = create_token(tx, cast[who], days=1, label="To revoke")
+            route = route._replace(url=route.url.replace("/tokens/1", f"/tokens/{own.id}"))
+        answer = send(route, login(who), api(who))
+        status = answer.status_code
+        # An admin can read a scenario, but only members estimate in it; and they meet only in a discussion round.
+        barred = route.rule is Rule.MEMBER and (who == "ada" or "/discussion/" in route.url)
+        if status in (401, 429, 500) or (status == 403 and not barred):
+            wrong.append(f"{route}: {status}")
+        # Outsiders get 404 too. It passes only where it is about something in the scenario, which they never hear of.
+        if status == 404 and message(answer) == message(send(route, login("otto"), api("otto"))):
+            wrong.append(f"{route}: {message(answer)}")
     assert wrong == []
+
+
+def message(answer):
+    return answer.json["message"] if answer.is_json else re.findall(r'<p class="prose">(.*?)</p>', answer.text)
 
 
 @pytest.mark.parametrize("who", ["sue", "otto"])
