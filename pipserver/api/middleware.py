@@ -23,18 +23,22 @@ def install(app: Flask) -> None:
             app.register_blueprint(module.blueprint)
 
 
-def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
+def recognise() -> None:
     """Cookies count for nothing here, so another site cannot make a browser call the API."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    g.credential = token.strip() if scheme.lower() == "bearer" else None
+    g.actor = holder(db, Kind.TOKEN, g.credential) if g.credential else None
+
+
+def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
+    """Nothing if the view may run, and otherwise the answer to give instead."""
     if rule is not Rule.PUBLIC:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if g.credential is None:
             return _unknown_caller("Send an API token, in the header Authorization: Bearer TOKEN.")
-        g.credential = token.strip()
-        g.actor = holder(db, Kind.TOKEN, g.credential)
         if g.actor is None:
             return _unknown_caller("This token is unknown, expired or revoked.")
         rule.check(g.actor)
-    limits.receive_body(request, view, signed_in=rule is not Rule.PUBLIC)
+    limits.receive_body(limits.largest_body(view))
     return None
 
 

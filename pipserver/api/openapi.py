@@ -25,6 +25,7 @@ _ERRORS = {
     403: "The caller's role does not allow this.",
     404: "There is no such thing, or the caller is not a member of its scenario.",
     422: "A value is wrong, and `errors` names it. Nothing was stored.",
+    429: "Too many requests. `Retry-After` says how many seconds to wait.",
     503: "A passing fault. Try again.",
 }
 _WRITING_ERRORS = {

@@ -16,7 +16,7 @@ from pipserver.http.allow import Rule, rule_of
 WITHOUT_NUMBERS = frozenset(
     {"queue", "answers", "practice", "feedback", "api_queue", "api_estimates", "api_feedback"}
     | {"progress", "account", "admin", "invitations", "api_accounts"}
-    | {"assignments", "members", "setup.create", "setup.index", "data.index", "data.add"}
+    | {"assignments", "members", "setup", "data.index", "data.add", "data.save_new"}
     | {"api_assignments", "api_scenarios", "api_data.index"}
 )
 log = logging.getLogger(__name__)

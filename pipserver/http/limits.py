@@ -1,16 +1,17 @@
 """What no request may hold, whoever sends it."""
 
 from collections.abc import Callable
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from flask import Request, g
+from flask import g, request
 from werkzeug.exceptions import ClientDisconnected
 from werkzeug.routing import IntegerConverter, Map
 
 from pipserver.errors import Refusal, TooLarge, Unavailable
 from pipserver.http.allow import View
-from pipserver.http.context import settings
+from pipserver.http.context import real, settings
 
 MB = 2**20
 LARGEST_BODY = 2 * MB
@@ -34,34 +35,47 @@ def uploads(view: View) -> View:
     return view
 
 
-def check_address(request: Request) -> None:
+def largest_body(view: Callable[..., Any]) -> int:
+    return settings.max_upload_mb * MB if g.actor and hasattr(view, "uploads") else LARGEST_BODY
+
+
+def check_address() -> None:
     if "\0" in request.path or b"%00" in request.query_string or b"\0" in request.query_string:
         raise Refusal("The address holds the character U+0000. Remove it.")
 
 
-def receive_body(request: Request, view: Callable[..., Any], *, signed_in: bool) -> None:
+def receive_body(limit: int) -> None:
     """Takes in the whole body before the view runs, so that one that is too large or breaks off changes nothing."""
-    limit = settings.max_upload_mb * MB if signed_in and hasattr(view, "uploads") else LARGEST_BODY
-    request.max_content_length = request.max_form_memory_size = limit + 1
-    request.max_form_parts = MOST_FIELDS
-    stated = request.content_length or 0
+    asked = real(request)
+    asked.max_content_length = asked.max_form_memory_size = limit + 1
+    asked.max_form_parts = MOST_FIELDS
+    stated = asked.content_length or 0
     if stated > limit:
         raise _too_large(limit)
-    if request.method == "GET":
+    if asked.method == "GET":
         return
     g.body = body = SpooledTemporaryFile(LARGEST_BODY)  # noqa: SIM115 (`discard_body` closes it)
+    size = 0
     try:
-        while body.tell() <= limit and (piece := request.stream.read(_PIECE)):
-            body.write(piece)
+        while size <= limit and (piece := asked.stream.read(_PIECE)):
+            size += body.write(piece)
     except OSError as fault:
         raise Unavailable("The server has no room to take this in just now.") from fault
-    if body.tell() > limit:
+    if size > limit:
         raise _too_large(limit)
-    if body.tell() < stated:  # some servers pass a short body on as if it were whole
+    if size < stated:  # some servers pass a short body on as if it were whole
         raise ClientDisconnected
-    g.body_size = body.tell()
     body.seek(0)
-    request.stream = body
+    asked.stream, g.body_size = body, size
+
+
+def check_fields() -> None:
+    """Werkzeug counts the parts of a form that has files, but not the fields of one without."""
+    if g.body_size > 2 * MOST_FIELDS and request.mimetype == "application/x-www-form-urlencoded":
+        fields = 1 + sum(piece.count(b"&") for piece in iter(partial(g.body.read, _PIECE), b""))
+        g.body.seek(0)
+        if fields > MOST_FIELDS:
+            raise TooLarge(f"This form has too many fields: the limit is {MOST_FIELDS:,}.")
 
 
 def discard_body(_: BaseException | None) -> None:

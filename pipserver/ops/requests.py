@@ -15,7 +15,8 @@ from pipserver.ops.heavy.helper import HANDED_OVER
 from pipserver.ops.logs import request_id
 
 log = logging.getLogger(__name__)
-_ROUTINE = {"static", "health.healthz", "metrics", "progress.show"}
+UNATTENDED = {"static", "health.healthz", "metrics"}  # endpoints that need no account, and that nobody asks for by hand
+_ROUTINE = {*UNATTENDED, "progress.show"}
 _PLAIN_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
 
 

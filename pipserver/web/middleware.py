@@ -1,17 +1,17 @@
 """What every page passes through: the login, the form token, and the error pages."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
 from flask import Flask, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
 
 from pipserver.accounts.credentials import Kind, holder
 from pipserver.discovery import modules_in
-from pipserver.errors import Forbidden, Refusal, Unavailable
+from pipserver.errors import Forbidden, Refusal
 from pipserver.http import db, limits, settings
 from pipserver.http.allow import Rule
 from pipserver.http.faults import Fault
@@ -26,6 +26,7 @@ _HEADINGS = {
     409: "That is not possible just now",
     413: "That is too large",
     422: "That cannot be used as it is",
+    429: "Too many requests",
     500: "Something went wrong",
     503: "Try again in a moment",
 }
@@ -39,12 +40,13 @@ def install(app: Flask) -> None:
             app.register_blueprint(module.blueprint)
 
 
+def recognise() -> None:
+    g.credential = secret = cookies.browser_secret()
+    g.actor = holder(db, Kind.LOGIN, secret, settings.idle_minutes) if secret else None
+
+
 def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
     """Nothing if the view may run, and otherwise the page to show instead."""
-    if request.endpoint == "static":
-        return None
-    request.max_content_length = request.max_form_memory_size = limits.LARGEST_BODY
-    _recognise()
     must_sign_in = rule is not Rule.PUBLIC and g.actor is None
     if request.method in _READING:
         if must_sign_in:
@@ -54,7 +56,8 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
             raise Forbidden("This form was sent from another site, so nothing was done.")
         if must_sign_in:
             return _sign_in_and_resend()
-        limits.receive_body(request, view, signed_in=g.actor is not None)
+        limits.receive_body(limits.largest_body(view))
+        limits.check_fields()
         if not cookies.has_csrf_token():
             return _resend("Nothing was saved yet", "That page was opened under an earlier sign-in."), 400
         if any("\0" in value for values in request.form.listvalues() for value in values):
@@ -66,21 +69,22 @@ def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:
 
 def explain(fault: Fault) -> ResponseReturnValue:
     heading = _HEADINGS.get(fault.status) or HTTPStatus(fault.status).phrase
-    if fault.status in (404, 405) and "actor" not in g:  # no route matched, but the page should lead somewhere
-        with suppress(Unavailable):
-            _recognise()
-    if fault.status in (500, 503) and request.method == "POST" and _can_keep() and not cookies.from_another_site():
+    is_own_form = request.method == "POST" and not cookies.from_another_site()
+    if fault.status in (429, 500, 503) and is_own_form and _can_keep():
         return _resend(heading, fault.message), fault.status, fault.headers
     return render_template("error.html", heading=heading, fault=fault), fault.status, fault.headers
 
 
-def _recognise() -> None:
-    g.credential = secret = cookies.browser_secret()
-    g.actor = holder(db, Kind.LOGIN, secret, settings.idle_minutes) if secret else None
-
-
 def _can_keep() -> bool:
-    return (request.content_length or 0) <= (request.max_content_length or limits.LARGEST_BODY)
+    """Whether the form has arrived whole. One that has not been let in yet gets a stranger's limits."""
+    if "body" in g:
+        return "body_size" in g
+    try:
+        limits.receive_body(limits.LARGEST_BODY)
+        limits.check_fields()
+    except (Refusal, HTTPException):
+        return False
+    return True
 
 
 def _sign_in_and_resend() -> ResponseReturnValue:

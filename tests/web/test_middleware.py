@@ -137,3 +137,10 @@ def test_pages_are_never_stored_and_static_files_are_kept(client):
     with client.get(static("theme.css")) as answer:
         assert answer.cache_control.max_age > 10**7
     assert client.get("/static/../templating.py").status_code == 404
+
+
+def test_a_form_of_countless_fields_is_neither_read_nor_sent_back(login, client):
+    form = {"data": "name=new" + "&a=1" * 400_000, "content_type": "application/x-www-form-urlencoded"}
+    assert login("ann").post("/sample", **form).status_code == 413
+    answer = client.post("/sample", **form)
+    assert (answer.status_code, len(answer.data) < 20_000) == (401, True)
