@@ -16,6 +16,8 @@ from pipserver.errors import Invalid, Refusal
 
 PREFIX = "PIPSERVER_"
 _NOT_SETTINGS = {"config", "token", "url"}  # the settings file, and what scripts that call the API tend to export
+# Plain HTTP only on this machine.
+_SAFE_ISSUER = r"^(https://[^?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[^?#\s]*)?)$"
 
 
 class Settings(msgspec.Struct, kw_only=True):
@@ -39,6 +41,17 @@ class Settings(msgspec.Struct, kw_only=True):
     idle_minutes: Annotated[float, Meta(ge=5, le=525_600)] = 60
     token_days: Annotated[int, Meta(ge=1, le=3650)] = 90
 
+    password_sign_in: bool = True
+    oidc_issuer: Annotated[str, Meta(pattern=_SAFE_ISSUER)] | None = None
+    oidc_client_id: str = ""
+    oidc_client_secret: str = ""
+    oidc_name: str = "your organisation"
+    oidc_scopes: tuple[str, ...] = ("openid", "profile", "email")
+    oidc_groups_claim: str = "groups"
+    oidc_admin_groups: tuple[str, ...] = ()
+    oidc_supervisor_groups: tuple[str, ...] = ()
+    oidc_analyst_groups: tuple[str, ...] = ()
+
     repeat_gap_items: Annotated[int, Meta(ge=1, le=1000)] = 10
     repeat_gap_hours: Annotated[float, Meta(gt=0, le=8760)] = 20
 
@@ -51,6 +64,12 @@ class Settings(msgspec.Struct, kw_only=True):
                 ipaddress.ip_network(proxy)
             except ValueError:
                 raise Invalid({"trusted_proxies": f"“{proxy}” is not an address or a network."}) from None
+        if self.oidc_issuer and not (self.oidc_client_id and self.oidc_client_secret):
+            raise Invalid({"oidc_issuer": "Set oidc_client_id and oidc_client_secret as well."})
+        if self.oidc_issuer and not (self.oidc_admin_groups or self.oidc_supervisor_groups or self.oidc_analyst_groups):
+            raise Invalid({"oidc_analyst_groups": 'Name the groups that may sign in, or "*" for everyone.'})
+        if not self.password_sign_in and not self.oidc_issuer:
+            raise Invalid({"password_sign_in": "Nobody could sign in. Set oidc_issuer first."})
 
     @property
     def address(self) -> str:

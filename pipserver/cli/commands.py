@@ -1,5 +1,7 @@
 """Finds the commands, gives each of them `--config`, and turns refusals into messages."""
 
+import atexit
+import gc
 import io
 import sys
 from functools import cached_property
@@ -70,6 +72,7 @@ class Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        atexit.register(gc.freeze)  # or Python searches every library for garbage before it ends, for 60 ms
         return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

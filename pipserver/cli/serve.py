@@ -28,9 +28,8 @@ def serve(demo: bool, **options: str | int | None) -> None:
     chosen = chosen.but(port=address[1])
     with TemporaryDirectory(prefix="pipserver-", ignore_cleanup_errors=True) as scratch:
         if demo:
-            chosen = chosen.but(
-                data_dir=scratch, database_url=sqlite_url(Path(scratch, "demo.sqlite")), secret_key=None
-            )
+            thrown_away = sqlite_url(Path(scratch, "demo.sqlite"))
+            chosen = chosen.but(data_dir=scratch, database_url=thrown_away, secret_key=None, password_sign_in=True)
         about = children.in_passing(_demo if demo else _installation, chosen, Path(scratch))
         greeting = "\n".join([f"pipserver is serving at {chosen.address}", *about, "", "Press Ctrl-C to stop."])
         server.run("pipserver.app:create_app", chosen, address, Path(scratch), lambda: click.echo(greeting))
@@ -44,7 +43,7 @@ def _installation(chosen: "Settings") -> list[str]:
 
     with closing(open_database(chosen.database_url)) as db:
         lines = [f"Its data are in {db}"]
-        if link := first_admin_link(db):
+        if chosen.password_sign_in and (link := first_admin_link(db)):
             lines += ["", "There is no admin yet. Open this one-time link to create one:", f"  {chosen.address}{link}"]
     return lines
 

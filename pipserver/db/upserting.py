@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import Connection, Executable, Table
 
 
-
 def upsert(tx: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Each row gives every column, and replaces any with the same primary key."""
     if rows:

@@ -1,5 +1,6 @@
 """What runs in the server's child processes: the workers, and the background process."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -34,6 +35,7 @@ def load_application(settings: Settings, scratch: Path, factory: str) -> Any:
     # A save lets go of the interpreter at every query. Beside an upload or an export, it would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
     application = pkgutil.resolve_name(factory)(settings)
+    gc.freeze()  # what has been loaded stays, so no request should wait while the collector looks through it
     log.info("A worker has started.")
     return Gateway(application)
 

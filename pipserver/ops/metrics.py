@@ -14,7 +14,6 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from pipserver.config import Settings
 from pipserver.db.tables.ledger import latest_fit, scenarios
 from pipserver.errors import Unavailable
 from pipserver.fitting.latest import is_stale
@@ -45,11 +44,9 @@ class Stored(Collector):
             yield Gauge("pipserver_last_fit_timestamp_seconds", "When the last fit ended.", moment)
 
 
-def install(app: Flask, chosen: Settings) -> Callable[[str, str, int, float], None]:
+def install(app: Flask, token: str) -> Callable[[str, str, int, float], None]:
     """Returns the function that counts a request."""
-    if not chosen.metrics_token:
-        return lambda *_: None
-    expected = f"Bearer {chosen.metrics_token}".encode()
+    expected = f"Bearer {token}".encode()
     registry = CollectorRegistry()
     registry.register(Stored())
     own: CollectorRegistry | None = registry

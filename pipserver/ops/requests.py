@@ -10,7 +10,6 @@ from flask import Flask, Request, Response, g, request
 
 from pipserver.config import Settings
 from pipserver.http import real
-from pipserver.ops import metrics
 from pipserver.ops.heavy.helper import HANDED_OVER
 from pipserver.ops.logs import request_id
 
@@ -22,7 +21,11 @@ _PLAIN_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
 
 def install(app: Flask, settings: Settings) -> None:
     """Call it before other hooks are added, so that it sees the requests that they refuse."""
-    count = metrics.install(app, settings)
+    count = None
+    if settings.metrics_token:
+        from pipserver.ops import metrics  # most installations need not load Prometheus's library
+
+        count = metrics.install(app, settings.metrics_token)
 
     @app.before_request
     def begin() -> None:
@@ -38,7 +41,8 @@ def install(app: Flask, settings: Settings) -> None:
             return response
         response.headers.add("X-Request-ID", g.request_id)
         method, route = (asked.method, asked.url_rule.rule) if asked.url_rule else ("-", "(no route)")
-        count(method, route, status, seconds)
+        if count:
+            count(method, route, status, seconds)
         routine = status < 400 and asked.endpoint in _ROUTINE
         level = logging.WARNING if status >= 500 else logging.DEBUG if routine else logging.INFO
         if log.isEnabledFor(level):

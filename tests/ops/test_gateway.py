@@ -1,13 +1,15 @@
 """What only the real server can show: bodies that break off, and headers as they were spelt."""
 
 import socket
+from urllib.parse import quote
 
 import pytest
 
 from pipserver.accounts.credentials import Kind
 from pipserver.accounts.events import list_events
+from pipserver.accounts.passwords import store_password
 from pipserver.web.cookies import COOKIE, form_token
-from tests.support.clients import credential
+from tests.support.clients import PASSWORD, credential
 from tests.support.servers import FORM, until
 from tests.support.walking import everything_stored
 
@@ -37,6 +39,8 @@ def test_a_body_that_did_not_arrive_whole_changes_nothing(start_server, database
     browser = {"Cookie": f"{COOKIE}={login}", "X-CSRF-Token": form_token(KEY, login), **FORM}
     chunked = {"Transfer-Encoding": "chunked"}
     case.refit()
+    with case.db.write() as tx:
+        store_password(tx, "sam", PASSWORD)
     server = start_server(database_url, secret_key=KEY).ready()
     server.ask("/api/v1/scenarios", headers=script)  # the first use of each credential is noted
     server.ask("/account", headers=browser)
@@ -44,7 +48,7 @@ def test_a_body_that_did_not_arrive_whole_changes_nothing(start_server, database
 
     for path, headers, body in [
         ("/api/v1/imports", script, TABLE),
-        ("/account/tokens", browser, b"label=mine&days=365"),
+        ("/account/tokens", browser, f"current_password={quote(PASSWORD)}&label=mine&days=365".encode()),
         ("/sign-out", browser, b"unread=yes"),
     ]:
         cut = body[:-2]
