@@ -34,13 +34,13 @@ def post(server, path, headers, body):
 
 
 def test_a_body_that_did_not_arrive_whole_changes_nothing(start_server, database_url, case, cast):
+    with case.db.write() as tx:
+        store_password(tx, "sam", PASSWORD)
     token, login = credential(case.db, Kind.TOKEN, "sam"), credential(case.db, Kind.LOGIN, "sam")
     script = {"Authorization": f"Bearer {token}", "Content-Type": "text/csv"}
     browser = {"Cookie": f"{COOKIE}={login}", "X-CSRF-Token": form_token(KEY, login), **FORM}
     chunked = {"Transfer-Encoding": "chunked"}
     case.refit()
-    with case.db.write() as tx:
-        store_password(tx, "sam", PASSWORD)
     server = start_server(database_url, secret_key=KEY).ready()
     server.ask("/api/v1/scenarios", headers=script)  # the first use of each credential is noted
     server.ask("/account", headers=browser)
