@@ -10,8 +10,9 @@ from pipserver.api.describing import optional, required
 from pipserver.api.effects import Effect, Trial, change, effect
 from pipserver.api.scenarios import Reasoned
 from pipserver.challenge.previews import with_latest_fit, with_pins
-from pipserver.fitting.adopting import adopt_latest
+from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import pin
+from pipserver.ledger.recording import record_aside
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.pins import parse_pins
 
@@ -70,4 +71,4 @@ def adopt(query: dict[str, Any], scenario_id: int) -> Any:
         before = load_as_supervisor(conn, actor, scenario_id)
         if query["dry_run"]:
             return effect(before, with_latest_fit(conn, before))
-    return effect(before, adopt_latest(db, actor, scenario_id))
+    return effect(before, record_aside(db, lambda conn: prepare_refit(conn, actor, scenario_id)).after)

@@ -11,7 +11,8 @@ from pipserver.inference.posterior import log_odds
 from pipserver.ledger.evidence import Evidence, Part
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.terms import read_evidence, with_their_groups, work_out
+from pipserver.ledger.terms import read_evidence, work_out
+from pipserver.ledger.totals import affected_data
 from pipserver.results.result import Odds
 
 
@@ -23,9 +24,9 @@ def without_each_analyst(conn: Connection, scenario: Scenario, on: Odds) -> list
     found = []
     for analyst in np.unique(panel.analyst[counts]):
         rated = np.unique(panel.datum[counts & (panel.analyst == analyst)]).tolist()
-        touched = np.array(with_their_groups(setup, rated))
-        [rest] = work_out(_only(evidence, touched, analyst), team)
-        after = scenario.totals.replacing(terms[touched], rest).adjusted
+        touched = affected_data(setup, setup, rated)
+        [rest] = work_out(_only(evidence, np.array(touched), analyst), team)
+        after = scenario.totals.changed(touched, (setup, terms[touched]), (setup, rest)).adjusted
         found.append(without(scenario, on, panel.analysts[analyst], rated, log_odds(setup.log_prior + after).tolist()))
     return sorted(found, key=lambda one: -abs(one.effect))
 

@@ -5,15 +5,15 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from pipserver.fitting.adopting import under_latest
-from pipserver.fitting.pins import under_pins
-from pipserver.fitting.proposals import Proposal
+from pipserver.accounts.actors import OPERATOR, SERVER
+from pipserver.fitting.adopting import prepare_refit
+from pipserver.fitting.pins import prepare_pins
 from pipserver.inference.panel import Pins
-from pipserver.ledger.recording import once_admitted
+from pipserver.ledger.events import Event
+from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Change, prepare
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import read_some_terms, recompute, with_their_groups
-from pipserver.ledger.totals import Totals
 from pipserver.scenarios.exclusions import Subject
 from pipserver.scenarios.groups import dissolving, grouping
 
@@ -27,15 +27,8 @@ def with_setup(
     admitting: bool = True,
 ) -> Scenario:
     """As `record` would leave it, under the fit in force. That admits a hypothesis which no longer has to wait."""
-    changed = scenario._replace(setup=setup)
-    if touches == "all":
-        changed = changed._replace(totals=Totals.of(recompute(conn, changed)))
-    elif numbers := with_their_groups(setup, touches):
-        old, new = read_some_terms(conn, scenario, numbers), recompute(conn, changed, numbers)
-        changed = changed._replace(totals=scenario.totals.replacing(old, new))
-    if admitting and (admitted := once_admitted(changed)):
-        return with_setup(conn, changed, admitted, "all")
-    return changed
+    change = Change(Act(SERVER, Event.DESCRIBED, "What if?"), setup, touches=touches)
+    return prepare(conn, scenario, change, supposing=not admitting or scenario.setup.status != "open").preview
 
 
 def with_exclusion_reversed(conn: Connection, scenario: Scenario, subject: Subject) -> Scenario:
@@ -53,12 +46,8 @@ def without_group(conn: Connection, scenario: Scenario, label: str) -> Scenario:
 
 
 def with_latest_fit(conn: Connection, scenario: Scenario) -> Scenario:
-    return _as_proposed(scenario, under_latest(conn, scenario))
+    return prepare_refit(conn, OPERATOR, scenario.id).preview
 
 
 def with_pins(conn: Connection, scenario: Scenario, pins: Pins) -> Scenario:
-    return _as_proposed(scenario, under_pins(conn, scenario, pins))
-
-
-def _as_proposed(scenario: Scenario, proposal: Proposal) -> Scenario:
-    return scenario._replace(setup=proposal.setup, totals=Totals.of(proposal.terms))
+    return prepare_pins(conn, OPERATOR, scenario.id, pins, "What if?").preview

@@ -16,6 +16,12 @@ def fetch(conn: Connection, query: Executable, values: Mapping[str, Any] | None 
         return result.cursor.fetchall()  # type: ignore[return-value]
 
 
+def insert_one(conn: Connection, table: Table, row: Mapping[str, Any]) -> int:
+    """Returns the new row's id."""
+    result: Any = conn.execute(table.insert(), row)
+    return result.inserted_primary_key[0]
+
+
 def insert(conn: Connection, table: Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     if conn.dialect.name != "sqlite":
         with driver(conn).cursor() as cursor, cursor.copy(f"COPY {_target(table, columns)} FROM STDIN") as copy:

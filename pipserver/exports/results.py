@@ -9,15 +9,13 @@ from sqlalchemy import Connection
 
 from pipserver.db.tables.ledger import entries
 from pipserver.exports.formats import Table
-from pipserver.inference.posterior import log_posterior
 from pipserver.ledger.events import Event
 from pipserver.ledger.format import Entry
 from pipserver.ledger.history import posterior_after, read_entries
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import read_terms
-from pipserver.ledger.totals import contributions
+from pipserver.ledger.terms import read_contributions, read_terms
 
 _PAGE = 1_024
 _POSTERIORS = ("naive", "adjusted", "ln_naive", "ln_adjusted")
@@ -32,12 +30,11 @@ def data_table(conn: Connection, scenario: Scenario) -> Table:
     setup = scenario.setup
 
     def chunks() -> Iterator[list[tuple[Any, ...]]]:
-        so_far = np.zeros((2, len(setup.active)))
+        running = setup.log_posteriors(read_contributions(conn, scenario).cumsum(axis=0))
         for start in range(0, setup.size, _PAGE):
             stop = min(setup.size, start + _PAGE)
             terms, data = read_terms(conn, scenario, start, stop), read_data(conn, scenario, range(start, stop))
-            sums = so_far + contributions(terms).cumsum(axis=0)
-            so_far, ln = sums[-1], log_posterior(setup.log_prior, sums).reshape(len(terms), -1)
+            ln = running[start:stop].reshape(len(terms), -1)
             ratios = np.hstack([terms[which][:, :-1] - terms[which][:, -1:] for which in ("naive", "adjusted")])
             figures = np.column_stack([terms["variance"], ratios]).tolist()
             columns = terms["share"].tolist(), terms["raters"].tolist(), figures, np.hstack([np.exp(ln), ln]).tolist()

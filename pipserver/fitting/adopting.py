@@ -1,83 +1,112 @@
-"""When a scenario takes up a fit. Adoption is an entry of its own, apart from movement by evidence."""
+"""When a scenario takes up a fit. Adoption is an entry of its own, apart from movement by evidence.
+
+An adoption stores the terms of every rated datum again, so in a large scenario it has to be worth its room.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from pipserver.accounts.actors import Actor
-from pipserver.db.database import Database
-from pipserver.errors import Conflict
-from pipserver.fitting.latest import latest
-from pipserver.fitting.proposals import Proposal, propose
+from pipserver.db.stamps import now
+from pipserver.db.tables.ledger import entries
+from pipserver.fitting.proposals import Proposal, read_relatives
 from pipserver.inference.decisions.tolerance import meets
 from pipserver.inference.fit.fitting import METHOD
+from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
-from pipserver.ledger.events import Event
-from pipserver.ledger.fits import keep
-from pipserver.ledger.posting import Act, NewTerms, Posting, post, store
-from pipserver.ledger.scenario import Scenario, load, load_as_supervisor
-from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import read_evidence, recompute, touched_since, with_their_groups
-from pipserver.ledger.totals import TermArray, Totals
+from pipserver.ledger.events import Cause, Event
+from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Change, Prepared, prepare
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.totals import Totals
+
+EARNED = 3_000  # bytes of terms that each entry since the last fit pays for
+SMALL = 32_000  # bytes of terms that a scenario may store whenever nobody is typing
+TYPING = 10  # seconds after an entry
+
+_FITTED = (Event.ADOPTED, Event.IMPORTED, Event.PINNED)
+_JUDGMENTS = (*(event for event in Event if event.cause is Cause.REVIEW), Event.STANDS_ALONE, Event.REOPENED)
+_MOVES = "It moves the odds noticeably."
 
 
-def why_adopt(scenario: Scenario, proposal: Proposal) -> str | None:
-    """Small movements are not worth an entry; None leaves the scenario as it is."""
+class Decided(NamedTuple):
+    """Whether to adopt a fit."""
+
+    reason: str | None = None  # why it is adopted now
+    soon: bool = False  # it will be, once people stop typing
+
+
+def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freely: bool = False) -> Decided:
+    """`freely` adopts whatever is noticeable, whatever room it takes."""
     setup = scenario.setup
-    if setup.status != "open" or not scenario.totals.counted:
-        return None
+    if setup.status != "open":
+        return Decided()
+    if not setup.follows(METHOD):
+        return Decided("The method of fitting has changed.")
+    if not scenario.totals.counted:
+        return Decided()
     if setup.fit is None:
-        return "It is this scenario's first fit."
-    if setup.fit.method != METHOD:
-        return "The method of fitting has changed."
-    now, then = log_odds(setup.log_prior + np.array([scenario.totals.adjusted, Totals.of(proposal.terms).adjusted]))
+        return Decided("It is this scenario's first fit.")
+    refitted = scenario._replace(setup=proposal.setup, totals=Totals.of(proposal.terms, setup))
+    odds, new_odds = log_odds(np.array([scenario.posterior().adjusted, refitted.posterior().adjusted]))
     for decision in setup.live_decisions:
         place = setup.active.index(decision.hypothesis)
-        if meets(now[place], decision.odds) != meets(then[place], decision.odds):
-            return f"It changes the decision “{decision.action}”."
-    if (abs(then - now) > np.maximum(0.01, abs(now) / 100)).any():
-        return "It moves the odds noticeably."
-    return None
+        if meets(odds[place], decision.odds) != meets(new_odds[place], decision.odds):
+            return Decided(f"It changes the decision “{decision.action}”.")
+    if _moves(odds, new_odds, 0.25, 0.1):
+        return Decided(_MOVES)
+
+    ends, new_ends = np.array(scenario.interval()), np.array(refitted.interval())
+    reason = _MOVES if _moves(odds, new_odds, 0.01, 0.01) else "It moves the range noticeably."
+    noticeable = reason == _MOVES or _moves(ends, new_ends, 0.1, 0.05)
+    foreseen = _moves(odds, new_odds, 0.03, 0)
+    if noticeable and freely:
+        return Decided(reason)
+    if freely or not (noticeable or foreseen):
+        return Decided()
+    fitted = _last(conn, scenario, _FITTED)
+    # A supervisor was shown what their change would give after its refit, and that must come true.
+    if foreseen and _last(conn, scenario, _JUDGMENTS) >= fitted:
+        return Decided("It follows a supervisor's change.")
+    if not noticeable:
+        return Decided()
+    cost = scenario.totals.counted * proposal.terms.itemsize
+    if cost <= EARNED * max(1, scenario.head - fitted):
+        return Decided(reason)
+    if cost <= SMALL:
+        return Decided(soon=True) if scenario.changed > now(seconds=-TYPING) else Decided(reason)
+    return Decided()
 
 
-def adoption(scenario: Scenario, actor: Actor, proposal: Proposal, reason: str) -> Posting:
-    act = Act(
-        actor, Event.ADOPTED, "Adopted a new fit of the analysts' error and the strength of the evidence.", reason
-    )
-    return post(scenario, act, proposal.setup, NewTerms(proposal.terms))
+def _moves(old: Floats, new: Floats, at_least: float, share: float) -> bool:
+    """Whether any of these log odds changes by more than both that amount and that share of itself."""
+    return bool((abs(new - old) > np.maximum(at_least, share * abs(old))).any())
 
 
-def caught_up(tx: Connection, terms: TermArray, setup: Setup, since: int, present: Scenario) -> TermArray:
-    """Terms worked out under `setup` at entry `since`, with the estimates saved meanwhile taken in."""
-    if numbers := with_their_groups(setup, touched_since(tx, present, since)):
-        terms = terms.copy()
-        terms[numbers] = recompute(tx, present._replace(setup=setup), numbers)
-    return terms
+def _last(conn: Connection, scenario: Scenario, events: tuple[Event, ...]) -> int:
+    """The number of the latest entry of any of these kinds, or 0. Each kind is one step into an index."""
+    own = select(func.max(entries.c.seq)).where(entries.c.scenario_id == scenario.id, entries.c.seq <= scenario.head)
+    latest = select(*(own.where(entries.c.event == event.value).scalar_subquery() for event in events))
+    return max(seq or 0 for seq in conn.execute(latest).one())
 
 
-def adopt(db: Database, seen: Scenario, actor: Actor, proposal: Proposal, reason: str) -> Scenario | None:
-    """`proposal` was worked out from `seen`, outside the write lock. None if more than estimates have changed since."""
-    posting = adoption(seen, actor, proposal, reason)
-    with db.write() as tx:
-        present = load(tx, seen.id, lock=True)
-        if (present.setup, present.base) != (seen.setup, seen.base):
-            return None
-        keep(tx, proposal.fit)
-        if present.head != seen.head:
-            terms = caught_up(tx, proposal.terms, proposal.setup, seen.head, present)
-            posting = adoption(present, actor, proposal._replace(terms=terms), reason)
-        return store(tx, posting)
+def under(proposal: Proposal, act: Act) -> Change:
+    """The change that puts a proposal in force."""
+    return Change(act, proposal.setup, touches="all", terms=proposal.terms, fit=proposal.fit)
 
 
-def under_latest(conn: Connection, scenario: Scenario) -> Proposal:
-    return propose(read_evidence(conn, scenario), latest(conn))[0]
+def adoption(actor: Actor, proposal: Proposal, reason: str) -> Change:
+    summary = "Adopted a new fit of the analysts' error and the strength of the evidence."
+    return under(proposal, Act(actor, Event.ADOPTED, summary, reason))
 
 
-def adopt_latest(db: Database, actor: Actor, scenario_id: int) -> Scenario:
-    for _ in range(3):  # the server's own refit may get in first
-        with db.read() as conn:
-            seen = load_as_supervisor(conn, actor, scenario_id)
-            seen.must_be_open()
-            proposal = under_latest(conn, seen)
-        if after := seen if proposal.setup == seen.setup else adopt(db, seen, actor, proposal, "On request."):
-            return after
-    raise Conflict("The scenario keeps changing. Try again in a moment.")
+def prepare_refit(conn: Connection, actor: Actor, scenario_id: int) -> Prepared:
+    """A fit of everything as it stands, adopted on request however little it moves."""
+    scenario = load_as_supervisor(conn, actor, scenario_id)
+    scenario.must_be_open()
+    proposal = read_relatives(conn, scenario).refit()
+    if proposal.setup == scenario.setup:
+        return Prepared.nothing(scenario)
+    return prepare(conn, scenario, adoption(actor, proposal, "On request."))

@@ -4,14 +4,14 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Invalid
-from pipserver.fitting.latest import latest
-from pipserver.fitting.proposals import Proposal, propose
+from pipserver.fitting.adopting import under
+from pipserver.fitting.proposals import read_relatives
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
-from pipserver.ledger.fits import Fit, keep, team_of
-from pipserver.ledger.posting import Act, NewTerms, post, store
+from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Prepared, prepare
+from pipserver.ledger.recording import commit
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.ledger.terms import read_evidence
 from pipserver.notation.names import clean_reason
 
 
@@ -34,20 +34,16 @@ def describe_pins(pins: Pins) -> str:
     return ", ".join(f"{symbol} = {value:g}" for symbol, value in values.items() if value is not None)
 
 
-def under_pins(conn: Connection, scenario: Scenario, pins: Pins) -> Proposal:
-    """The scenario's free parameters depend on the pinned ones. The team's are held, to show the pins' effect alone."""
+def prepare_pins(conn: Connection, actor: Actor, scenario_id: int, pins: Pins, reason: str) -> Prepared:
+    """The scenario's free parameters depend on the pinned ones, so they are fitted again in the same entry."""
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     check_pins(pins, len(scenario.setup.active))
-    fit = Fit.of(team_of(conn, scenario.setup)) if scenario.setup.fit else latest(conn)
-    return propose(read_evidence(conn, scenario._replace(setup=scenario.setup.but(pins=pins))), fit)[0]
+    if pins == scenario.setup.pins:
+        return Prepared.nothing(scenario)
+    summary = f"Pinned {describe_pins(pins)}." if pins != Pins() else "Unpinned every parameter."
+    act = Act(actor, Event.PINNED, summary, clean_reason(reason))
+    return prepare(conn, scenario, under(read_relatives(conn, scenario).refit(scenario.setup.but(pins=pins)), act))
 
 
 def pin(tx: Connection, actor: Actor, scenario_id: int, pins: Pins, reason: str) -> Scenario:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    check_pins(pins, len(scenario.setup.active))
-    if pins == scenario.setup.pins:
-        return scenario
-    summary = f"Pinned {describe_pins(pins)}." if pins != Pins() else "Unpinned every parameter."
-    act = Act(actor, Event.PINNED, summary, clean_reason(reason))
-    proposal = under_pins(tx, scenario, pins)
-    keep(tx, proposal.fit)
-    return store(tx, post(scenario, act, proposal.setup, NewTerms(proposal.terms)))
+    return commit(tx, prepare_pins(tx, actor, scenario_id, pins, reason))

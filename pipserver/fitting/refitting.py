@@ -1,6 +1,7 @@
 """The refit that follows writes by itself. It reads a snapshot, and takes the write lock only to adopt."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from threading import Event
 
 from sqlalchemy import Connection
@@ -8,12 +9,14 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import SERVER
 from pipserver.db.database import Database
 from pipserver.db.recurring import repeat
-from pipserver.fitting.adopting import adopt, why_adopt
+from pipserver.fitting.adopting import adoption, why_adopt
 from pipserver.fitting.latest import inputs, is_stale, latest, set_latest
 from pipserver.fitting.proposals import Proposal, fit_all, fit_shared
 from pipserver.inference.model.parameters import Team
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import Fit
+from pipserver.ledger.preparing import prepare
+from pipserver.ledger.recording import Overtaken, commit
 from pipserver.ledger.rows import read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
 from pipserver.ledger.staging import discard_staged
@@ -49,11 +52,17 @@ def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
 
 def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]], fitted_inputs: str) -> None:
     """Has each scenario that would move adopt the fit, which then stands as the latest."""
+    waiting = False
     for seen, proposal in proposals:
-        if reason := why_adopt(seen, proposal):
-            adopt(db, seen, SERVER, proposal, reason)  # if it has changed meanwhile, that calls for another fit
+        with db.read() as conn:
+            decided = why_adopt(conn, seen, proposal)
+            prepared = decided.reason and prepare(conn, seen, adoption(SERVER, proposal, decided.reason))
+        waiting |= decided.soon
+        if prepared:
+            with suppress(Overtaken), db.write() as tx:  # if it has changed meanwhile, that calls for another fit
+                commit(tx, prepared)
     with db.write() as tx:
-        set_latest(tx, fit, fitted_inputs)
+        set_latest(tx, fit, fitted_inputs + ", not yet adopted" * waiting)
 
 
 def keep_fitted(db: Database, assumed: float | None, stop: Event) -> None:

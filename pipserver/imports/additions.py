@@ -1,22 +1,30 @@
 """What an import brings to one scenario, and the entries that tell of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
-from pipserver.accounts.actors import SERVER
-from pipserver.fitting.adopting import adoption
+from pipserver.accounts.actors import SERVER, Actor
+from pipserver.fitting.adopting import adoption, under
 from pipserver.fitting.pins import describe_pins
 from pipserver.fitting.proposals import Proposal
 from pipserver.ledger.events import Event
-from pipserver.ledger.posting import Act, NewTerms, Posting, post
-from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.evidence import Part, gather
+from pipserver.ledger.fits import team_of
+from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Change
+from pipserver.ledger.rows import EstimateRow
+from pipserver.ledger.scenario import BLANK, Scenario
 from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import with_their_groups
-from pipserver.ledger.totals import TermArray
+from pipserver.ledger.terms import work_out
+from pipserver.notation.display import count
 from pipserver.scenarios.hypotheses import describe_priors
+
+_ANALYST = itemgetter(EstimateRow._fields.index("analyst"))
 
 
 class Addition(NamedTuple):
@@ -31,40 +39,61 @@ class Addition(NamedTuple):
     data: Sequence[tuple[Any, ...]]
     estimates: Sequence[tuple[Any, ...]]
     summary: str
-
-    @property
-    def evidence_setup(self) -> Setup:
-        """Still with the old priors and pins, so that the import's entry shows the effect of its evidence alone."""
-        old, new = self.before.setup, self.setup
-        hypotheses = [replace(h, prior=was.prior) for h, was in zip(new.hypotheses, old.hypotheses, strict=True)]
-        return new.but(hypotheses=hypotheses, pins=old.pins)
+    details: Mapping[str, Any] = MappingProxyType({})  # more for its entry to keep
 
 
-class Ready(NamedTuple):
-    """An addition with all that its entries need."""
+def changes_of(
+    conn: Connection, actor: Actor, source: str, addition: Addition, part: Part, proposal: Proposal
+) -> Iterator[Change]:
+    """Evidence, each judgment and the fit get entries of their own, so that the trail can tell their effects apart.
 
-    addition: Addition
-    act: Act
-    seal: tuple[str | None, bytes | None]
-    proposal: Proposal
-    # For an existing scenario, every datum's terms under its old fit: before the import, after, and under new pins.
-    old: TermArray | None = None
-    new: TermArray | None = None
-    pinned: TermArray | None = None
+    `part` is the scenario with all its estimates, old and new, and `proposal` is its fit.
+    """
+    before, setup = addition.before.setup, addition.setup
+    analysts = sorted(set(map(_ANALYST, addition.estimates)) - {None})
+    details = {"source": source, "batch": setup.imports, "analysts": analysts, **addition.details}
+    act = Act(actor, Event.IMPORTED, addition.summary, details=details)
+    # An outcome comes last, since nothing can change after it.
+    unresolved = proposal._replace(setup=proposal.setup.but(truth=before.truth, unscored=before.unscored))
+    if addition.before is BLANK:  # a new scenario has nothing that a refit could move
+        yield under(unresolved, act)._replace(data=addition.data, estimates=addition.estimates)
+    else:
+        evidence = _evidence_alone(conn, act, addition, part)
+        yield evidence
+        yield from _judgments(Act(actor, act.event, "", f"Amended by importing {source}."), evidence.setup, setup)
+        yield adoption(SERVER, unresolved, "An import ends with a fit.")
+    if unresolved.setup != proposal.setup:
+        outcome = f"“{setup.hypotheses[setup.truth].name}”" if setup.truth is not None else setup.unscored
+        yield Change(Act(actor, Event.RESOLVED, f"Recorded the outcome: {outcome}.", f"From {source}."), proposal.setup)
 
-    def postings(self) -> list[Posting]:
-        before, setup = self.addition.before, self.addition.setup
-        if self.old is None or self.new is None:  # a new scenario has nothing that a refit could move
-            return [post(before, self.act, self.proposal.setup, NewTerms(self.proposal.terms), self.seal)]
-        rows = (*self.addition.data, *self.addition.estimates)
-        touched = with_their_groups(setup, map(itemgetter(0), rows))
-        terms = NewTerms(self.new[touched], touched, self.old[touched])
-        postings = [post(before, self.act, self.addition.evidence_setup, terms, self.seal)]
-        reason = f"Amended by importing {self.act.details['source']}."
-        if setup.hypotheses != postings[-1].after.setup.hypotheses:
-            act = Act(self.act.actor, Event.PRIORS, f"Set the priors to {describe_priors(setup)}.", reason)
-            postings.append(post(postings[-1].after, act, setup.but(pins=before.setup.pins)))
-        if self.pinned is not None:
-            act = Act(self.act.actor, Event.PINNED, f"Pinned {describe_pins(setup.pins)}.", reason)
-            postings.append(post(postings[-1].after, act, setup, NewTerms(self.pinned)))
-        return [*postings, adoption(postings[-1].after, SERVER, self.proposal, "An import ends with a fit.")]
+
+def _evidence_alone(conn: Connection, act: Act, addition: Addition, part: Part) -> Change:
+    """The rows, under the old fit and the old judgments."""
+    old, new = addition.before.setup, addition.setup
+    kept = ("pins", "groups", "sources", "stands_alone", "truth", "unscored")
+    setup = new.but(**{field: getattr(old, field) for field in kept})
+    change = Change(act, setup, addition.data, addition.estimates, touches="all")
+    if [h.status for h in old.hypotheses] != [h.status for h in new.hypotheses]:
+        return change._replace(setup=setup.but(pins=new.pins))
+    priors = zip(new.hypotheses, old.hypotheses, strict=True)
+    setup = setup.but(hypotheses=[replace(hypothesis, prior=was.prior) for hypothesis, was in priors])
+    touched = sorted({row[0] for row in (*addition.data, *addition.estimates)})
+    wanted = set(touched)
+    rows = [row for row in part.rows if row[0] in wanted]
+    terms = work_out(gather([Part(setup, rows, touched)]), team_of(conn, setup))[0] if touched else None
+    return change._replace(setup=setup, touches=touched, terms=terms)
+
+
+def _judgments(act: Act, setup: Any, wanted: Setup) -> Iterator[Change]:
+    """One change for each kind of setting in which the import amends the scenario."""
+    steps = (
+        ("hypotheses", Event.PRIORS, f"Set the priors to {describe_priors(wanted)}."),
+        ("pins", Event.PINNED, f"Pinned {describe_pins(wanted.pins)}."),
+        ("groups", Event.GROUPED, f"Grouped data to count once, in {count(len(wanted.members_of), 'group')} in all."),
+        ("sources", Event.SOURCE, f"Set the sources' reliability, for {count(len(wanted.sources), 'source')} in all."),
+        ("stands_alone", Event.STANDS_ALONE, f"It {'now' if wanted.stands_alone else 'no longer'} stands alone."),
+    )
+    for field, event, summary in steps:
+        if getattr(setup, field) != getattr(wanted, field):
+            setup = setup.but(**{field: getattr(wanted, field)})
+            yield Change(act._replace(event=event, summary=summary), setup, touches="all" if field == "pins" else ())

@@ -15,7 +15,7 @@ from pipserver.imports.moving.reading import find_exported
 from pipserver.imports.planning import plan
 from pipserver.imports.planning.targets import may_see, scenarios_meant
 from pipserver.imports.reading import read
-from pipserver.imports.storing import importing, prepare, publish
+from pipserver.imports.storing import importing, prepare_import, publish
 from pipserver.imports.submission import Options, Progress, Upload, no_progress
 from pipserver.imports.summary import Outcome, Summary, for_the_trail
 from pipserver.ledger.scenario import Scenario
@@ -71,7 +71,7 @@ def _import(
                 for t in changed
             ]
             progress("Fitting", 0, 0)
-            batch = prepare(conn, actor, source, additions, assumed) if additions else None
+            batch = prepare_import(conn, actor, source, additions, assumed) if additions else None
         batch_id, afters = None, batch.outcomes if batch else list[Scenario]()
         if batch and not dry_run:
             batch_id, afters = publish(db, batch, people, partial(progress, "Storing"))

@@ -7,6 +7,7 @@ docs/format.md tells an auditor the same. Nothing hashed is a row id, so a trail
 
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 from hashlib import sha256
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
@@ -44,6 +45,57 @@ RATIO = np.dtype([("hypothesis", "<u2"), ("versus", "<u2"), ("ln", "<f8")])
 INTERVAL = np.dtype([("low", "<f8"), ("high", "<f8")])  # logs; both NaN for a ratio that has none
 # One for each row under an entry, so that `verify` can say which datum was touched. The digest is the proof.
 MARK = np.dtype([("datum", "<u4"), ("checksum", "<u4")])
+
+
+BLOCK = 64  # no run of terms crosses a multiple of this, so one datum or one page is a short read at any size
+
+
+@cache
+def term_type(k: int) -> np.dtype[Any]:
+    """What is kept for each datum. One that nobody has rated is all zeros. New fields go last: see `widened`."""
+    return np.dtype(
+        [
+            ("naive", "<f8", k),  # L′
+            ("adjusted", "<f8", k),  # L″
+            ("share", "<f8"),  # 1 if it counts and 0 if not. Method 3 gave 1/n in a group of n
+            ("variance", "<f8"),  # of the error in the pooled estimate
+            ("dilution", "<f8"),  # that variance for each unit of a pinned σ_L²
+            ("swing", "<f4", k),  # with `spread` and `allowance`, this datum's part in the range
+            ("spread", "<f4"),
+            ("sigma_h2", "<f4"),
+            ("disagreement", "<f4"),  # in standard errors
+            ("raters", "<u4"),
+            ("excluded", "?"),  # or withdrawn
+            ("uncovered", "?"),  # it counts, and still lacks ratios for a proposed hypothesis
+            ("suspect", "?"),  # it counts, and one of its estimates looks inverted
+            ("allowance", "<f4"),
+        ]
+    )
+
+
+@cache
+def totals_type(k: int) -> np.dtype[Any]:
+    """The sums of those terms. New fields go last here too."""
+    counts = ("suspect", "spread", "counted", "excluded", "uncovered", "ratings", "allowance")
+    return np.dtype([("both", "<f8", (2, k)), ("swing", "<f8", k), *((name, "<f8") for name in counts)])
+
+
+def widened(packed: bytes, records: int, dtype: np.dtype[Any]) -> bytes:
+    """Stored records at today's width. The fields that were added since they were written are zero."""
+    if len(packed) == records * dtype.itemsize:
+        return packed
+    stored = np.frombuffer(packed, np.uint8).reshape(records, -1)
+    if stored.shape[1] not in {offset for _, offset, *_ in (dtype.fields or {}).values()}:
+        raise ValueError("stored values of no known width")
+    return np.pad(stored, ((0, 0), (0, dtype.itemsize - stored.shape[1]))).tobytes()
+
+
+class Run(NamedTuple):
+    """The terms of consecutive data."""
+
+    start: int
+    stop: int
+    packed: bytes
 
 
 class Entry(NamedTuple):

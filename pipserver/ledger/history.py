@@ -55,7 +55,7 @@ def as_of(conn: Connection, scenario: Scenario, seq: int) -> Scenario:
     if seq == scenario.head:
         return scenario
     past = _rewound(conn, scenario, read_entry(conn, scenario, seq))
-    return past._replace(totals=Totals.of(read_terms(conn, past)))
+    return past._replace(totals=Totals.of(read_terms(conn, past), past.setup))
 
 
 def outline_at(conn: Connection, scenario: Scenario, seq: int) -> Scenario:

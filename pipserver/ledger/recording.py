@@ -1,27 +1,45 @@
-"""The way every use case changes a scenario."""
+"""The one way to change a scenario: `prepare` works a change out, and `commit` stores it."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace as with_pins
-from itertools import compress
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
 
-from msgspec.structs import replace
-from sqlalchemy import Connection, insert
+import numpy as np
+from sqlalchemy import Connection, Table, bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
 
-from pipserver.accounts.actors import SERVER
+from pipserver.db import bulk
+from pipserver.db import prepared as statements
+from pipserver.db.database import Database
 from pipserver.db.tables import ledger as tables
-from pipserver.errors import Invalid
+from pipserver.errors import Conflict, Invalid
+from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import Event
-from pipserver.ledger.evidence import Part, Standing, gather
-from pipserver.ledger.format import seal_rows
-from pipserver.ledger.posting import Act, NewTerms, Rows, post, running_columns, setup_columns, store
-from pipserver.ledger.rows import DatumRow, EstimateRow, read_numbers
-from pipserver.ledger.scenario import BLANK, Scenario
+from pipserver.ledger.fits import keep
+from pipserver.ledger.posting import Act, Rows, running_columns, setup_columns
+from pipserver.ledger.preparing import Change, Prepared, Touches, prepare
+from pipserver.ledger.rows import DatumRow, EstimateRow
+from pipserver.ledger.scenario import BLANK, Scenario, load
 from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import read_some_terms, recompute, with_their_groups
-from pipserver.notation.display import count
+from pipserver.ledger.terms import touched_since
+
+_SCENARIOS = tables.scenarios.c
+_HEADS = statements.Prepared(
+    select(_SCENARIOS.id, _SCENARIOS.head)
+    .where(_SCENARIOS.id.between(bindparam("first"), bindparam("last")))
+    .order_by(_SCENARIOS.id)
+    .with_for_update(key_share=True)
+)
+
+
+class Overtaken(Conflict):
+    """The scenario changed after a change to it was prepared, in a way that calls for preparing it again."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(f"“{scenario.name}” changed meanwhile, so nothing was stored. Try again.")
+        self.scenario = scenario
 
 
 def record(
@@ -32,62 +50,27 @@ def record(
     *,
     data: Sequence[DatumRow] = (),
     estimates: Sequence[EstimateRow] = (),
-    touches: Collection[int] | Literal["all"] = (),
+    touches: Touches = (),
 ) -> Scenario:
-    """Writes the rows, the new setup, the terms of the data that it `touches`, the totals and the entry.
-
-    `scenario` must have been loaded with `lock`. Rows come in order of datum, with `entry` set to its head plus one.
-    """
-    setup = setup or scenario.setup
-    Rows(tables.data, DatumRow._fields, data).insert(tx, scenario.id)
-    Rows(tables.estimates, EstimateRow._fields, estimates).insert(tx, scenario.id)
-    ahead = scenario._replace(setup=setup, head=scenario.head + 1)
-    terms = None
-    if touches == "all":
-        terms = NewTerms(recompute(tx, ahead))
-    elif touches:
-        numbers = with_their_groups(setup, touches)
-        terms = NewTerms(recompute(tx, ahead, numbers), numbers, read_some_terms(tx, scenario, numbers))
-    return admit_proposed(tx, store(tx, post(scenario, act, setup, terms, seal_rows([*data, *estimates]))))
+    """Both steps for a quick change. `scenario` was loaded in `tx`, with `lock`."""
+    return commit(tx, prepare(tx, scenario, Change(act, setup, data, estimates, touches)))
 
 
-def once_admitted(scenario: Scenario) -> Setup | None:
-    """Proposed hypotheses start to count as soon as every counted datum covers them. None if none is due to."""
-    setup = scenario.setup
-    if scenario.totals.uncovered or not setup.numbers("proposed") or setup.status != "open":
-        return None
-    hypotheses = [replace(h, status="active") if h.status == "proposed" else h for h in setup.hypotheses]
-    return setup.but(hypotheses=hypotheses, pins=with_pins(setup.pins, mu=None))  # μ needs exactly two hypotheses
-
-
-def admit_proposed(tx: Connection, scenario: Scenario) -> Scenario:
-    if (setup := once_admitted(scenario)) is None:
-        return scenario
-    names = " and ".join(f"“{setup.hypotheses[number].name}”" for number in scenario.setup.numbers("proposed"))
-    sentences = [f"Admitted {names}, now that every counted datum has the ratios.", *_lost(tx, scenario, setup)]
-    return record(tx, scenario, Act(SERVER, Event.HYPOTHESIS_ADMITTED, " ".join(sentences)), setup, touches="all")
-
-
-def _lost(conn: Connection, scenario: Scenario, admitted: Setup) -> Iterator[str]:
-    """What stops counting at an admission."""
-    rows = read_numbers(conn, scenario)
-    before, after = (gather([Part(setup, rows)]) for setup in (scenario.setup, admitted))
-    lost = compress(rows, (before.standing == Standing.COUNTED) & (after.standing == Standing.INCOMPLETE))
-    whose = [(analyst, before.excluded[datum]) for datum, _, _, analyst, *_ in lost]
-    if estimates := sum(bool(analyst) and not excluded for analyst, excluded in whose):
-        stop = count(estimates, "estimate lacks them, and stops", "estimates lack them, and stop")
-        yield f"{stop} counting until completed."
-    if known := sum(not analyst for analyst, _ in whose):
-        yield f"The known ratio of {count(known, 'excluded datum', 'excluded data')} must be completed to count again."
-    if scenario.setup.pins.mu is not None:
-        yield "μ is no longer pinned, since it applies to two hypotheses only."
+def record_aside(db: Database, plan: Callable[[Connection], Prepared]) -> Prepared:
+    """Both steps for a slow change. `plan` prepares it from a snapshot, so that saves need not wait for it."""
+    for _ in range(3):
+        with db.read() as conn:
+            prepared = plan(conn)
+        with suppress(Overtaken), db.write() as tx:
+            return commit_all(tx, [prepared])[0]
+    raise Conflict("The scenario keeps changing, so nothing was stored. Try again in a moment.")
 
 
 def begin(tx: Connection, act: Act, setup: Setup) -> Scenario:
     """A new scenario and the first entry of its trail."""
     columns = running_columns(BLANK) | setup_columns(setup) | {"visible": True, "staging": False}
     with name_must_be_free():
-        scenario_id = tx.scalars(insert(tables.scenarios).returning(tables.scenarios.c.id), columns).one()
+        scenario_id = bulk.insert_one(tx, tables.scenarios, columns)
     return record(tx, BLANK._replace(id=scenario_id), act, setup, touches="all")
 
 
@@ -97,3 +80,90 @@ def name_must_be_free() -> Iterator[None]:
         yield
     except IntegrityError:
         raise Invalid({"name": "Another scenario has this name. Choose a different one."}) from None
+
+
+def commit(tx: Connection, prepared: Prepared) -> Scenario:
+    """Stores the rows, the entries and the new totals. Estimates that were saved meanwhile are taken in."""
+    return commit_all(tx, [prepared])[0].after
+
+
+def commit_all(tx: Connection, each: Sequence[Prepared]) -> list[Prepared]:
+    """`commit` for any number of scenarios, in a few statements. Returns what was stored."""
+    if not (ids := [one.before.id for one in each if one.postings]):
+        return list(each)
+    heads = dict(_HEADS.rows(tx, {"first": min(ids), "last": max(ids)}))
+    each = [_caught_up(tx, one) if one.postings and heads[one.before.id] != one.before.head else one for one in each]
+
+    rows: dict[tuple[Table, Sequence[str]], list[tuple[Any, ...]]] = defaultdict(list)
+    updates = defaultdict(list)
+    for one in (one for one in each if one.postings):
+        scenario_id, columns = one.before.id, running_columns(one.after)
+        if any(posting.entry.change for posting in one.postings):
+            columns |= setup_columns(one.after.setup)
+            _remove_members(tx, one)
+        updates[tuple(columns)].append(columns | {"scenario": scenario_id})
+        for own in (*(() if one.staged else entered_rows(one)), *posted_rows(one)):
+            rows[own.table, own.fields] += [(*row, scenario_id) for row in own.rows]
+    if fits := [change.fit for one in each if not one.staged for change in one.changes if change.fit]:
+        keep(tx, *fits)
+    for (table, fields), values in rows.items():
+        if values:
+            bulk.insert(tx, table, (*fields, "scenario_id"), values)
+    for names, alike in updates.items():
+        _advance(*names).each(tx, alike)
+    return each
+
+
+def entered_rows(prepared: Prepared) -> Iterator[Rows]:
+    """The data and estimates."""
+    for change in prepared.changes:
+        yield Rows(tables.data, DatumRow._fields, change.data)
+        yield Rows(tables.estimates, EstimateRow._fields, change.estimates)
+
+
+def posted_rows(prepared: Prepared) -> Iterator[Rows]:
+    """The entries, their terms, and the new members."""
+    for posting in prepared.postings:
+        yield from posting.rows()
+    old, new = prepared.before.setup.members, prepared.after.setup.members
+    if new is not old:
+        yield Rows(tables.members, ("name", "role"), [member for member in new.items() if member not in old.items()])
+
+
+def _remove_members(tx: Connection, prepared: Prepared) -> None:
+    """One whose role has changed is removed, and added again."""
+    members, old, new = tables.members, prepared.before.setup.members, prepared.after.setup.members
+    if gone := [name for name, role in old.items() if new.get(name) != role]:
+        tx.execute(delete(members).where(members.c.scenario_id == prepared.before.id, members.c.name.in_(gone)))
+
+
+@cache
+def _advance(*columns: str) -> statements.Prepared:
+    values: dict[str, Any] = {column: bindparam(column) for column in columns}
+    return statements.Prepared(update(tables.scenarios).where(_SCENARIOS.id == bindparam("scenario")).values(values))
+
+
+def _caught_up(tx: Connection, prepared: Prepared) -> Prepared:
+    """The same changes on top of the estimates saved meanwhile. Only their data are worked out anew."""
+    seen, present = prepared.before, load(tx, prepared.before.id)
+    has_own_rows = not prepared.staged and any(change.data or change.estimates for change in prepared.changes)
+    if (present.setup, present.base) != (seen.setup, seen.base) or has_own_rows or _reworded_since(tx, seen):
+        raise Overtaken(seen)
+    stale, draft, changes = touched_since(tx, present, seen.head), Draft(tx, present), []
+    for change in prepared.changes:
+        draft.add_rows(change.data, change.estimates)
+        if change.terms is not None:
+            numbers = np.arange(len(change.terms)) if change.touches == "all" else sorted(set(change.touches))
+            again, places, _ = np.intersect1d(numbers, stale, assume_unique=True, return_indices=True)
+            terms = change.terms.copy()
+            if len(again):
+                terms[places] = draft.work_out(change.setup or present.setup, again.astype(int).tolist())
+            change = change._replace(terms=terms)
+        changes.append(change)
+    return prepare(tx, present, *changes)._replace(staged=prepared.staged)
+
+
+def _reworded_since(conn: Connection, seen: Scenario) -> bool:
+    entries = tables.entries.c
+    since = select(entries.seq).where(entries.scenario_id == seen.id, entries.seq > seen.head)
+    return conn.execute(since.where(entries.event == Event.DATUM_REWORDED.value)).first() is not None

@@ -4,7 +4,6 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, select, true
 
 from pipserver.accounts.actors import Actor, Role
@@ -13,7 +12,7 @@ from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import members, scenarios
 from pipserver.errors import Conflict, Forbidden, NotFound
 from pipserver.inference.panel import Floats
-from pipserver.inference.posterior import interval, log_posterior
+from pipserver.inference.posterior import interval
 from pipserver.ledger.setup import Setup, read_setup
 from pipserver.ledger.totals import Totals
 from pipserver.notation.names import clean_name, name_key
@@ -35,7 +34,7 @@ class Scenario(NamedTuple):
     totals: Totals
     head: int = 0  # the last entry
     head_hash: str = ""
-    base: int = 0  # the last entry that wrote every datum's terms
+    base: int = 0  # the last entry that started the terms afresh
     edits: int = 0  # entries that call for a refit
     changed: str = ""
 
@@ -44,7 +43,7 @@ class Scenario(NamedTuple):
         return self.setup.name
 
     def posterior(self) -> Posterior:
-        naive, adjusted = log_posterior(self.setup.log_prior, self.totals.both).tolist()
+        naive, adjusted = self.setup.log_posteriors(self.totals.both).tolist()
         return Posterior(self.setup.active, naive, adjusted)
 
     def interval(self) -> tuple[Floats, Floats]:
@@ -73,7 +72,9 @@ _MISSING = "There is no such scenario, or you are not a member of it."
 
 
 def _scenario(row: Any) -> Scenario:
-    return Scenario(row[0], read_setup(row[1]), Totals(np.frombuffer(row[2])), *row[3:])
+    scenario_id, text, totals, *others = row
+    setup = read_setup(text)
+    return Scenario(scenario_id, setup, Totals.read(totals, setup), *others)
 
 
 def load(conn: Connection, scenario_id: int, *, lock: bool = False) -> Scenario:

@@ -5,17 +5,21 @@ Defaults are left out of the stored form: a field may be added, but never rename
 """
 
 import math
+import threading
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
+from operator import itemgetter
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 from msgspec import Struct
 
 from pipserver.errors import Invalid
 from pipserver.inference.model.parameters import Strength
-from pipserver.inference.panel import Floats, Pins
+from pipserver.inference.panel import Floats, Ints, Pins
+from pipserver.inference.posterior import log_posterior
 from pipserver.notation.names import LONGEST_NAME, name_key
 
 MOST_HYPOTHESES = 50
@@ -70,10 +74,12 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     description: str = ""
     hypotheses: list[Hypothesis] = []  # a hypothesis's number is its place here, for good
     members: dict[str, MemberRole] = {}
+    admitted: dict[int, int] = {}  # for each hypothesis that was added later, the entry that admitted it
     former_names: list[str] = []  # by which an import still finds it
     pins: Pins = Pins()
     decisions: list[Decision] = []
     fit: Adoption | None = None
+    method: int = 3  # the version of the method that gave the terms. Format 1 knew only this one
     stands_alone: bool = False  # it learns from no other scenario, and teaches none
 
     size: int = 0  # data are numbered from 0
@@ -138,6 +144,42 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     def live_decisions(self) -> list[Decision]:
         return [decision for decision in self.decisions if decision.hypothesis in self.active]
 
+    @cached_property
+    def members_of(self) -> dict[str, list[int]]:
+        """Each group's data, by its label."""
+        return _inverted(self.groups)
+
+    @cached_property
+    def reports_of(self) -> dict[int, list[int]]:
+        """Each source's data, by its number."""
+        return _inverted(self.reports)
+
+    @cached_property
+    def group_of(self) -> Ints:
+        """For each datum, its group's first member, or −1."""
+        found = np.full(self.size, -1)
+        found[list(self.groups)] = [self.members_of[label][0] for label in self.groups.values()]
+        return found
+
+    @cached_property
+    def source_of(self) -> Ints:
+        """For each datum, its source's number, or −1."""
+        found = np.full(self.size, -1)
+        found[list(self.reports)] = list(self.reports.values())
+        return found
+
+    @cached_property
+    def reliabilities(self) -> Floats:
+        return np.array([self.sources[number].reliability for number in range(len(self.sources))])
+
+    def follows(self, method: int) -> bool:
+        """Whether its terms and its fit are of that version of the method."""
+        return self.method == method and (self.fit is None or self.fit.method == method)
+
+    def log_posteriors(self, sums: Floats) -> Floats:
+        """Both posteriors, from the sums of what the data add. Both arrays are (..., naive or adjusted, K)."""
+        return log_posterior(self.log_prior, sums)
+
     def numbers(self, *statuses: str) -> list[int]:
         return [number for number, hypothesis in enumerate(self.hypotheses) if hypothesis.status in statuses]
 
@@ -179,16 +221,23 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
         return msgspec.structs.replace(self, **changes)
 
 
+def _inverted(mapping: dict[int, Any]) -> dict[Any, list[int]]:
+    found: dict[Any, list[int]] = {}
+    for number, value in sorted(mapping.items()):
+        found.setdefault(value, []).append(number)
+    return found
+
+
 def estimate_key(datum: int, analyst: str, repeat: int) -> str:
     return f"{datum}/{repeat}/{analyst}"
 
 
-def ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:
-    """Ascending numbers as (start, stop) pairs."""
+def ranges(numbers: Iterable[int], bridging: int = 0) -> list[tuple[int, int]]:
+    """Ascending numbers as (start, stop) pairs, which run on across gaps of up to `bridging`."""
     found: list[list[int]] = []
     for number in numbers:
-        if found and found[-1][1] == number:
-            found[-1][1] += 1
+        if found and found[-1][1] + bridging >= number:
+            found[-1][1] = number + 1
         else:
             found.append([number, number + 1])
     return [(start, stop) for start, stop in found]
@@ -198,9 +247,20 @@ def to_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
-@lru_cache(maxsize=256)
+_ROOM = 2_000_000  # characters
+_recent: LRUCache[str, tuple[Setup, int]] = LRUCache(_ROOM, getsizeof=itemgetter(1))
+_recent_lock = threading.Lock()
+
+
 def read_setup(text: str) -> Setup:
-    return msgspec.json.decode(text, type=Setup)
+    """Every request reads one, so recent ones are kept, up to a total size."""
+    with _recent_lock:
+        if text in _recent:
+            return _recent[text][0]
+    setup = msgspec.json.decode(text, type=Setup)
+    with _recent_lock:
+        _recent[text] = setup, min(len(text), _ROOM // 2)
+    return setup
 
 
 def plain(value: Any) -> Any:

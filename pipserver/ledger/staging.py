@@ -15,7 +15,8 @@ from pipserver.db.database import Database
 from pipserver.db.tables.ledger import data, entries, estimates, members, scenarios, terms
 from pipserver.ledger.fits import Fit, keep
 from pipserver.ledger.posting import Rows, running_columns, setup_columns
-from pipserver.ledger.recording import name_must_be_free
+from pipserver.ledger.preparing import Prepared
+from pipserver.ledger.recording import commit_all, entered_rows, name_must_be_free, posted_rows
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import read_setup
 
@@ -35,38 +36,60 @@ def chunks(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def stage_scenarios(db: Database, new: Sequence[Scenario], existing: Sequence[int]) -> list[int]:
-    """Stores the new ones unseen and returns their ids. All are marked, so that a crash can be cleared up."""
-    ids: list[int] = []
+def stage(db: Database, each: Sequence[Prepared], progress: Callable[[int, int], None]) -> list[Prepared]:
+    """Writes ahead all that can be: a new scenario whole, and an existing one's data and estimates.
+
+    Returns the same, with ids, for `commit_staged`. The caller holds the lock that imports hold.
+    """
+    new_ids = iter(stage_scenarios(db, [one.after for one in each if not one.before.id]))
+    for chunk in chunks([one.before.id for one in each if one.before.id], _TURN // _WEIGHT[scenarios]):
+        with write_turn(db) as tx:  # marked, so that a crash can be cleared up
+            tx.execute(update(scenarios).where(scenarios.c.id.in_(chunk)).values(staging=True))
+    staged, rows = [], []
+    for one in each:
+        if one.before.id:
+            staged.append(one._replace(staged=True))
+            rows += [(one.before.id, own) for own in entered_rows(one)]
+        else:
+            staged.append(Prepared.nothing(one.after._replace(id=next(new_ids))))
+            rows += [(staged[-1].after.id, own) for own in (*entered_rows(one), *posted_rows(one))]
+    stage_rows(db, rows, progress)
+    stage_fits(db, (change.fit for one in each for change in one.changes if change.fit))
+    return staged
+
+
+def commit_staged(tx: Connection, staged: Sequence[Prepared]) -> list[Scenario]:
+    """Commits what is left, and makes all that was staged visible."""
+    stored = commit_all(tx, staged)
+    with name_must_be_free():
+        tx.execute(update(scenarios).where(scenarios.c.staging).values(visible=True, staging=False))
+    return [one.after for one in stored]
+
+
+def stage_scenarios(db: Database, new: Sequence[Scenario]) -> list[int]:
+    """Stores them unseen, and returns their ids."""
+    unseen = select(scenarios.c.id).where(scenarios.c.staging, ~scenarios.c.visible).order_by(scenarios.c.id)
     for chunk in chunks(new, _TURN // _WEIGHT[scenarios]):
         rows = [running_columns(s) | setup_columns(s.setup) | {"visible": False, "staging": True} for s in chunk]
         with write_turn(db) as tx:
-            ids += tx.scalars(insert(scenarios).returning(scenarios.c.id, sort_by_parameter_order=True), rows)
-    for chunk in chunks(existing, _TURN // _WEIGHT[scenarios]):
-        with write_turn(db) as tx:
-            tx.execute(update(scenarios).where(scenarios.c.id.in_(chunk)).values(staging=True))
-    return ids
+            tx.execute(insert(scenarios), rows)
+    with db.read() as conn:
+        return list(conn.scalars(unseen))
 
 
-def stage_rows(db: Database, owned: Iterable[tuple[int, Rows]], progress: Callable[[int, int], None]) -> None:
-    owned = list(owned)
-    done, total = 0, sum(len(rows.rows) for _, rows in owned)
-    for table, columns, chunk in in_turns(owned):
-        with write_turn(db) as tx:
-            bulk.insert(tx, table, columns, chunk)
-        done += len(chunk)
-        progress(done, total)
-
-
-def in_turns(owned: Iterable[tuple[int, Rows]]) -> Iterator[tuple[Table, Sequence[str], list[tuple[Any, ...]]]]:
-    """The rows of many scenarios, each with its scenario's id, as arguments for `bulk.insert`."""
+def stage_rows(db: Database, owned: Sequence[tuple[int, Rows]], progress: Callable[[int, int], None]) -> None:
+    """Each of `owned` is a scenario's id and some of its rows."""
     by_table: dict[tuple[Table, Sequence[str]], list[Iterator[tuple[Any, ...]]]] = defaultdict(list)
     for scenario_id, rows in owned:
         by_table[rows.table, rows.fields].append(map(add, rows.rows, repeat((scenario_id,))))
+    done, total = 0, sum(len(rows.rows) for _, rows in owned)
     for (table, fields), each in by_table.items():
         stream = chain.from_iterable(each)
         while chunk := list(islice(stream, _TURN // _WEIGHT.get(table, 1))):
-            yield table, (*fields, "scenario_id"), chunk
+            with write_turn(db) as tx:
+                bulk.insert(tx, table, (*fields, "scenario_id"), chunk)
+            done += len(chunk)
+            progress(done, total)
 
 
 def stage_fits(db: Database, fits: Iterable[Fit]) -> None:
@@ -74,11 +97,6 @@ def stage_fits(db: Database, fits: Iterable[Fit]) -> None:
     for chunk in chunks(list({fit.digest: fit for fit in fits}.values()), 200):
         with write_turn(db) as tx:
             keep(tx, *chunk)
-
-
-def reveal_staged(tx: Connection) -> None:
-    with name_must_be_free():
-        tx.execute(update(scenarios).where(scenarios.c.staging).values(visible=True, staging=False))
 
 
 def discard_staged(db: Database) -> None:

@@ -1,13 +1,12 @@
 """Each datum's terms: working them out, and keeping them.
 
-They are kept in runs that never change. An entry that recomputes everything, such as a refit, starts a new *base*.
-Later entries add a run for just the data they touch, and the latest run wins. No run crosses a block of data, so one
-datum or one page is a short read at any size.
+They are kept in runs that never change. An entry writes runs for just the data whose terms it changes, and the latest
+run wins. One that changes most of them starts a new *base*, and runs before the base are then read only for the past.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
@@ -15,26 +14,20 @@ from sqlalchemy import Connection, bindparam, select
 from pipserver.db.bulk import fetch
 from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import terms as stored
-from pipserver.inference.model.parameters import Strength, Team
+from pipserver.inference.model.parameters import Strength
 from pipserver.inference.model.terms import terms as infer
+from pipserver.inference.panel import Floats, Ints
 from pipserver.ledger.evidence import Evidence, Part, gather
 from pipserver.ledger.fits import team_of
+from pipserver.ledger.format import BLOCK, Run, term_type, widened
 from pipserver.ledger.rows import read_numbers
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import Setup, ranges
-from pipserver.ledger.totals import TermArray, term_type
-
-BLOCK = 64
+from pipserver.ledger.setup import ranges
+from pipserver.ledger.totals import TermArray, contributions
 
 
-class Run(NamedTuple):
-    start: int
-    stop: int
-    packed: bytes
-
-
-def work_out(evidence: Evidence, team: Team, strengths: Sequence[Strength] | None = None) -> list[TermArray]:
-    """The terms of each part, by default under the strengths in force. A part must hold whole groups."""
+def work_out(evidence: Evidence, team: Any, strengths: Sequence[Strength] | None = None) -> list[TermArray]:
+    """The terms of each part, by default under the strengths in force."""
     panel = evidence.panel
     inferred = infer(panel, team, strengths or [part.setup.strength for part in evidence.parts])
     terms = np.zeros(len(panel.scenario), term_type(panel.k))
@@ -43,29 +36,7 @@ def work_out(evidence: Evidence, team: Team, strengths: Sequence[Strength] | Non
     counts = ((inferred.raters > 0) | ~np.isnan(panel.known[:, 0])) & ~evidence.excluded
     terms["share"], terms["excluded"], terms["uncovered"] = counts, evidence.excluded, counts & ~evidence.covered
     terms["suspect"] = counts & inferred.suspect
-    each = [terms[span] for span in evidence.spans]
-    for part, own in zip(evidence.parts, each, strict=True):
-        if part.setup.groups:
-            _count_groups_once(part, own)
-    return each
-
-
-def _count_groups_once(part: Part, terms: TermArray) -> None:
-    """A group counts as the mean of its members."""
-    groups, share = part.setup.groups, terms["share"]
-    places = (
-        {n: n for n in groups} if part.numbers is None else {n: p for p, n in enumerate(part.numbers) if n in groups}
-    )
-    sizes = Counter(groups[number] for number, place in places.items() if share[place])
-    for number, place in places.items():
-        share[place] /= sizes[groups[number]] or 1
-
-
-def with_their_groups(setup: Setup, numbers: Iterable[int]) -> list[int]:
-    numbers = set(numbers)
-    if labels := {setup.groups[number] for number in numbers if number in setup.groups}:
-        numbers.update(number for number, label in setup.groups.items() if label in labels)
-    return sorted(numbers)
+    return [terms[span] for span in evidence.spans]
 
 
 def read_evidence(conn: Connection, scenario: Scenario, numbers: Sequence[int] | None = None) -> Evidence:
@@ -77,14 +48,20 @@ def recompute(conn: Connection, scenario: Scenario, numbers: Sequence[int] | Non
     return work_out(read_evidence(conn, scenario, numbers), team_of(conn, scenario.setup))[0]
 
 
-def as_runs(terms: TermArray, numbers: Sequence[int] | None) -> list[Run]:
-    runs, done = [], 0
-    for start, end in [(0, len(terms))] if numbers is None else ranges(numbers):
-        while start < end:
-            stop = min(end, (start // BLOCK + 1) * BLOCK)
-            runs.append(Run(start, stop, terms[done : done + stop - start].tobytes()))
-            start, done = stop, done + stop - start
-    return runs
+def differing(terms: TermArray, others: TermArray) -> Ints:
+    """The places at which two sets of terms differ in any byte."""
+    raw = np.dtype((np.void, terms.itemsize))
+    return np.flatnonzero(terms.view(raw) != others.view(raw))
+
+
+def as_runs(terms: TermArray, numbers: Sequence[int] | Ints) -> list[Run]:
+    """The terms of these data, cut wherever a number is skipped or a block ends."""
+    if len(numbers) == 1:  # a save
+        return [Run(int(numbers[0]), int(numbers[0]) + 1, terms.tobytes())]
+    numbers = np.asarray(numbers, np.intp)
+    cuts = np.flatnonzero((np.diff(numbers, prepend=-2) != 1) | (numbers % BLOCK == 0))
+    spans = zip(numbers[cuts].tolist(), pairwise([*cuts.tolist(), len(numbers)]), strict=True)
+    return [Run(start, start + end - at, terms[at:end].tobytes()) for start, (at, end) in spans]
 
 
 _CURRENT = select(stored.c.start, stored.c.stop, stored.c.packed).where(
@@ -114,14 +91,27 @@ def read_terms(conn: Connection, scenario: Scenario, start: int = 0, stop: int |
     origin, width = first * BLOCK, dtype.itemsize
     blocks = bytearray(max(0, last + 1 - first) * BLOCK * width)
     for begin, end, packed in runs:
-        blocks[(begin - origin) * width : (end - origin) * width] = packed
+        blocks[(begin - origin) * width : (end - origin) * width] = widened(packed, end - begin, dtype)
     return np.frombuffer(blocks, dtype)[start - origin : stop - origin]
 
 
 def read_some_terms(conn: Connection, scenario: Scenario, numbers: Sequence[int]) -> TermArray:
-    """For ascending `numbers`, of which there is at least one."""
-    found = [read_terms(conn, scenario, start, stop) for start, stop in ranges(numbers)]
-    return found[0] if len(found) == 1 else np.concatenate(found)
+    """For ascending `numbers`."""
+    if not (spans := ranges(numbers, bridging=BLOCK // 4)):
+        return np.zeros(0, term_type(len(scenario.setup.active)))
+    found = [read_terms(conn, scenario, start, stop) for start, stop in spans]
+    if len(numbers) == 1:
+        return found[0]
+    read = np.concatenate([np.arange(start, stop) for start, stop in spans])
+    return np.concatenate(found)[np.searchsorted(read, numbers)]
+
+
+def read_contributions(conn: Connection, scenario: Scenario, start: int = 0, stop: int | None = None) -> Floats:
+    """`contributions` of data `start` to `stop`. Where data bear on each other, that takes reading all of them."""
+    setup = scenario.setup
+    if setup.groups or setup.reports:
+        return contributions(read_terms(conn, scenario), setup)[start:stop]
+    return contributions(read_terms(conn, scenario, start, stop), setup)
 
 
 def touched_since(conn: Connection, scenario: Scenario, seq: int) -> list[int]:

@@ -12,6 +12,7 @@ from pipserver.inference.sums import runs, total
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
+from pipserver.ledger.totals import contributions
 from pipserver.results import result
 
 
@@ -47,7 +48,7 @@ def read_facts(conn: Connection, scenario: Scenario) -> Facts:
     sigma_h2 = terms["sigma_h2"][data].astype(float)
     sigma_h2[sigma_h2 == 0] = result.sigma_h2(scenario.setup)
     return Facts(
-        adjusted=total(fact, share[:, None] * terms["adjusted"][data], len(starts)),
+        adjusted=total(fact, contributions(terms, scenario.setup)[data, 1], len(starts)),
         variance=total(fact, share * item_variance(sigma_h2, terms["variance"][data]), len(starts)),
         data=data,
         starts=np.append(starts, len(data)),

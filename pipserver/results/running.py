@@ -9,8 +9,8 @@ from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.rows import DatumRow, read_data
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.terms import read_terms
-from pipserver.ledger.totals import TermArray, Totals, contributions
+from pipserver.ledger.terms import read_contributions, read_terms
+from pipserver.ledger.totals import TermArray
 
 
 class Course(NamedTuple):
@@ -61,17 +61,17 @@ class Stretch(NamedTuple):
         ]
 
 
-def _sums(terms: TermArray) -> Floats:
-    """(2, data, K)."""
-    return contributions(terms).cumsum(axis=0).swapaxes(0, 1)
+def _log_odds(scenario: Scenario, sums: Floats) -> Floats:
+    """From (data, 2, K) to (2, data, K)."""
+    return log_odds(scenario.setup.log_posteriors(sums)).swapaxes(0, 1)
 
 
 def course(conn: Connection, scenario: Scenario, points: int = 400) -> Course:
     """From the prior to the last datum, at evenly spaced points when there are more data than a chart can show."""
     setup = scenario.setup
     data = np.linspace(0, setup.size, min(points, setup.size) + 1).round().astype(np.intp)
-    sums = np.pad(_sums(read_terms(conn, scenario)), ((0, 0), (1, 0), (0, 0)))
-    return Course(data, *log_odds(setup.log_prior + sums[:, data]))
+    sums = np.pad(read_contributions(conn, scenario).cumsum(axis=0), ((1, 0), (0, 0), (0, 0)))
+    return Course(data, *_log_odds(scenario, sums[data]))
 
 
 def stretch(conn: Connection, scenario: Scenario, start: int, stop: int) -> Stretch:
@@ -79,10 +79,9 @@ def stretch(conn: Connection, scenario: Scenario, start: int, stop: int) -> Stre
     start, stop = min(start, size), min(stop, size)
     # Count from the nearer end, so that the first pages and the last are as quick at any size.
     if start <= size - stop:
-        terms = read_terms(conn, scenario, 0, stop)
-        before, terms = Totals.of(terms[:start]).both, terms[start:]
+        sums = read_contributions(conn, scenario, 0, stop).cumsum(axis=0)[start:]
     else:
-        terms = read_terms(conn, scenario, start, size)
-        before, terms = scenario.totals.both - Totals.of(terms).both, terms[: stop - start]
+        rest = read_contributions(conn, scenario, start, size)
+        sums = scenario.totals.both - rest.sum(axis=0) + rest[: stop - start].cumsum(axis=0)
     data = read_data(conn, scenario, range(start, stop))
-    return Stretch(list(data.values()), terms, *log_odds(scenario.setup.log_prior + before[:, None] + _sums(terms)))
+    return Stretch(list(data.values()), read_terms(conn, scenario, start, stop), *_log_odds(scenario, sums))

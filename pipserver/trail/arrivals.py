@@ -14,8 +14,7 @@ from pipserver.ledger.events import Event
 from pipserver.ledger.format import MARK
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, read_data, read_estimates, read_wordings
 from pipserver.ledger.scenario import Posterior, Scenario
-from pipserver.ledger.terms import read_terms
-from pipserver.ledger.totals import contributions
+from pipserver.ledger.terms import read_contributions
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.trail.steps import Step
 
@@ -93,7 +92,7 @@ def _course(
     """The posteriors before and after each datum, had the import's data come one at a time in order."""
 
     def parts(scenario: Scenario, start: int, stop: int) -> Floats:
-        return contributions(read_terms(conn, scenario, start, stop))
+        return read_contributions(conn, scenario._replace(setup=scenario.setup.but(size=size)), start, stop)
 
     # Count from the nearer end. Only the far one is right if the import also changed the priors.
     size, same = new.setup.size, old.setup.hypotheses == new.setup.hypotheses

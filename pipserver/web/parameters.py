@@ -8,11 +8,12 @@ from flask.typing import ResponseReturnValue
 from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Refusal
-from pipserver.fitting.adopting import adopt_latest
+from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.latest import is_in_force
 from pipserver.fitting.pins import pin
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
+from pipserver.ledger.recording import record_aside
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.results.result import basis, sigma_h2
 from pipserver.scenarios.pins import parse_pins
@@ -60,7 +61,8 @@ def _adopt(scenario_id: int) -> ResponseReturnValue:
         with db.read() as conn:
             preview = with_latest_fit(conn, before)
         return index(scenario_id, preview)
-    return done(before, adopt_latest(db, actor, scenario_id), "Adopted the latest fit.", ".index")
+    adopted = record_aside(db, lambda conn: prepare_refit(conn, actor, scenario_id))
+    return done(before, adopted.after, "Adopted the latest fit.", ".index")
 
 
 def _pin(scenario_id: int) -> ResponseReturnValue:

@@ -25,8 +25,9 @@ from pipserver.imports.submission import Options, Upload
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import as_of, read_entries
-from pipserver.ledger.posting import Act, NewTerms, post, store
-from pipserver.ledger.recording import record
+from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Change, prepare
+from pipserver.ledger.recording import commit, record
 from pipserver.ledger.rows import EstimateRow, Kind, Ratio, pack, read_estimates, read_wordings
 from pipserver.ledger.scenario import load_all
 from pipserver.ledger.setup import Adoption, Hypothesis
@@ -314,15 +315,19 @@ def an_estimate(ratio, analyst="ann"):
     return forge
 
 
+def forged(tx, scenario, change):
+    commit(tx, prepare(tx, scenario, change, supposing=True))
+
+
 def a_setup(**changes):
-    return lambda tx, scenario, act: store(tx, post(scenario, act, scenario.setup.but(**changes)))
+    return lambda tx, scenario, act: forged(tx, scenario, Change(act, scenario.setup.but(**changes)))
 
 
 def terms_of_another_method(tx, scenario, act):
     terms = read_terms(tx, scenario)
     terms["naive"] *= 2
     setup = scenario.setup.but(fit=Adoption(0, scenario.setup.fit.team, {}))
-    store(tx, post(scenario, act, setup, NewTerms(terms)))
+    forged(tx, scenario, Change(act, setup, touches="all", terms=terms))
 
 
 @pytest.mark.sqlite
@@ -332,7 +337,7 @@ def terms_of_another_method(tx, scenario, act):
         an_estimate(Ratio(0, 1, 500.0, "ln 500")),
         an_estimate(Ratio(0, 1, 5.0, "2")),
         an_estimate(Ratio(0, 1, 0.0, "1"), "(server)"),
-        a_setup(groups={70: "Nothing"}),
+        a_setup(given={70: [0]}),
         a_setup(signed=1),
         a_setup(truth=9),
         a_setup(imports=3),

@@ -8,7 +8,7 @@ from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.errors import Conflict
 from pipserver.fitting.refitting import refit
 from pipserver.imports.additions import Addition
-from pipserver.imports.storing import importing, prepare, publish
+from pipserver.imports.storing import importing, prepare_import, publish
 from pipserver.ledger.rows import DatumRow, EstimateRow, Ratio, pack
 from pipserver.ledger.scenario import BLANK, load_all
 from pipserver.scenarios.hypotheses import set_priors
@@ -30,7 +30,7 @@ def run_import(case, while_staging=lambda: None):
     additions = [addition(now, now.setup), addition(BLANK, now.setup.but(name="Second", size=0, fit=None))]
     with importing(case.db):
         with case.db.read() as conn:
-            batch = prepare(conn, SAM, "test.csv", additions, None)
+            batch = prepare_import(conn, SAM, "test.csv", additions, None)
         return publish(case.db, batch, progress=lambda done, total: done == total and pending.pop()())
 
 

@@ -23,10 +23,11 @@ from pipserver.errors import Conflict
 from pipserver.estimates.known import set_known
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
-from pipserver.fitting.adopting import adopt_latest
+from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import pin
 from pipserver.inference.panel import Pins
 from pipserver.ledger.history import as_of, posterior_after, read_entries
+from pipserver.ledger.recording import record_aside
 from pipserver.ledger.rows import Kind, read_data
 from pipserver.ledger.setup import Decision, Hypothesis
 from pipserver.ledger.terms import recompute
@@ -245,7 +246,7 @@ class AnyHistory(RuleBasedStateMachine):
         self.elsewhere.rate("ann", 0, lr, kind=Kind.REPEAT)
         self.case.refit()
         if on_request and not self.frozen:
-            adopt_latest(self.case.db, SAM, self.case.id)
+            record_aside(self.case.db, lambda conn: prepare_refit(conn, SAM, self.case.id))
 
     @while_open
     @rule(draw=draws, resolve=st.booleans(), archived=st.booleans())
@@ -276,7 +277,7 @@ class AnyHistory(RuleBasedStateMachine):
         self.model.admit()
         assert now.setup.active == self.model.having("active")
         assert now.posterior().naive == approx(self.model.posterior(), abs=1e-7)
-        assert now.totals.sums == approx(Totals.of(self.case.read(recompute)).sums, rel=1e-5, abs=1e-5)
+        assert now.totals.sums == approx(Totals.of(self.case.read(recompute), now.setup).sums, rel=1e-5, abs=1e-5)
         assert np.isfinite(now.interval()).all()
         assert self.frozen in (None, now.posterior())
 
@@ -294,7 +295,7 @@ class AnyHistory(RuleBasedStateMachine):
             replayed = past.posterior()
             assert replayed.hypotheses == told.hypotheses
             assert replayed.naive + replayed.adjusted == approx(told.naive + told.adjusted, abs=1e-7)
-            assert Totals.of(recompute(conn, past)).both == approx(past.totals.both, abs=1e-7)
+            assert Totals.of(recompute(conn, past), past.setup).both == approx(past.totals.both, abs=1e-7)
             if then := self.seen.get(entry.seq):
                 assert (past.setup, past.head_hash) == (then.setup, then.head_hash)
 

@@ -5,10 +5,13 @@ from pipserver.accounts.actors import Actor, Role
 from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
-from pipserver.fitting.adopting import adopt, under_latest
 from pipserver.fitting.latest import is_in_force
+from pipserver.ledger.events import Event
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.history import as_of
+from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Change, prepare
+from pipserver.ledger.recording import commit
 from pipserver.ledger.rows import Kind, find_datum, read_data, read_wordings
 from pipserver.ledger.setup import Hypothesis
 from pipserver.scenarios.closing import reopen, sign_off
@@ -40,9 +43,9 @@ def test_an_exclusion_can_be_undone(rated, subject, left):
 
 def test_a_group_counts_once(rated):
     rated.do(group_data, "One sighting", [0, 1, 2], "Same witness")
-    assert rated.odds("naive") == approx(6)
+    assert rated.odds("naive") == approx(9)
     rated.rate("bob", 2, 6)
-    assert rated.odds("naive") == approx(6)
+    assert rated.odds("naive") == approx(9)
     rated.do(dissolve_group, "One sighting", "Separate witnesses")
     assert rated.odds("naive") == approx(216)
 
@@ -121,7 +124,10 @@ def test_a_scenario_keeps_the_parameters_of_its_own_people_only(rated):
 
 def test_estimates_saved_during_a_fit_are_taken_in_when_it_is_adopted(rated):
     rated.refit()
-    seen, proposal = rated.now, rated.read(under_latest)
+    prepared = rated.read(
+        lambda conn, now: prepare(conn, now, Change(Act(SAM, Event.ADOPTED, "Refit."), touches="all"))
+    )
     rated.rate("bob", 2, 5)
-    assert adopt(rated.db, seen, SAM, proposal, "Test").totals.counted == 3
+    with rated.db.write() as tx:
+        assert commit(tx, prepared).totals.counted == 3
     assert rated.odds("naive") == approx(180)

@@ -8,6 +8,7 @@ _c = entries.c
 _changes = _c.change.is_not(None)
 
 Index(None, _c.scenario_id, _c.datum, _c.seq)
+Index(None, _c.scenario_id, _c.actor, _c.seq)
 Index(None, _c.scenario_id, _c.analyst, _c.seq)
 Index(None, _c.scenario_id, _c.event, _c.seq)
 Index("ix_entries_changes", _c.scenario_id, _c.seq, sqlite_where=_changes, postgresql_where=_changes)

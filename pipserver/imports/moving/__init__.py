@@ -2,32 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 
 import msgspec
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
-from pipserver.accounts.actors import OPERATOR, Actor
+from pipserver.accounts.actors import OPERATOR, SERVER, Actor
 from pipserver.accounts.people import add_people, spellings
 from pipserver.db.database import Database
 from pipserver.db.tables import ledger as tables
-from pipserver.errors import Conflict, Forbidden, Invalid, Unavailable
+from pipserver.errors import Conflict, Forbidden, Invalid
 from pipserver.exports.document_shape import StoredRun
-from pipserver.fitting.refitting import refit
+from pipserver.fitting.adopting import adoption, why_adopt
+from pipserver.fitting.proposals import Proposal
 from pipserver.imports.findings import quoted
 from pipserver.imports.moving.checking import Sound, check
 from pipserver.imports.moving.reading import Exported, Unpacker
-from pipserver.imports.storing import importing
+from pipserver.imports.storing import Batch, fit_batch, importing, list_import, offer_to_bystanders, read_stored
 from pipserver.imports.submission import Options, Progress, Upload
 from pipserver.imports.summary import Outcome, Summary
 from pipserver.ledger.events import Event
-from pipserver.ledger.fits import keep
+from pipserver.ledger.evidence import Part
 from pipserver.ledger.format import Entry
-from pipserver.ledger.posting import Act, Rows, post
+from pipserver.ledger.posting import Act, Rows
+from pipserver.ledger.preparing import Change, Prepared, prepare
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind
 from pipserver.ledger.scenario import BLANK, Scenario, find, load
-from pipserver.ledger.staging import reveal_staged, stage_rows, stage_scenarios
+from pipserver.ledger.staging import commit_staged, stage_fits, stage_rows, stage_scenarios
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
 
@@ -61,17 +63,12 @@ def move_in(
     with nullcontext() if dry_run else importing(db):
         with db.read() as conn:
             present = [_already_here(conn, actor, record, options) for record in records]
-            new = [_claimed(record, actor, source) for record, here in zip(records, present, strict=True) if not here]
+            new = [record for record, here in zip(records, present, strict=True) if not here]
             people = _strangers(conn, new)
-        ids = _publish(db, new, progress) if new and not dry_run else [0] * len(new)
-    if new and not dry_run:
-        progress("Fitting", 0, 0)
-        with suppress(Unavailable):  # the scenarios are stored, and the next refit would make this good
-            refit(db, assumed)
-    with db.read() as conn:
-        arrived = iter(
-            [_arrived(one, load(conn, id) if id else one.scenario) for one, id in zip(new, ids, strict=True)]
-        )
+            progress("Fitting", 0, 0)
+            batch = _prepare_arrival(conn, actor, source, new, assumed)
+        afters = _publish(db, new, batch, progress) if new and not dry_run else batch.outcomes
+    arrived = map(_arrived, new, afters)
     outcomes = [
         _unchanged(record, here) if here else next(arrived) for record, here in zip(records, present, strict=True)
     ]
@@ -114,22 +111,37 @@ def _already_here(conn: Connection, actor: Actor, record: Sound, options: Option
     return same
 
 
-def _claimed(record: Sound, actor: Actor, source: str) -> Sound:
+def _prepare_arrival(conn: Connection, actor: Actor, source: str, records: list[Sound], assumed: float | None) -> Batch:
+    """The entries that follow each record here, so that a preview shows the figures that will be stored."""
+    claims = [_claim(record.scenario, actor, source) for record in records]
+    parts = [
+        Part((claim and claim.setup) or record.scenario.setup, record.stored.estimates)
+        for record, claim in zip(records, claims, strict=True)
+    ]
+
+    def arrive(place: int, proposal: Proposal) -> Prepared:
+        scenario, claim = records[place].scenario, claims[place]
+        changes = [claim] if claim else []
+        if why_adopt(conn, scenario, proposal, freely=True).reason:
+            changes.append(adoption(SERVER, proposal, "It now learns from the scenarios on this server."))
+        return prepare(conn, scenario, *changes)
+
+    return fit_batch(actor, source, parts, read_stored(conn), assumed, arrive)
+
+
+def _claim(scenario: Scenario, actor: Actor, source: str) -> Change | None:
     """Nothing proves who wrote a record, so whoever brings it answers for it in its trail.
 
     The command line is exempt, since it could write to the database anyway.
     """
     if actor == OPERATOR:
-        return record
-    scenario, setup = record.scenario, record.scenario.setup
+        return None
     summary = (
         f"Moved the scenario here from {source}, as its supervisor. "
         f"Entries up to {scenario.head:,} came in that file, and were not made on this server."
     )
-    act = Act(actor, Event.MOVED, summary, analyst=actor.name)
-    posting = post(scenario, act, setup.but(members=setup.members | {actor.name: "supervisor"}))
-    stored = record.stored._replace(entries=[*record.stored.entries, posting.entry])
-    return record._replace(scenario=posting.after, stored=stored)
+    members = scenario.setup.members | {actor.name: "supervisor"}
+    return Change(Act(actor, Event.MOVED, summary, analyst=actor.name), scenario.setup.but(members=members))
 
 
 def _strangers(conn: Connection, records: list[Sound]) -> list[str]:
@@ -146,20 +158,24 @@ def _strangers(conn: Connection, records: list[Sound]) -> list[str]:
     return new
 
 
-def _publish(db: Database, records: list[Sound], progress: Progress) -> list[int]:
-    """Staged unseen like any import, and made visible by one last commit."""
-    ids = stage_scenarios(db, [record.scenario for record in records], [])
-    rows = ((id, own) for id, record in zip(ids, records, strict=True) for own in _rows(record))
+def _publish(db: Database, records: list[Sound], batch: Batch, progress: Progress) -> list[Scenario]:
+    """Each record is staged unseen as it came. One last commit adds what follows it here, and makes it visible."""
+    ids = stage_scenarios(db, [record.scenario for record in records])
+    rows = [(id, own) for id, record in zip(ids, records, strict=True) for own in _rows(record)]
     stage_rows(db, rows, partial(progress, "Storing"))
+    stage_fits(db, (fit for record in records for fit in record.fits))
+    placed = [
+        one._replace(before=one.before._replace(id=id), after=one.after._replace(id=id))
+        for id, one in zip(ids, batch.prepared, strict=True)
+    ]
     with db.write() as tx:
         # Whatever they were there, they arrive as analysts without a login: a file confers no rights.
         add_people(tx, _strangers(tx, records))
         for scenario_id, record in zip(ids, records, strict=True):
-            for fit in record.fits:
-                keep(tx, fit)
             _list_its_imports(tx, scenario_id, record.stored.entries)
-        reveal_staged(tx)
-    return ids
+        afters = commit_staged(tx, placed)
+    offer_to_bystanders(db, batch)
+    return afters
 
 
 def _rows(record: Sound) -> Iterator[Rows]:
@@ -175,10 +191,7 @@ def _list_its_imports(tx: Connection, scenario_id: int, entries: list[Entry]) ->
     for entry in entries:
         if entry.event == Event.IMPORTED:
             details = msgspec.json.decode(entry.details or "")
-            about = {"time": entry.time, "actor": entry.actor, "source": details["source"]}
-            batch_id = tx.scalars(insert(tables.batches).returning(tables.batches.c.id), about).one()
-            link = {"batch_id": batch_id, "scenario_id": scenario_id, "batch": details["batch"]}
-            tx.execute(insert(tables.batch_scenarios), link)
+            list_import(tx, entry.time, entry.actor, details["source"], [(scenario_id, details["batch"])])
 
 
 def _tally(record: Sound) -> Counter[str]:
@@ -197,6 +210,9 @@ def _tally(record: Sound) -> Counter[str]:
 def _arrived(record: Sound, scenario: Scenario) -> Outcome:
     moved = record.scenario
     told = [f"Its trail has {count(moved.head, 'entry', 'entries')}, all checked, and ends in {moved.head_hash}."]
+    if moved.setup.signed:
+        signed = record.stored.entries[moved.setup.signed - 1]
+        told.append(f"It was signed off at entry {signed.seq}. The hash on that signed report is {signed.hash}.")
     if moved.setup.status != "open":
         told.append(f"It is {'signed off' if moved.setup.status == 'signed' else 'resolved'}, so it does not move.")
     return Outcome(BLANK, scenario, _tally(record), told, supervised=True)

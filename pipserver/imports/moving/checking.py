@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 from operator import attrgetter
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,22 +15,17 @@ from pipserver.errors import Invalid
 from pipserver.fitting.pins import check_pins
 from pipserver.imports.findings import quoted
 from pipserver.imports.moving.reading import Exported, Stored, damaged
-from pipserver.inference.fit.fitting import METHOD
-from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
-from pipserver.ledger.evidence import gather
 from pipserver.ledger.fits import Fit
-from pipserver.ledger.format import RATIO
+from pipserver.ledger.format import RATIO, fit_digest
 from pipserver.ledger.history import replay_setup
-from pipserver.ledger.posting import running_columns, setup_columns
 from pipserver.ledger.rows import Kind, in_force
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import work_out
-from pipserver.ledger.totals import TermArray, Totals
-from pipserver.ledger.verification.audit import Audit
-from pipserver.ledger.verification.replaying import Discrepancy, close, replay
+from pipserver.ledger.setup import MOST_SOURCES, Setup
+from pipserver.ledger.totals import TermArray
+from pipserver.ledger.verification.audit import Record, audit, recompute_all
+from pipserver.ledger.verification.replaying import Discrepancy, close
 from pipserver.notation.names import LONGEST_NAME, LONGEST_TEXT, clean_name, clean_text, name_key, tidy
 from pipserver.notation.ratios import LARGEST_LOG, parse_ratio
 from pipserver.scenarios.decisions import clean_decisions
@@ -62,27 +57,21 @@ def check(exported: Exported, stored: Stored) -> Sound:
 
 
 def _checked(exported: Exported, stored: Stored) -> Sound:
-    entries, fits = stored.entries, {fit.digest: fit for fit in map(Fit.read, stored.fits)}
+    fits = {fit_digest(text): text for text in stored.fits}
     _check_entries(stored)
-    setup, terms = replay(entries, stored.runs, fits)
-    edits, last = sum(entry.event != Event.ADOPTED for entry in entries), entries[-1]
-    scenario = Scenario(0, setup, Totals.of(terms), last.seq, exported.record.head_hash, last.base, edits, last.time)
-    row = SimpleNamespace(id=0, visible=True, staging=False, **running_columns(scenario), **setup_columns(setup))
-    part, _ = Audit(row, entries, stored.data, stored.estimates, dict(setup.members), iter(stored.runs)).run(fits)
+    audited = audit(Record(exported.record.head_hash, stored.entries, stored.data, stored.estimates, stored.runs), fits)
+    scenario, setup = audited.scenario, audited.scenario.setup
     _need(setup.name == exported.record.name, "Its name is not the one that its trail leads to.")
     _check_data(setup, stored)
     _check_estimates(setup, stored)
-
-    # Another version of the method gave other adjusted values, but the naive ones are the same in all.
-    current = not setup.fit or setup.fit.method == METHOD
-    team = fits[setup.fit.team].team if setup.fit and current else Team()
-    [found] = work_out(gather([part]), team, None if current else [Strength()])
-    _compare(found, terms, ("share", "naive", "adjusted", "variance", "dilution") if current else ("share", "naive"))
+    _check_terms(audited.terms)
+    for _, discrepancy in recompute_all([audited], fits):
+        raise discrepancy
 
     people = sorted({*setup.members, *map(attrgetter("analyst"), stored.estimates)} - {None})
     _need(all(clean_person(name) == name for name in people), "A person's name is not a clean one.")
     _need(len(set(map(name_key, people))) == len(people), "Two people have one name.")
-    return Sound(scenario, stored, list(fits.values()), people)
+    return Sound(scenario, stored, list(map(Fit.read, stored.fits)), people)
 
 
 def _need(holds: Any, problem: str, entry: int | None = None) -> None:
@@ -101,7 +90,7 @@ def _check_entries(stored: Stored) -> None:
             _need(before.size <= setup.size <= len(stored.data), "It speaks of data that it lacks.", entry.seq)
             _need(len(before.hypotheses) <= len(setup.hypotheses), "A hypothesis has vanished.", entry.seq)
             _need(setup.signed in (None, before.signed, entry.seq), "It cites another's signature.", entry.seq)
-            if entry.event != Event.ADOPTED or msgspec.json.decode(entry.change).keys() != {"fit"}:
+            if entry.event != Event.ADOPTED or msgspec.json.decode(entry.change).keys() - {"fit", "method"}:
                 _check_setup(setup)
         _need(setup.name and setup.imports == imports, "Its settings are not those of a scenario.", entry.seq)
         _need(entry.datum is None or 0 <= entry.datum < setup.size, "It speaks of data that it lacks.", entry.seq)
@@ -119,7 +108,8 @@ def _check_entries(stored: Stored) -> None:
 
 def _check_setup(setup: Setup) -> None:
     subjects = excluded(setup)
-    data = [*setup.groups, *(one.datum for one in subjects if one.datum is not None)]
+    related = [*setup.groups, *setup.reports, *setup.given, *chain.from_iterable(setup.given.values())]
+    data = [*related, *(one.datum for one in subjects if one.datum is not None)]
     sound = (
         (clean_name(setup.name), clean_text(setup.description, "description")) == (setup.name, setup.description),
         all(clean_name(name) == name for name in setup.former_names),
@@ -128,6 +118,9 @@ def _check_setup(setup: Setup) -> None:
         setup.truth is None or setup.truth in setup.active,
         all(0 <= number < setup.size for number in data),
         all(0 <= start < stop <= setup.size for start, stop in setup.withdrawn_data),
+        list(setup.sources) == list(range(len(setup.sources))) and len(setup.sources) <= MOST_SOURCES,
+        all(0 <= source.reliability <= 1 and clean_name(source.name) for source in setup.sources.values()),
+        set(setup.reports.values()) <= setup.sources.keys(),
         1 <= (setup.raters or 1) <= 1000 and 0 <= (setup.repeat_share or 0) <= 1,
     )
     _need(all(sound), "Its settings are not those of a scenario.")
@@ -192,10 +185,6 @@ def _check_times(stamps: Iterable[str | None]) -> None:
         _need(text and len(text) == 27 and text.endswith("Z") and datetime.fromisoformat(text), "A time is not one.")
 
 
-def _compare(found: TermArray, stored: TermArray, names: tuple[str, ...]) -> None:
-    same = close(*(np.column_stack([terms[name] for name in names]) for terms in (found, stored))).all(axis=1)
-    for name in ("variance", "dilution", "swing", "spread", "sigma_h2"):
-        same &= np.isfinite(np.column_stack([stored[name]])).all(axis=1)
-    if not same.all():
-        problem = "Its estimates do not give the values that the posterior was built from."
-        raise Discrepancy(problem, datum=int(np.argmin(same)))
+def _check_terms(terms: TermArray) -> None:
+    finite = all(np.isfinite(terms[name]).all() for name in terms.dtype.names or ())
+    _need(finite and ((terms["share"] >= 0) & (terms["share"] <= 1)).all(), "It holds a value that is not a number.")

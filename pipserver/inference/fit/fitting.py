@@ -20,7 +20,7 @@ from pipserver.inference.model.sittings import typical_square
 from pipserver.inference.panel import Floats, Panel, Pins, mean_square
 from pipserver.inference.sums import total
 
-METHOD = 3  # raise it whenever the same estimates and parameters would give other terms
+METHOD = 4  # raise it whenever the same estimates and parameters would give other terms
 
 
 def fit_team(panels: Sequence[Panel], assumed: float | None = None) -> Team:

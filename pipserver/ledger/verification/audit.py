@@ -1,119 +1,149 @@
-"""Walks one scenario's trail from its first entry, and stops at the first thing that differs."""
+"""The one check of a record, whether it comes from the database or from an exported document."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from itertools import groupby, repeat, zip_longest
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, zip_longest
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from pipserver.inference.fit.fitting import METHOD
+from pipserver.inference.model.parameters import Team
+from pipserver.ledger.consequences import reports_in
 from pipserver.ledger.events import Event
-from pipserver.ledger.evidence import Part
+from pipserver.ledger.evidence import Part, gather_all
+from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import FORMATS, MARK, Entry, entry_hash, in_format, seal_rows
-from pipserver.ledger.posting import running_columns, setup_columns
-from pipserver.ledger.rows import DatumRow, EstimateRow
+from pipserver.ledger.rows import DatumRow, EstimateRow, in_force
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import read_setup
-from pipserver.ledger.totals import TermArray, Totals
+from pipserver.ledger.terms import work_out
+from pipserver.ledger.totals import TermArray
 from pipserver.ledger.verification.replaying import Discrepancy, close, replay
 
-__all__ = ["Audit", "Discrepancy"]
+_PLACE = itemgetter(EstimateRow._fields.index("batch"), EstimateRow._fields.index("entry"))
+_SITTER = itemgetter(0, EstimateRow._fields.index("analyst"))
 
-_OWNER = itemgetter(EstimateRow._fields.index("batch"), EstimateRow._fields.index("entry"))
 
-
-@dataclass
-class Audit:
+class Record(NamedTuple):
     """All that is stored of one scenario."""
 
-    row: Any
+    head_hash: str
     entries: list[Entry]
     data: list[Any]
     estimates: list[Any]
-    members: dict[str, str]
-    runs: Iterator[Any]  # of terms, in the order of their key
+    runs: Iterable[Any]  # of terms, in the order of their key
 
-    def run(self, sound_fits: Collection[str]) -> tuple[Part, TermArray]:
-        """Returns the estimates and the terms in force, for the caller to compare."""
-        self._check_chain()
-        estimates = self._check_rows()
-        setup, terms = replay(self.entries, self.runs, sound_fits)
-        last = self.entries[-1]
-        self._check_present(
-            Scenario(self.row.id, setup, Totals.of(terms), last.seq, last.hash, last.base, self.row.edits, last.time)
+
+class Audited(NamedTuple):
+    """What a sound record leads to."""
+
+    scenario: Scenario  # without an id
+    estimates: list[Any]
+    terms: TermArray
+
+
+def audit(record: Record, fits: Mapping[str, str]) -> Audited:
+    """Checks the chain, the rows and the sums, and raises the first Discrepancy. `fits` are texts by their digests."""
+    _check_chain(record)
+    _check_rows(record)
+    scenario, terms = replay(record.entries, record.runs, fits)
+    setup = scenario.setup
+    if setup.sources and setup.reports != reports_in(setup, in_force(setup, map(DatumRow._make, record.data)).values()):
+        raise Discrepancy("Its sources' reports are not the data that name them.")
+    return Audited(scenario, record.estimates, terms)
+
+
+def recompute_all(audited: Sequence[Audited], fits: Mapping[str, str]) -> Iterator[tuple[int, Discrepancy]]:
+    """Works each datum's terms out again from its estimates. Yields the places of the records where any differ."""
+    by_fit = defaultdict(list)
+    for place, one in enumerate(audited):
+        setup = one.scenario.setup
+        by_fit[setup.fit.team if setup.fit and setup.follows(METHOD) else None].append(place)
+    for digest, places in by_fit.items():
+        team = Fit.read(fits[digest]).team if digest else Team()
+        setups = [audited[place].scenario.setup for place in places]
+        parts = [
+            Part(setup if digest else setup.but(fit=None), audited[place].estimates)
+            for place, setup in zip(places, setups, strict=True)
+        ]
+        for among, evidence in gather_all(parts):
+            for at, terms in zip(among, work_out(evidence, team), strict=True):
+                same = _agree(terms, audited[places[at]].terms, same_method=setups[at].follows(METHOD))
+                if not same.all():
+                    problem = "Its estimates do not give the values that the posterior was built from."
+                    yield places[at], Discrepancy(problem, datum=int(np.argmin(same)))
+
+
+def _agree(found: TermArray, stored: TermArray, *, same_method: bool) -> Any:
+    """For each datum. Another version of the method gave other adjusted values, but the same mean of the estimates."""
+    if not same_method:
+        return close(found["naive"], stored["naive"]).all(axis=1) | (stored["raters"] == 0)
+    compared = ("naive", "adjusted", "share", "variance", "dilution")
+    return close(*(np.column_stack([terms[name] for name in compared]) for terms in (found, stored))).all(axis=1)
+
+
+def _owner(place: tuple[int, int]) -> tuple[int, int]:
+    """A row belongs to the entry that it names, or else to its import."""
+    batch, entry = place
+    return (0, entry) if entry else (batch, 0)
+
+
+def _check_chain(record: Record) -> None:
+    previous = ""
+    for seq, entry in enumerate(record.entries, 1):
+        if entry.seq != seq:
+            raise Discrepancy("This entry is missing from the trail.", seq, _datum_under(record, seq))
+        if entry.format not in FORMATS or entry_hash(previous, entry) != entry.hash:
+            raise Discrepancy("This entry was changed, moved or inserted: its hash does not follow.", seq, entry.datum)
+        previous = entry.hash
+    if not record.entries or record.head_hash != previous:
+        problem = f"The trail ends at entry {len(record.entries)}, which is not the last one recorded."
+        raise Discrepancy(problem, datum=_datum_under(record, len(record.entries) + 1))
+
+
+def _datum_under(record: Record, seq: int) -> int | None:
+    """What a lost entry was about, if it left rows behind."""
+    return next((row[0] for row in (*record.data, *record.estimates) if _owner(_PLACE(row)) == (0, seq)), None)
+
+
+def _check_rows(record: Record) -> None:
+    data, estimates = _by_owner(record.data), _by_owner(record.estimates)
+    seq_of, several = {}, len(data.keys() | estimates.keys()) > 1
+    for entry in record.entries:
+        imported, hashed = entry.event == Event.IMPORTED, FORMATS[entry.format]
+        owner = (msgspec.json.decode(entry.details or "")["batch"], 0) if imported else (0, entry.seq)
+        seq_of[owner] = entry.seq
+        seal = seal_rows(
+            in_format(data.pop(owner, []), DatumRow._fields, hashed.datum)
+            + in_format(estimates.pop(owner, []), EstimateRow._fields, hashed.estimate)
         )
-        return Part(setup, estimates), terms
+        if seal != (entry.rows_digest, entry.marks):
+            raise _name_the_row(entry, seal.marks)
+    for [stray, *_] in (*data.values(), *estimates.values()):
+        raise Discrepancy("A row was inserted that no entry accounts for.", datum=stray[0])
+    if several:
+        _check_order(record.data, itemgetter(0), seq_of)
+        _check_order(record.estimates, _SITTER, seq_of)
 
-    def _check_chain(self) -> None:
-        previous = ""
-        for seq, entry in enumerate(self.entries, 1):
-            if entry.seq != seq:
-                raise Discrepancy("This entry is missing from the trail.", seq, self._datum_under(seq))
-            if entry_hash(previous, entry) != entry.hash:
-                raise Discrepancy(
-                    "This entry was changed, moved or inserted: its hash does not follow.", seq, entry.datum
-                )
-            previous = entry.hash
-        if not self.entries or (self.row.head, self.row.head_hash) != (len(self.entries), previous):
-            problem = f"The trail ends at entry {len(self.entries)}, which is not the last one recorded."
-            raise Discrepancy(problem, datum=self._datum_under(len(self.entries) + 1))
 
-    def _datum_under(self, seq: int) -> int | None:
-        """What a lost entry was about, if it left rows behind."""
-        return next((row[0] for row in (*self.data, *self.estimates) if _OWNER(row) == (0, seq)), None)
-
-    def _check_rows(self) -> list[Any]:
-        owned: dict[tuple[int, int], list[Any]] = defaultdict(list)
-        for rows in (self.data, self.estimates):
-            for owner, own in groupby(rows, _OWNER):
-                owned[owner] += own
-        seq_of, stored = {}, list(owned)
-        for entry in self.entries:
-            imported = entry.event == Event.IMPORTED
-            owner = (msgspec.json.decode(entry.details or "")["batch"], 0) if imported else (0, entry.seq)
-            seq_of[owner] = entry.seq
-            held, hashed = owned.pop(owner, []), FORMATS[entry.format]
-            data = [row for row in held if len(row) == len(DatumRow._fields)]
-            digest, marks = seal_rows(
-                in_format(data, DatumRow._fields, hashed.datum)
-                + in_format(held[len(data) :], EstimateRow._fields, hashed.estimate)
-            )
-            if (digest, marks) != (entry.rows_digest, entry.marks):
-                raise _name_the_row(entry, marks)
-        staged = (1 + max(batch for batch, _ in seq_of), 0) if self.row.staging else None
-        if strays := [rows[0][0] for owner, rows in owned.items() if owner != staged]:
-            raise Discrepancy("A row was inserted that no entry accounts for.", datum=strays[0])
-
-        if len(stored) > 1:
-            _check_order(self.data, itemgetter(0), seq_of)
-            _check_order(self.estimates, itemgetter(0, EstimateRow._fields.index("analyst")), seq_of)
-        return [row for row in self.estimates if _OWNER(row) != staged] if staged else self.estimates
-
-    def _check_present(self, scenario: Scenario) -> None:
-        """The caches that pages read."""
-        row, expected = self.row, running_columns(scenario) | setup_columns(scenario.setup) | {"visible": True}
-        del expected["totals"], expected["setup"]
-        if read_setup(row.setup) != scenario.setup or any(
-            getattr(row, key) != value for key, value in expected.items()
-        ):
-            raise Discrepancy("Its name, hypotheses, priors or other settings are not those that the trail leads to.")
-        if self.members != scenario.setup.members:
-            raise Discrepancy("Its members are not those that the trail leads to.")
-        if not close(np.frombuffer(row.totals), scenario.totals.sums).all():
-            raise Discrepancy("Its running posterior is not the one that the trail leads to.")
+def _by_owner(rows: list[Any]) -> dict[tuple[int, int], list[Any]]:
+    owned: dict[tuple[int, int], list[Any]] = defaultdict(list)
+    for place, own in groupby(rows, _PLACE):
+        owned[_owner(place)] += own
+    return owned
 
 
 def _check_order(rows: list[Any], subject: Callable[[Any], Any], seq_of: dict[Any, int]) -> None:
     """Later rows overtake earlier ones on the same subject, so their order matters too."""
-    seqs = np.fromiter(map(seq_of.get, map(_OWNER, rows), repeat(0)), np.intp, len(rows))
+    seq_at = {place: seq_of[_owner(place)] for place in set(map(_PLACE, rows))}
+    seqs = np.fromiter(map(seq_at.__getitem__, map(_PLACE, rows)), np.intp, len(rows))
     data = np.fromiter(map(itemgetter(0), rows), np.intp, len(rows))
     # Rows of different analysts may rightly be out of order: an import is stored before its entry is made.
     doubtful = data[1:][(data[1:] == data[:-1]) & (seqs[1:] < seqs[:-1])]
     latest: dict[Any, int] = {}
-    for place in np.flatnonzero(np.isin(data, doubtful) & (seqs > 0)):
+    for place in np.flatnonzero(np.isin(data, doubtful)):
         row, seq = rows[place], int(seqs[place])
         if seq < latest.get(subject(row), 0):
             raise Discrepancy("Its rows were put in another order.", seq, row[0])

@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pipserver.inference.panel import Bools, Floats
-from pipserver.inference.posterior import log_posterior
-from pipserver.ledger.format import Entry, seal_terms
+from pipserver.inference.panel import Bools
+from pipserver.ledger.events import Event
+from pipserver.ledger.format import BLOCK, Entry, Run, seal_terms, term_type, widened
 from pipserver.ledger.history import posterior_after, replay_setup
-from pipserver.ledger.scenario import BLANK
-from pipserver.ledger.setup import Setup
-from pipserver.ledger.terms import BLOCK, Run
-from pipserver.ledger.totals import TermArray, Totals, contributions, term_type
+from pipserver.ledger.scenario import BLANK, Scenario
+from pipserver.ledger.totals import TermArray, Totals, affected_data
 
 
 @dataclass
@@ -31,65 +29,43 @@ def close(a: Any, b: Any) -> Bools:
     return np.abs(np.subtract(a, b)) <= 1e-6 * (1 + np.abs(b))
 
 
-def replay(entries: Sequence[Entry], rows: Iterable[Any], sound_fits: Collection[str]) -> tuple[Setup, TermArray]:
-    """The setup and the terms that the trail leads to. `rows` are those of `terms`, in the order of their key."""
-    stretch = _Stretch(BLANK.setup, bytearray(), np.empty(0))
+def replay(entries: Sequence[Entry], rows: Iterable[Any], sound_fits: Collection[str]) -> tuple[Scenario, TermArray]:
+    """The scenario and the terms that the trail leads to. `rows` are those of `terms`, in the order of their key."""
+    setup, totals, terms = BLANK.setup, BLANK.totals, np.zeros(0, term_type(0))
     document: dict[str, Any] = {}
     for entry, runs in _with_runs(entries, rows):
         if (seal_terms(runs) if runs else None) != entry.terms_digest:
             raise Discrepancy("The values stored with this entry were changed.", entry.seq, entry.datum)
-        if entry.change or entry.base == entry.seq:
-            terms, sums = stretch.terms, stretch.check()
-            setup = replay_setup([entry.change], document) if entry.change else stretch.setup
-            if setup.fit and setup.fit.team not in sound_fits:
-                raise Discrepancy("The fit that this entry relies on was changed or deleted.", entry.seq)
-            if entry.base == entry.seq:
-                terms, runs = bytearray().join(run.packed for run in runs), []
-                sums = Totals.of(np.frombuffer(terms, term_type(len(setup.active)))).both
-            stretch = _Stretch(setup, terms, sums)
-        stretch.take(entry, runs)
-    stretch.check()
-    return stretch.setup, np.frombuffer(stretch.terms, stretch.dtype)
-
-
-class _Stretch:
-    """Entries under one setup. Their sums are checked together, which is far quicker than one by one."""
-
-    def __init__(self, setup: Setup, terms: bytearray, sums: Floats) -> None:
-        self.setup, self.terms, self.sums = setup, terms, sums
-        self.dtype = term_type(len(setup.active))
-        terms.extend(bytes(setup.size * self.dtype.itemsize - len(terms)))
-        self.entries: list[Entry] = []
-        self.ends: list[int] = []  # how many terms had been replaced after each entry
-        self.old, self.new = bytearray(), bytearray()
-
-    def take(self, entry: Entry, runs: list[Run]) -> None:
-        width = self.dtype.itemsize
-        for start, stop, packed in runs:
-            self.old += self.terms[start * width : stop * width]
-            self.new += packed
-            self.terms[start * width : stop * width] = packed
-        self.entries.append(entry)
-        self.ends.append(len(self.new) // width)
-
-    def check(self) -> Floats:
-        """Returns the naive and adjusted sums after the last entry."""
-        if not self.entries:
-            return self.sums
-        gains = contributions(np.frombuffer(self.new, self.dtype)) - contributions(np.frombuffer(self.old, self.dtype))
-        sums = np.concatenate([self.sums[None], gains]).cumsum(axis=0)[self.ends]
-        told = list(map(posterior_after, self.entries))
-        same = [posterior.hypotheses == self.setup.active for posterior in told]
-        if all(same):
-            stated = [(posterior.naive, posterior.adjusted) for posterior in told]
-            same = list(np.ravel(close(log_posterior(self.setup.log_prior, sums), stated).all(axis=(1, 2))))
-        if not all(same):
-            entry = self.entries[same.index(False)]
+        before, setup = setup, replay_setup([entry.change], document) if entry.change else setup
+        if setup.fit and setup.fit.team not in sound_fits:
+            raise Discrepancy("The fit that this entry relies on was changed or deleted.", entry.seq)
+        if entry.base == entry.seq:
+            terms = np.zeros(setup.size, term_type(len(setup.active)))
+            _write(terms, runs)
+            totals = Totals.of(terms, setup)
+        elif runs or entry.change:
+            if len(terms) < setup.size:  # with room to spare, or adding data one by one would be quadratic
+                terms = np.concatenate([terms, np.zeros(setup.size, terms.dtype)])
+            numbers = affected_data(before, setup, (n for run in runs for n in range(run.start, run.stop)))
+            old = terms[numbers]
+            _write(terms, runs)
+            totals = totals.changed(numbers, (before, old), (setup, terms[numbers]))
+        told = posterior_after(entry)
+        stated = told.naive, told.adjusted
+        if told.hypotheses != setup.active or not close(setup.log_posteriors(totals.both), stated).all():
             raise Discrepancy("The posterior in this entry does not follow from its values.", entry.seq, entry.datum)
-        return sums[-1]
+    last, edits = entries[-1], sum(entry.event != Event.ADOPTED for entry in entries)
+    return Scenario(0, setup, totals, last.seq, last.hash, last.base, edits, last.time), terms[: setup.size]
+
+
+def _write(terms: TermArray, runs: list[Run]) -> None:
+    stored, width = terms.view(np.uint8).data, terms.itemsize
+    for start, stop, packed in runs:
+        stored[start * width : stop * width] = widened(packed, stop - start, terms.dtype)
 
 
 def _with_runs(entries: Sequence[Entry], rows: Iterable[Any]) -> Iterator[tuple[Entry, list[Run]]]:
+    """Each entry with the terms that it wrote. Those of one base are in memory at a time."""
     stray = Discrepancy("Values were stored that no entry accounts for.")
     bases = groupby(rows, attrgetter("base"))
     for base, own in groupby(entries, attrgetter("base")):

@@ -1,15 +1,12 @@
 """Checks the hash chains, the stored rows against them, and the posteriors against the rows."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from hashlib import sha256
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
@@ -17,14 +14,14 @@ from pipserver.db.bulk import fetch
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Invalid, NotFound
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.ledger.evidence import Part, gather_all
-from pipserver.ledger.fits import team_of
-from pipserver.ledger.format import Entry
+from pipserver.ledger.events import Event
+from pipserver.ledger.format import Entry, fit_digest
+from pipserver.ledger.posting import running_columns, setup_columns
 from pipserver.ledger.rows import DatumRow, EstimateRow, by_scenario
 from pipserver.ledger.scenario import Scenario, load_as_supervisor, named, supervised_by
-from pipserver.ledger.terms import work_out
-from pipserver.ledger.totals import TermArray
-from pipserver.ledger.verification.audit import Audit
+from pipserver.ledger.setup import read_setup
+from pipserver.ledger.totals import Totals
+from pipserver.ledger.verification.audit import Record, audit, recompute_all
 from pipserver.ledger.verification.replaying import Discrepancy, close
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
@@ -85,9 +82,17 @@ class Verdict(NamedTuple):
         outcome = f"found {count(len(self.findings), 'problem')}" if self.findings else "nothing differs"
         older = (
             f" The terms of {count(self.not_recomputed, 'scenario')} come from another version of the method, "
-            "so they were checked against the trail but not worked out again."
+            "so only their naive part was worked out again."
         )
         return f"Checked {checked}: {outcome}." + (older if self.not_recomputed else "")
+
+
+class _Stored(NamedTuple):
+    """A scenario's record, and its caches."""
+
+    record: Record
+    row: Any
+    members: dict[str, str]
 
 
 def verify_for(conn: Connection, actor: Actor, scenario_id: int | None, hashes: Sequence[str] = ()) -> Verdict:
@@ -125,27 +130,27 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
     stored = tables.scenarios.c
     query = select(tables.scenarios).where(stored.visible | ~stored.staging).order_by(stored.id)
     rows = conn.execute(query if only is None else query.where(stored.id == only)).all()
-    fits = {digest for digest, text in fetch(conn, select(tables.fits)) if _is_digest_of(digest, text)}
+    fits = {digest: text for digest, text in fetch(conn, select(tables.fits)) if _is_digest_of(digest, text)}
     findings = _orphans(conn) if only is None else []
     anchors, entries, older = [], 0, 0
     for start in range(0, len(rows), _AT_ONCE):
-        current = []
-        for audit in _audits(conn, rows[start : start + _AT_ONCE]):
-            name, head = audit.row.name, len(audit.entries)
-            entries += head
+        passed = []
+        for stored_one in _read(conn, rows[start : start + _AT_ONCE]):
+            name, trail = stored_one.row.name, stored_one.record.entries
+            entries += len(trail)
             try:
-                part, terms = audit.run(fits)
+                audited = audit(_without_staged(stored_one), fits)
+                _check_present(stored_one, audited.scenario)
             except Discrepancy as found:
-                findings.append(_finding(audit, found))
+                findings.append(_finding(stored_one, found))
             except _UNREADABLE as fault:
                 findings.append(Finding(name, f"Part of its record cannot be read ({fault})."))
             else:
-                anchors += [Anchor(e.hash, name, e.seq, head - e.seq) for e in audit.entries if e.hash in sought]
-                if part.setup.fit and part.setup.fit.method != METHOD:
-                    older += 1
-                else:
-                    current.append((audit, part, terms))
-        findings += _recompute(conn, current)
+                anchors += [Anchor(e.hash, name, e.seq, len(trail) - e.seq) for e in trail if e.hash in sought]
+                older += not audited.scenario.setup.follows(METHOD)
+                passed.append((stored_one, audited))
+        differing = recompute_all([audited for _, audited in passed], fits)
+        findings += [_finding(passed[place][0], found) for place, found in differing]
     for text in sorted(sought - {anchor.hash for anchor in anchors}):
         problem = (
             f"No sound trail has the hash {text}. "
@@ -163,10 +168,10 @@ def _clean_hash(text: str) -> str:
 
 
 def _is_digest_of(digest: str, text: object) -> bool:
-    return isinstance(text, str) and sha256(text.encode()).hexdigest() == digest
+    return isinstance(text, str) and fit_digest(text) == digest
 
 
-def _audits(conn: Connection, rows: Sequence[Any]) -> Iterator[Audit]:
+def _read(conn: Connection, rows: Sequence[Any]) -> Iterator[_Stored]:
     span = rows[0].id, rows[-1].id
     data = dict(by_scenario(conn, tables.data, DatumRow._fields, *span))
     estimates = dict(by_scenario(conn, tables.estimates, EstimateRow._fields, *span))
@@ -180,33 +185,39 @@ def _audits(conn: Connection, rows: Sequence[Any]) -> Iterator[Audit]:
         for row in rows:
             while owner is not None and owner < row.id:
                 owner, runs = next(owners, (None, iter(())))
-            yield Audit(
-                row=row,
+            record = Record(
+                head_hash=row.head_hash,
                 entries=list(map(Entry._make, entries.get(row.id, ()))),
                 data=data.get(row.id, []),
                 estimates=estimates.get(row.id, []),
-                members=dict(members.get(row.id, ())),
-                runs=runs if owner == row.id else iter(()),
+                runs=runs if owner == row.id else (),
             )
+            yield _Stored(record, row, dict(members.get(row.id, ())))
 
 
-def _recompute(conn: Connection, sound: list[tuple[Audit, Part, TermArray]]) -> Iterator[Finding]:
-    """Works every datum's terms out again from its estimates, under the fit in force."""
-    by_fit = defaultdict(list)
-    for audit, part, stored in sound:
-        by_fit[part.setup.fit and part.setup.fit.team].append((audit, part, stored))
-    for alike in by_fit.values():
-        team = team_of(conn, alike[0][1].setup)
-        for places, evidence in gather_all([part for _, part, _ in alike]):
-            for place, terms in zip(places, work_out(evidence, team), strict=True):
-                audit, _, stored = alike[place]
-                compared = ("naive", "adjusted", "share", "variance", "dilution")
-                same = close(*(np.column_stack([one[name] for name in compared]) for one in (terms, stored))).all(
-                    axis=1
-                )
-                if not same.all():
-                    problem = "Its estimates do not give the values that the posterior was built from."
-                    yield _finding(audit, Discrepancy(problem, datum=int(np.argmin(same))))
+def _without_staged(stored: _Stored) -> Record:
+    """An import that is under way has written rows that no entry accounts for yet."""
+    record = stored.record
+    if not stored.row.staging:
+        return record
+    staged = 1 + sum(entry.event == Event.IMPORTED for entry in record.entries)
+    batch = itemgetter(EstimateRow._fields.index("batch"))
+    return record._replace(
+        data=[row for row in record.data if batch(row) != staged],
+        estimates=[row for row in record.estimates if batch(row) != staged],
+    )
+
+
+def _check_present(stored: _Stored, scenario: Scenario) -> None:
+    """The caches that pages read."""
+    row, expected = stored.row, running_columns(scenario) | setup_columns(scenario.setup) | {"visible": True}
+    del expected["totals"], expected["setup"], expected["edits"]
+    if read_setup(row.setup) != scenario.setup or any(getattr(row, key) != value for key, value in expected.items()):
+        raise Discrepancy("Its name, hypotheses, priors or other settings are not those that the trail leads to.")
+    if stored.members != scenario.setup.members:
+        raise Discrepancy("Its members are not those that the trail leads to.")
+    if not close(Totals.read(row.totals, scenario.setup).sums, scenario.totals.sums).all():
+        raise Discrepancy("Its running posterior is not the one that the trail leads to.")
 
 
 def _orphans(conn: Connection) -> list[Finding]:
@@ -218,7 +229,7 @@ def _orphans(conn: Connection) -> list[Finding]:
     return [Finding(f"number {owner}", "It has been deleted.") for owner in sorted(owners)]
 
 
-def _finding(audit: Audit, found: Discrepancy) -> Finding:
-    names = {row[0]: row[DatumRow._fields.index("name")] for row in audit.data}
+def _finding(stored: _Stored, found: Discrepancy) -> Finding:
+    names = {row[0]: row[DatumRow._fields.index("name")] for row in stored.record.data}
     datum = None if found.datum is None else names.get(found.datum, f"number {found.datum}")
-    return Finding(audit.row.name, found.problem, found.entry, datum)
+    return Finding(stored.row.name, found.problem, found.entry, datum)

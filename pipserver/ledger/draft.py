@@ -1,0 +1,68 @@
+"""A scenario as it would read after changes that are not stored yet: the database, with those laid over it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from pipserver.ledger.evidence import Part, gather
+from pipserver.ledger.fits import team_of
+from pipserver.ledger.format import term_type
+from pipserver.ledger.rows import DatumRow, read_numbers, read_wordings
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Setup
+from pipserver.ledger.terms import read_some_terms, read_terms, work_out
+from pipserver.ledger.totals import Numbers, TermArray
+
+
+class Draft:
+    def __init__(self, conn: Connection, stored: Scenario) -> None:
+        self.conn, self.stored = conn, stored
+        self.scenario = stored  # with the changes so far
+        self._data: list[Any] = []
+        self._estimates: list[Any] = []
+        self._all_terms: TermArray | None = None  # once a change has given every datum's
+        self._some_terms: list[tuple[Sequence[int], TermArray]] = []  # given since
+
+    def add_rows(self, data: Sequence[Any], estimates: Sequence[Any]) -> None:
+        self._data += data
+        self._estimates += estimates
+
+    def set_terms(self, numbers: Numbers, terms: TermArray) -> None:
+        if numbers is None:
+            self._all_terms, self._some_terms = terms, []
+        else:
+            self._some_terms.append((numbers, terms))
+
+    def wordings(self) -> list[DatumRow]:
+        stored = read_wordings(self.conn, self.stored) if self.stored.setup.size else []
+        return [*stored, *map(DatumRow._make, self._data)]
+
+    def estimates(self, numbers: Numbers = None) -> list[Any]:
+        """Rows that begin with the fields in NUMBERS, each datum's in order of entry."""
+        new = self._estimates
+        if numbers is not None:
+            wanted = set(numbers)
+            new = [row for row in new if row[0] in wanted]
+        return [*read_numbers(self.conn, self.stored, numbers), *new]
+
+    def work_out(self, setup: Setup, numbers: Numbers) -> TermArray:
+        """These data's terms from their estimates, under this setup and its fit."""
+        return work_out(gather([Part(setup, self.estimates(numbers), numbers)]), team_of(self.conn, setup))[0]
+
+    def terms(self, numbers: Numbers, size: int) -> TermArray:
+        """The terms in force, when the scenario has grown to `size` data."""
+        if self._all_terms is not None:
+            found = np.zeros(size, term_type(len(self.scenario.setup.active)))
+            found[: len(self._all_terms)] = self._all_terms
+            found = found if numbers is None else found[list(numbers)]
+        elif numbers is None:
+            found = read_terms(self.conn, self.stored, 0, size)
+        else:
+            found = read_some_terms(self.conn, self.stored, numbers)
+        for changed, terms in self._some_terms:
+            wanted = np.arange(size) if numbers is None else numbers
+            _, here, there = np.intersect1d(wanted, changed, assume_unique=True, return_indices=True)
+            found[here] = terms[there]
+        return found
