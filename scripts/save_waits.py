@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -52,6 +53,14 @@ def run(database, ratios):
         def upload(path):
             call("/imports", path.read_bytes(), {"Content-Type": "text/csv"})
 
+        def abandon(path):
+            """Sixteen senders give up, and then one waits for the answer."""
+            for _ in range(16):
+                with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+                    connection.request("GET", f"/api/v1{path}", headers=admin)
+                    time.sleep(0.02)
+            call(path)
+
         def during(name, job, *arguments):
             first, began = len(crowd.waits), time.monotonic()
             job(*arguments)
@@ -68,6 +77,7 @@ def run(database, ratios):
         during("refit", command, "refit")
         during("export", command, "export", "Large", "--output", folder / "export.csv")
         during("download of an export", call, f"/scenarios/{crowd.case.id + 1}/export?format=csv")
+        during("sixteen abandoned challenges", abandon, f"/scenarios/{crowd.case.id + 1}/challenge/analysts")
         during("backup", command, "backup", folder)
         during("import into that scenario again", command, "import", table("Large", 2))
         during("upload into a new scenario", upload, table("Uploaded", 3))
