@@ -54,6 +54,11 @@ class Column:
     def take(self, rows: Indices | Mask) -> "Column":
         return Column(self.codes[rows], self.values)
 
+    def only(self, rows: Mask) -> "Column":
+        """As `take`, but without the values that only other rows hold, so that they are not checked."""
+        used, codes = np.unique(np.append(0, self.codes[rows]), return_inverse=True)
+        return Column(codes[1:].astype(np.int32), [self.values[code] for code in used.tolist()])
+
     def __iter__(self) -> Iterator[Any]:
         if len(self) and self.codes.min() == self.codes.max():
             return repeat(self[0], len(self))

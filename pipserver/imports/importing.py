@@ -15,6 +15,7 @@ from pipserver.imports.moving.reading import find_exported
 from pipserver.imports.planning import plan
 from pipserver.imports.planning.targets import may_see, scenarios_meant
 from pipserver.imports.reading import read
+from pipserver.imports.reading.guessing import Known
 from pipserver.imports.storing import importing, prepare_import, publish
 from pipserver.imports.submission import Options, Progress, Upload, no_progress
 from pipserver.imports.summary import Outcome, Summary, for_the_trail
@@ -59,7 +60,7 @@ def _import(
             return move_in(db, actor, exported, uploads, source, options, dry_run, assumed, progress)
     except WithoutRecord as why:
         remarks.append(str(why))
-    submission = read(uploads, options, cache(partial(_hypotheses, db, actor)), progress)
+    submission = read(uploads, options, Known(cache(partial(_hypotheses, db, actor))), progress)
     with nullcontext() if dry_run else importing(db):
         with db.read() as conn:
             progress("Checking", 0, 0)

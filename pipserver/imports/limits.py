@@ -9,6 +9,7 @@ FILES = 1_000
 ROWS = 3_000_000
 COLUMNS = 200
 CELLS = 30_000_000
+SPARSE_CELLS = 4_000_000  # from a sheet's first cell to its furthest value, however few are filled
 NESTING = 16
 UNPACKED_BYTES = 400 * 2**20
 UNPACKED_TIMES = 100  # real workbooks unpack to 5 to 20 times their size

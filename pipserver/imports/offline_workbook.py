@@ -11,8 +11,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import clean_person, find_person
 from pipserver.db.tables.ledger import estimates
 from pipserver.errors import Forbidden
-from pipserver.imports.reading.grid import likelihood_heading
-from pipserver.imports.reading.headings import INSTRUCTIONS
+from pipserver.imports.reading.headings import INSTRUCTIONS, likelihood_heading
 from pipserver.ledger.rows import DatumRow, bounds, read_data, visible
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import Hypothesis

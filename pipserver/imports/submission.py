@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from pipserver.errors import Invalid
 from pipserver.imports.columns import Column, Indices, Mask, first_filled
 from pipserver.imports.findings import MOST_ERRORS, Findings, Origin, quoted
+from pipserver.imports.mapping import IGNORE, Choices, parse_pair
+from pipserver.imports.understood import Understood
 from pipserver.notation.names import LONGEST_NAME, clean_name, tidy
 from pipserver.notation.ratios import DecimalMark
 from pipserver.notation.times import parse_zone
@@ -50,6 +52,9 @@ class Options:
     day_first: bool | None = None
     zone: tzinfo = UTC
     format: str = ""
+    pair: tuple[str, str] | None = None  # the hypotheses, for ratios that name none
+    choices: Choices = field(default_factory=Choices)
+    afresh: bool = False  # without the choices that were made for the last file with these headings
 
     @classmethod
     def from_words(
@@ -61,6 +66,12 @@ class Options:
         dates: str | None = None,
         zone: str | None = None,
         format: str | None = None,
+        pair: str | None = None,
+        column: Iterable[str] = (),
+        row: Iterable[str] = (),
+        leave_out: Iterable[str] = (),
+        scale: Iterable[str] = (),
+        afresh: bool = False,
     ) -> "Options":
         """The options as the command, the form and the API all name them."""
         for field_name, given, choices in (
@@ -82,6 +93,9 @@ class Options:
             DATES.get(dates or ""),
             time_zone,
             format or "",
+            parse_pair(pair) if pair else None,
+            Choices.from_words(column, [*row, *(f"{place}={IGNORE}" for place in leave_out)], scale),
+            afresh,
         )
 
 
@@ -176,6 +190,8 @@ class Submission:
     rows: Rows
     origins: list[Origin]
     findings: Findings
+    readings: list[str] = field(default_factory=list)  # how the files were read, where the trail should say so
+    tables: list[Understood] = field(default_factory=list)
 
     def cite(self, row: int) -> str:
         return self.origins[self.rows.origin[row]].cite(int(self.rows.line[row]))

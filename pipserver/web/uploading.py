@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
+from typing import Any
 
 import msgspec
 from flask import render_template, request, stream_template
@@ -53,7 +54,7 @@ class Job:
 
 def upload(scenario: str | None, analyst: str | None, *, fixed: bool = False) -> ResponseReturnValue:
     """The preview, or once it is confirmed, the import. `fixed` leaves the two names out of the form."""
-    form = {name: request.form.get(name, "").strip() for name in _FIELDS}
+    form: dict[str, Any] = {name: request.form.get(name, "").strip() for name in _FIELDS}
     form |= {"scenario": (scenario or "").strip(), "analyst": (analyst or "").strip()}
     chosen = [Upload.named(file.filename, file.read()) for file in request.files.getlist("files") if file.filename]
     uploads = chosen or _unpacked(request.form.get("packed", ""))

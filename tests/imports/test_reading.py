@@ -15,6 +15,7 @@ from pipserver.exports.escaping import escape, unescape
 from pipserver.imports import limits
 from pipserver.imports.planning.similar import similar
 from pipserver.imports.reading import read
+from pipserver.imports.reading.guessing import Known
 from pipserver.imports.reading.pasted import read_pasted_data
 from pipserver.imports.submission import Options, Upload
 from pipserver.notation.ratios import parse_ratio
@@ -25,7 +26,9 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 
 def submitted(content, name="upload", known=None, **options):
     content = content.encode() if isinstance(content, str) else content
-    submission = read([Upload(name, content)], Options.from_words(**{"scenario": "S"} | options), lambda name: known)
+    submission = read(
+        [Upload(name, content)], Options.from_words(**{"scenario": "S"} | options), Known(lambda name: known)
+    )
     submission.findings.refuse_if_failed()
     return submission
 
@@ -83,9 +86,8 @@ def test_between_semicolons_another_number_or_the_option_settles_a_point(other, 
 
 
 @pytest.mark.parametrize("mark", ["NA", "n/a", "-"])
-def test_a_mark_for_a_missing_value_is_refused_with_the_advice_to_leave_it_blank(mark):
-    with pytest.raises(Invalid, match=r"line 2, column lr: .*not assessed, leave it blank"):
-        submitted(column_of(mark))
+def test_a_mark_for_a_missing_value_means_not_assessed(mark):
+    assert submitted(column_of(mark, "4")).rows.lr.filled.tolist() == [False, True]
 
 
 @pytest.mark.parametrize("unit", ["ln_lr", "log10_lr", "db"])
@@ -123,7 +125,7 @@ def test_a_column_reads_as_the_one_parser_does_and_its_text_reads_back(pieces, u
             with pytest.raises(ValueError):
                 parse_ratio(unit[1].format(text), decimal=decimal[1])
     else:
-        if text:
+        if text not in ("", ".", "-"):
             assert lr.ln[0] == parse_ratio(unit[1].format(text), decimal=decimal[1]) == parse_ratio(lr.typed[0])
 
 
@@ -267,7 +269,7 @@ def bomb(xml):
         (lambda: "a." * 5000 + "a = 1", "a.toml", "nesting"),
         (lambda: bomb(bytes(2**24)), "a.xlsx", "unpacked"),
         (lambda: bomb("<row>" + "<c/>" * 400_000), "a.xlsx", "cells in a row"),
-        (lambda: bomb('<row r="999999999"/>'), "a.xlsx", "2,000 rows"),
+        (lambda: workbook(["datum"], *[[]] * 3000, ["d"]), "a.xlsx", "2,000 rows"),
     ],
 )
 def test_past_a_limit_the_refusal_states_it(monkeypatch, make, name, limit):
@@ -323,7 +325,12 @@ def test_a_document_may_give_its_outcome_groups_and_sources():
 
 def test_pasted_cells_keep_their_line_breaks_and_quotes_and_lose_their_headings():
     cells = 'Smoke\t"Thick,\nand ""black"""\tWatchman\t2026-04-03\n\nDoor\n'
-    for text in (cells, "Name\tDescription\tSource\tTime\n" + cells):
+    for text in (cells, "\nSighting\tDescription\tSource\tTime\n" + cells):
         smoke, door = read_pasted_data(text).data
         assert (smoke[1:4], smoke.time.day) == (("Smoke", 'Thick,\nand "black"', "Watchman"), 3)
         assert (door.name, door.line - smoke.line) == ("Door", 3)
+
+
+def test_a_pasted_cell_that_only_begins_with_a_quote_is_text():
+    data = read_pasted_data('"Quoted" echo\n"Unclosed\tNote').data
+    assert [(datum.line, datum.name) for datum in data] == [(1, '"Quoted" echo'), (2, '"Unclosed')]

@@ -1,18 +1,18 @@
 """Reads files of any format and layout into one submission. Needs no database."""
 
-import math
 import re
 from dataclasses import replace
 from pathlib import PurePath
 
-from charset_normalizer import from_bytes
+import chardet
 
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.findings import Findings, Origin, quoted
 from pipserver.imports.reading.documents import read_documents
+from pipserver.imports.reading.guessing import Known
+from pipserver.imports.reading.interpreting import Interpreter
 from pipserver.imports.reading.sheets import Budget, Sheet
-from pipserver.imports.reading.table import KnownHypotheses, read_rows
 from pipserver.imports.submission import FORMATS, Document, Options, Progress, Rows, Submission, Upload, no_progress
 from pipserver.notation.names import name_key
 
@@ -27,7 +27,7 @@ _NO_HEADINGS = (
 def read(
     uploads: list[Upload],
     options: Options,
-    known: KnownHypotheses = lambda scenario: None,
+    known: Known = Known(),  # noqa: B008 (it is frozen)
     progress: Progress = no_progress,
 ) -> Submission:
     """All that is sound in the files. The caller adds its own findings, then refuses if there is any error."""
@@ -53,14 +53,18 @@ def read(
 
     documents = _renamed(documents, options, findings)
     declared = {name_key(each.name): [hypothesis["name"] for hypothesis in each.hypotheses] for each in documents}
-    parts = [
-        read_rows(sheet, number, options, lambda name: declared.get(name_key(name)) or known(name))
-        for number, sheet in enumerate(sheets)
-    ]
-    rows = Rows.joined(parts)
-    if not (len(rows) or documents or findings.failed):
+    with_documents = replace(known, hypotheses=lambda name: declared.get(name_key(name)) or known.hypotheses(name))
+    interpreter = Interpreter(options, with_documents, findings, budget)
+    for sheet in sheets:
+        interpreter.read(sheet)
+    if sheets or not findings.failed:
+        interpreter.check_choices()
+
+    rows = Rows.joined(interpreter.parts)
+    if not (len(rows) or documents or interpreter.priors or findings.failed):
         findings.error(Origin(), None, "", "There is nothing to import: no rows and no scenarios.")
-    return Submission(documents, rows, [sheet.origin for sheet in sheets], findings)
+    documents += interpreter.priors
+    return Submission(documents, rows, interpreter.origins, findings, interpreter.readings, interpreter.tables)
 
 
 def _read_file(
@@ -104,12 +108,9 @@ def _read_file(
 
 
 def _encoding(content: bytes, origin: Origin) -> str:
-    # The library's own ranking judges by prose, and takes a UTF-8 name like “d≥3” for Windows-1252.
-    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
-    match = max(matches, key=lambda match: (match.bom, match.encoding == "utf_8"), default=None)
-    if match is None:
-        raise Invalid({origin.cite(): "This is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."})
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    if encoding := chardet.detect(content, max_bytes=max(len(content), 1), prefer_superset=True)["encoding"]:
+        return encoding
+    raise Invalid({origin.cite(): "This is neither text nor a workbook. Save it as .xlsx or as CSV UTF-8."})
 
 
 def _format(name: str, start: str) -> str:

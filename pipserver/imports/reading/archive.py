@@ -1,57 +1,85 @@
-"""Measures a workbook before openpyxl opens it, since a few kilobytes can unpack to gigabytes of objects."""
+"""Measures a workbook before calamine opens it, since a few kilobytes can unpack to gigabytes.
 
-import io
-import zipfile
-from contextlib import suppress
-from typing import IO
-from xml.parsers import expat
+The XML is searched with patterns. A parser that called Python for each cell would take longer than the whole import.
+"""
+
+import re
+import string
+from typing import NamedTuple
+from zipfile import ZipFile
+
+import numpy as np
 
 from pipserver.imports import limits
 
 _SAVE_AS_CSV = "Save the sheet as CSV."
-_ONE_AT_A_TIME = ("row", "si")  # openpyxl drops a row or a shared string once it is read, and holds all else
+_LETTERS, _DIGITS = string.ascii_letters.encode(), string.digits.encode()
+_ADDRESS_OF_A_VALUE = re.compile(rb"""r\s*+=\s*+["']([A-Za-z]++\d++)["'](?!(?: \w++="\w*+")*+ ?/>)""")
+_ROW_NUMBER = re.compile(rb"""row\s[^<>]{0,300}?\br\s*=\s*["'](\d++)""")
+_CELL_WITHOUT_ADDRESS = re.compile(
+    rb'<(?:[\w.-]++:)?c(?! r=")(?=[\s>/])(?![^<>"]*+(?:"[^"<]*+"[^<>"]*+){0,8}?(?<=\sr=)")'
+)
+_ROW_END = re.compile(rb"</(?:[\w.-]++:)?(?:row|si)>")
+_TEXT_NUMBER = re.compile(rb"""t\s*=\s*["']s["'][^<>]*+>\s*<[^<>]*+>\s*(\d++)""")
 
 
-def check_size(content: bytes) -> None:
-    """The sizes that an archive declares can be trusted: zipfile stops reading there."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked = sum(entry.file_size for entry in archive.infolist())
-        limit = limits.unpacked_bytes(len(content))
-        limits.check(unpacked, limit, "bytes", f"That is for a workbook of this size once unpacked. {_SAVE_AS_CSV}")
-        census = _Census()
-        for entry in archive.infolist():
-            with archive.open(entry) as part, suppress(expat.ExpatError):  # a picture, or openpyxl's to refuse
-                census.count(part)
+class Extent(NamedTuple):
+    rows: int
+    columns: int
+    addressed: bool  # every cell says where it is
 
 
-class _Census:
-    def __init__(self) -> None:
-        self.held = self.items = self.in_item = self.depth = 0
+def unpacked_parts(archive: ZipFile, packed: int) -> dict[str, bytes]:
+    """Every part that is XML, by its name in lower case."""
+    # The sizes that an archive declares can be trusted, since zipfile stops there and then checks the checksum.
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    advice = f"That is for a workbook of this size once unpacked. {_SAVE_AS_CSV}"
+    limits.check(unpacked, limits.unpacked_bytes(packed), "bytes", advice)
+    parts = {entry.filename.lower().replace("\\", "/"): archive.read(entry) for entry in archive.infolist()}
+    if len(parts) < len(archive.infolist()):
+        raise ValueError("Two parts have one name.")
+    parts = {name: xml for name, xml in parts.items() if b"<" in xml[:1000] and "/media/" not in name}
+    for xml in parts.values():
+        if b"<!ENTITY" in xml:
+            raise ValueError("No spreadsheet declares entities.")
+        _check_elements(xml)
+    return parts
 
-    def count(self, part: IO[bytes]) -> None:
-        self.depth = 0
-        parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.EntityDeclHandler = self._entity
-        while block := part.read(2**16):
-            parser.Parse(block)
-            limits.check(max(self.held, self.in_item), limits.XML_ELEMENTS, "formats or cells in a row", _SAVE_AS_CSV)
-            limits.check(self.items, 2 * limits.ROWS, "rows and texts", _SAVE_AS_CSV)
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if self.depth:
-            self.depth += 1
-            self.in_item += 1
-        elif tag.rpartition(":")[2] in _ONE_AT_A_TIME:
-            self.depth, self.in_item = 1, 0
-            self.items += 1
-            if (number := attributes.get("r", "")).isdecimal():
-                limits.check(int(number), limits.ROWS, "rows")
-        else:
-            self.held += 1
+def check_extent(xml: bytes, shared_texts: bytes) -> Extent:
+    """calamine holds a sheet as one block that reaches to its furthest value, with a copy of each text."""
+    addresses = b" ".join(_ADDRESS_OF_A_VALUE.findall(xml))
+    columns = max(map(column_number, set(addresses.translate(None, _DIGITS).split())), default=0)
+    rows = int(np.array(addresses.translate(None, _LETTERS).split() or [b"0"], float).max(initial=0))
+    if not (addressed := not _CELL_WITHOUT_ADDRESS.search(xml)):  # such a cell follows the one before
+        pieces = _ROW_END.split(xml)
+        rows = max([rows, *map(int, _ROW_NUMBER.findall(xml))]) + len(pieces)
+        columns += max(len(_CELL_WITHOUT_ADDRESS.findall(piece)) for piece in pieces)
+    limits.check(rows, limits.ROWS, "rows")
+    limits.check(columns, limits.COLUMNS, "columns", "Delete those that are not needed.")
+    most = min(limits.CELLS, max(limits.SPARSE_CELLS, len(xml)))
+    limits.check(rows * columns, most, "cells", f"Is there a stray value in row {rows:,}? Delete it.")
 
-    def _end(self, tag: str) -> None:
-        self.depth -= self.depth > 0
+    lengths = [len(text) for text in _ROW_END.split(shared_texts)[:-1]]
+    if rows * columns * max(lengths, default=0) > limits.UNPACKED_BYTES:
+        copied = sum(lengths[number] for number in map(int, _TEXT_NUMBER.findall(xml)))
+        limits.check(copied, limits.UNPACKED_BYTES, "bytes", f"That is for the text in a sheet. {_SAVE_AS_CSV}")
+    return Extent(rows, columns, addressed)
 
-    def _entity(self, *_: object) -> None:
-        raise ValueError("No spreadsheet declares entities.")
+
+def column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in letters.upper()[:8]:
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
+def _check_elements(xml: bytes) -> None:
+    """Rows and texts may be many. Nothing else may, and neither may the cells of one row."""
+    if len(xml) > 4 * limits.XML_ELEMENTS:
+        pieces = _ROW_END.split(xml)
+        limits.check(len(pieces), 2 * limits.ROWS, "rows and texts", _SAVE_AS_CSV)
+        longest = max(pieces, key=len)
+        elements = longest.count(b"<") - longest.count(b"</")
+        limits.check(elements, limits.XML_ELEMENTS, "formats or cells in a row", _SAVE_AS_CSV)

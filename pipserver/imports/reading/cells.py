@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -13,9 +12,10 @@ from pipserver.db.stamps import stamp
 from pipserver.errors import Invalid
 from pipserver.imports.columns import Column
 from pipserver.imports.findings import MOST_ERRORS, quoted
-from pipserver.imports.reading.sheets import Cell, Sheet, text_of
+from pipserver.imports.reading.sheets import Cell, Table, Unusable, text_of
 from pipserver.imports.submission import Options
 from pipserver.notation.names import LONGEST_NAME, clean_name, clean_text, tidy
+from pipserver.notation.ratings import Scale, credibility_of
 from pipserver.notation.ratios import parse_probability
 from pipserver.notation.times import AmbiguousDate, parse_time, shows_day_first
 
@@ -26,41 +26,43 @@ _KINDS = {kind: kind for kind in ("first", "repeat", "correction", "revision", "
 _YES_OR_NO = {"yes": True, "no": False, "true": True, "false": False, "y": True, "n": False, "1": True, "0": False}
 
 
-def parse_each(sheet: Sheet, name: str, column: Column, parse: Callable[[Any], Any], codes: Any = None) -> list[Any]:
+def parse_each(table: Table, name: str, column: Column, parse: Callable[[Any], Any], codes: Any = None) -> list[Any]:
     """`parse` of each distinct value, or of those with these codes. One that it refuses is reported, and left blank."""
     parsed = []
     faults: dict[int, str] = {}
     for code in range(len(column.values)) if codes is None else codes:
         try:
-            parsed.append(parse(column.values[code]) if len(faults) <= MOST_ERRORS else "")
+            if isinstance(cell := column.values[code], Unusable):
+                raise ValueError(cell.why)
+            parsed.append(parse(cell) if len(faults) <= MOST_ERRORS else "")
         except (ValueError, Invalid) as fault:
             faults[code] = " ".join(fault.fields.values()) if isinstance(fault, Invalid) else str(fault)
             parsed.append("")
     if faults:
-        sheet.errors(np.isin(column.codes, list(faults)), name, lambda row: faults[int(column.codes[row])])
+        table.errors(np.isin(column.codes, list(faults)), name, lambda row: faults[int(column.codes[row])])
         if len(faults) > MOST_ERRORS:
-            sheet.sound[:] = False  # the rest of the column went unread
+            table.sound[:] = False  # the rest of the column went unread
     return parsed
 
 
-def names(sheet: Sheet, name: str) -> Column:
-    return sheet[name] if _all_clean(sheet[name].values) else _parsed(sheet, name, _name)
+def names(table: Table, name: str) -> Column:
+    return table[name] if _all_clean(table[name].values) else _parsed(table, name, _name)
 
 
-def texts(sheet: Sheet, name: str) -> Column:
-    return _parsed(sheet, name, lambda text: clean_text(text, name))
+def texts(table: Table, name: str) -> Column:
+    return _parsed(table, name, lambda text: clean_text(text, name))
 
 
-def repeats(sheet: Sheet) -> Column:
-    return _parsed(sheet, "repeat", _repeat)
+def repeats(table: Table) -> Column:
+    return _parsed(table, "repeat", _repeat)
 
 
-def kinds(sheet: Sheet) -> Column:
-    return _parsed(sheet, "kind", partial(_choice, _KINDS, "first, repeat, correction or revision"))
+def kinds(table: Table) -> Column:
+    return _parsed(table, "kind", partial(_choice, _KINDS, "first, repeat, correction or revision"))
 
 
-def reliabilities(sheet: Sheet) -> Column:
-    return _parsed(sheet, "reliability", parse_reliability)
+def reliabilities(table: Table, scale: Scale) -> Column:
+    return _parsed(table, "reliability", lambda text: parse_reliability(scale.get(credibility_of(text) or "", text)))
 
 
 def parse_reliability(text: str) -> float | str:
@@ -70,37 +72,37 @@ def parse_reliability(text: str) -> float | str:
     with suppress(ValueError):
         if reliability := parse_probability(text):
             return reliability
-    raise ValueError(f"{quoted(text)} is not a reliability. Write 0.8, 80% or an Admiralty grade from A to F.")
+    raise ValueError(f"{quoted(text)} is not a reliability. Write 0.8, 80% or an Admiralty grade, A to F.")
 
 
-def blindness(sheet: Sheet) -> Column:
-    return _parsed(sheet, "blind", partial(_choice, _YES_OR_NO, "yes or no"))
+def blindness(table: Table) -> Column:
+    return _parsed(table, "blind", partial(_choice, _YES_OR_NO, "yes or no"))
 
 
-def times(sheet: Sheet, name: str, options: Options) -> Column:
-    column = sheet[name]
+def times(table: Table, name: str, options: Options) -> Column:
+    column = table[name]
     orders: set[bool | None] = set()
     if options.day_first is None:
-        written = (cell for other in ("time", "datum_time") for cell in sheet[other].values if isinstance(cell, str))
+        written = (cell for other in ("time", "datum_time") for cell in table[other].values if isinstance(cell, str))
         orders = {shows_day_first(text) for text in written if text[4:5] != "-" or text[1:3].count("-")} - {None}
     day_first = orders.pop() if len(orders) == 1 else options.day_first
 
     def moment(cell: Cell) -> Any:
-        text = cell.isoformat() if isinstance(cell, date) else text_of(cell)
+        text = text_of(cell)
         try:
             return text.strip() and stamp(parse_time(text, day_first=day_first, zone=options.zone))
         except AmbiguousDate as doubt:
             raise ValueError(f"{doubt} Or set the option --dates to day-first or month-first.") from None
 
-    return column.recoded(parse_each(sheet, name, column, moment))
+    return column.recoded(parse_each(table, name, column, moment))
 
 
-def _parsed(sheet: Sheet, name: str, parse: Callable[[str], Any]) -> Column:
+def _parsed(table: Table, name: str, parse: Callable[[str], Any]) -> Column:
     def unless_blank(cell: Cell) -> Any:
         text = text_of(cell).strip()
         return text and parse(text)
 
-    return sheet[name].recoded(parse_each(sheet, name, sheet[name], unless_blank))
+    return table[name].recoded(parse_each(table, name, table[name], unless_blank))
 
 
 def _all_clean(values: list[Any]) -> bool:

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
-from operator import itemgetter
 from typing import TextIO
 
 import numpy as np
@@ -14,7 +14,7 @@ from pipserver.exports.escaping import unescape
 from pipserver.imports import limits
 from pipserver.imports.columns import Column
 from pipserver.imports.findings import Findings, Origin
-from pipserver.imports.reading.headings import likeness
+from pipserver.imports.reading.headings import Heading, likeness
 from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, Sheet, gather
 
 _SEPARATORS = ",;\t|"
@@ -45,8 +45,8 @@ def read_delimited(
         return None
     sheet.semicolons = separator == ";"
     if b"'" in content:
-        sheet.named = {name: _unescaped(column) for name, column in sheet.named.items()}
-        sheet.others = [(unescape(heading), _unescaped(column)) for heading, column in sheet.others]
+        sheet.headings = [Heading(*map(unescape, heading)) for heading in sheet.headings]
+        sheet.columns = list(map(_unescaped, sheet.columns))
     return sheet
 
 
@@ -81,8 +81,15 @@ def _separator(top: list[str]) -> str:
     """The one that makes a row of headings. The rows below are no guide, since 2,5;4,1 splits either way."""
     if top and (declared := _DECLARED_SEPARATOR.match(top[0])):
         return declared[1]
-    headings = (max((likeness(line.split(mark, limits.COLUMNS)) for line in top), default=()) for mark in _SEPARATORS)
-    return max(zip(headings, _SEPARATORS, strict=True), key=itemgetter(0))[1]
+
+    def fit(mark: str) -> tuple[tuple[int, bool], int]:
+        rows = [line.split(mark, limits.COLUMNS) for line in top]
+        widths = Counter(len(row) for row in rows if row[1:])
+        headings = max(map(likeness, rows), default=(0, False))
+        # Where no heading is one that we know, the mark that splits the most lines alike wins.
+        return headings, 0 if headings[0] else max(widths.values(), default=0)
+
+    return max(_SEPARATORS, key=fit)
 
 
 def _unescaped(column: Column) -> Column:

@@ -18,9 +18,10 @@ from marshmallow import ValidationError
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column
-from pipserver.imports.findings import Findings, Origin, listed, quoted
+from pipserver.imports.findings import Findings, Origin, listed
 from pipserver.imports.reading.document_schema import DocumentSchema
-from pipserver.imports.reading.sheets import Budget, Cell, Sheet, text_of
+from pipserver.imports.reading.headings import Heading
+from pipserver.imports.reading.sheets import Budget, Cell, Sheet, Unusable
 from pipserver.imports.submission import Document
 from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import name_key
@@ -55,7 +56,7 @@ def read_documents(
     if ignored := schema.ignored():
         findings.notice(f"Ignored keys: {listed(ignored, 30)}.", origin)
     sheets = (_embedded(part, noun, origin, findings, budget) for noun, part in parts.items())
-    return documents, [sheet for sheet in sheets if len(sheet)]
+    return documents, [sheet for sheet in sheets if len(sheet.lines)]
 
 
 def _parsed(text: str, format: str, origin: Origin) -> Any:
@@ -127,10 +128,7 @@ def _embedded(
 
     sheet = _sheet([row for _, _, rows in parts for row in rows], replace(origin, place=place), findings, budget)
     own = Column.of([document.name for document, _, _ in parts]).take(np.repeat(np.arange(len(parts)), sizes))
-    given = sheet["scenario"].recoded([name_key(text_of(cell)) for cell in sheet["scenario"].values])
-    left, right = np.split(Column.joined([given, own.by_name()]).codes, 2)
-    sheet.errors(given.filled & (left != right), "scenario", lambda row: f"The document is for {quoted(own[row])}.")
-    sheet.named["scenario"] = own
+    sheet.scenarios = own.take(sheet.lines - 1)
     return sheet
 
 
@@ -149,17 +147,12 @@ def _sheet(rows: list[Any], origin: Origin, findings: Findings, budget: Budget) 
     for key in keys:
         cells = list(map(dict.get, rows, repeat(key), repeat("")))
         columns.append(Column.of(cells if set(map(type, cells)) <= {str, bytes} else list(map(_cell, cells))))
-    sheet = Sheet(origin, keys, columns, lines, findings)
-    for name, column in sheet.named.items():
-        if None in column.values:
-            sheet.errors(column.codes == column.values.index(None), name, "Give one value, not a list or an object.")
-            sheet.named[name] = column.recoded([cell or "" for cell in column.values])
-    return sheet
+    return Sheet(origin, list(map(Heading, keys)), columns, lines, only_evidence=True)
 
 
 def _cell(value: Any) -> Cell:
     if isinstance(value, dict | list):
-        return None
+        return Unusable("Give one value, not a list or an object.")
     if isinstance(value, str | bytes | date | time):
         return value
     return "" if value is None else str(value)

@@ -1,10 +1,7 @@
-"""The grid: a row a datum and a column a hypothesis, holding likelihoods or ratios."""
+"""The grid: a row a datum and a column a hypothesis, holding likelihoods, ratios or ACH ratings."""
 
-import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import date, time, timedelta
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,76 +9,38 @@ from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column, Indices, group
 from pipserver.imports.findings import listed
+from pipserver.imports.mapping import LIKELIHOOD, RATING, Meaning
 from pipserver.imports.reading import numbers
-from pipserver.imports.reading.sheets import Sheet, text_of
-from pipserver.imports.submission import Options, Ratios, Rows
+from pipserver.imports.reading.numbers import Notation
+from pipserver.imports.reading.sheets import Table, text_of
+from pipserver.imports.submission import Ratios, Rows
 from pipserver.notation.display import count
 from pipserver.notation.names import clean_name, name_key
-from pipserver.notation.ratios import LARGEST_LOG, LONGEST_RATIO, parse_number, parse_ratio
-
-_LIKELIHOOD = re.compile(r"(?i)P ?\([^|]*\| ?(.+?) ?\)")
-_PAIR = re.compile(r"(?i)(.+?) (?:vs\.?|versus) (.+)")
-_ROW_NUMBERS = re.compile(r"(?i)|#|n[or]?\.?|id|row|index|number|unnamed: \d+")
+from pipserver.notation.ratios import LARGEST_LOG, LONGEST_RATIO
 
 
-@dataclass(frozen=True)
-class HypothesisColumn:
+class GridColumn(NamedTuple):
     heading: str
     cells: Column
-    hypothesis: str
-    versus: str = ""  # for a column that holds one pair's ratio, headed `war vs peace`
+    meaning: Meaning
 
 
-def likelihood_heading(hypothesis: str) -> str:
-    """A heading that is safe even for a hypothesis called “source” or “time”."""
-    return f"P(datum | {hypothesis})"
-
-
-def take_hypothesis_columns(
-    sheet: Sheet, rows: Rows, known: Callable[[str], Sequence[str] | None]
-) -> list[HypothesisColumn]:
-    """Takes them out of the sheet's other columns. None means that the sheet is no grid."""
-    scenarios = [known(name) for name in rows.scenario.values[1:]]
-    expected = {name_key(name) for hypotheses in scenarios for name in hypotheses or ()}
-    certain: list[HypothesisColumn] = []
-    likely: list[HypothesisColumn] = []
-    for heading, cells in sheet.others:
-        if name_key(heading) in expected:
-            certain.append(HypothesisColumn(heading, cells, heading))
-        elif match := _LIKELIHOOD.fullmatch(heading):
-            certain.append(HypothesisColumn(heading, cells, match[1]))
-        elif not _ROW_NUMBERS.fullmatch(heading) and _holds_numbers(cells):
-            pair = _PAIR.fullmatch(heading)
-            (certain if pair else likely).append(
-                HypothesisColumn(heading, cells, *(pair.groups() if pair else [heading]))
-            )
-
-    # Other numbers are a new scenario's hypotheses or a misspelling of one that is missing. Otherwise they are extras.
-    covered = {name_key(name) for column in certain for name in (column.hypothesis, column.versus)}
-    room = not all(scenarios) or not expected <= covered
-    is_grid = bool(certain) or (len(likely) > 1 and (not all(scenarios) or bool(rows.analyst.filled.any())))
-    chosen = {id(column.cells): column for column in certain + (likely if room and is_grid else [])}
-    columns = [chosen[id(cells)] for _, cells in sheet.others if id(cells) in chosen]
-    sheet.others = [(heading, cells) for heading, cells in sheet.others if id(cells) not in chosen]
-    return [_with_clean_names(sheet, column, columns) for column in columns]
-
-
-def unfold(sheet: Sheet, rows: Rows, columns: list[HypothesisColumn], options: Options) -> tuple[Rows, Indices]:
+def unfold(table: Table, rows: Rows, columns: list[GridColumn], notation: Notation) -> tuple[Rows, Indices]:
     """Rows of the long table, each cell over the last one filled in beside it; and the row that each came from."""
     limits.check(sum(int(column.cells.filled.sum()) for column in columns), 2 * limits.ROWS, "grid cells")
-    decimal = numbers.decimal_mark(sheet, [column.cells for column in columns], options)
-    parsed = [numbers.ratios(sheet, column.heading, column.cells, decimal, grid=True) for column in columns]
+    meanings = [_with_clean_names(table, column, columns) for column in columns]
+    parsed = _parsed(table, columns, notation)
     size, cells = len(rows), Ratios.joined([*parsed, Ratios.blank(len(rows))])  # the last stands for no column
 
     filled = cells.filled.reshape(len(columns) + 1, size).T.copy()
-    likelihoods = filled & np.array([not column.versus for column in columns] + [False])
+    likelihoods = filled & np.array([not meaning.versus for meaning in meanings] + [False])
     last = len(columns) - np.argmax(likelihoods[:, ::-1], axis=1)
     filled[np.arange(size), last] = False
-    if (lone := sheet.lines[(likelihoods.sum(axis=1) == 1) & sheet.sound]).size:
-        sheet.findings.notice(
+    if (lone := table.lines[(likelihoods.sum(axis=1) == 1) & table.sound]).size:
+        table.findings.notice(
             f"Not assessed, since one number makes no ratio: {count(len(lone), 'row')}, "
-            f"from {sheet.origin.place(int(lone[0]))}. For a ratio, put 1 under the hypothesis to compare with.",
-            sheet.origin,
+            f"from {table.origin.place(int(lone[0]))}. For a ratio, put 1 under the hypothesis to compare with.",
+            table.origin,
         )
     filled[:, -1] = ~filled.any(axis=1)  # a row with no ratio still names its datum
 
@@ -89,12 +48,34 @@ def unfold(sheet: Sheet, rows: Rows, columns: list[HypothesisColumn], options: O
     against = np.where(likelihoods[row, at], last[row], len(columns))
     lr = _quotients(cells.take(at * size + row), cells.take(against * size + row))
     too_far = np.isin(np.arange(size), row[np.abs(lr.ln) > LARGEST_LOG])
-    sheet.errors(too_far, "", "These numbers are more than 1e100 times apart, which is out of range.")
+    table.errors(too_far, "", "These numbers are more than 1e100 times apart, which is out of range.")
 
-    hypothesis = Column.of([*(column.hypothesis for column in columns), ""])
-    versus = Column.of([*(column.versus for column in columns), ""]).take(at).otherwise(hypothesis.take(against))
-    sheet.origin = replace(sheet.origin, headings={**sheet.origin.headings, "hypothesis": "", "versus": "", "lr": ""})
+    hypothesis = Column.of([*(meaning.hypothesis for meaning in meanings), ""])
+    versus = Column.of([*(meaning.versus for meaning in meanings), ""]).take(at).otherwise(hypothesis.take(against))
+    table.origin = replace(table.origin, headings={**table.origin.headings, "hypothesis": "", "versus": "", "lr": ""})
     return replace(rows.take(row), hypothesis=hypothesis.take(at), versus=versus, lr=lr), row
+
+
+def _parsed(table: Table, columns: list[GridColumn], notation: Notation) -> list[Ratios]:
+    # Among letters or numbers a dash is a blank. Only among signs is it a minus.
+    written = {text_of(cell).strip() for each in columns if each.meaning.role == RATING for cell in each.cells.values}
+    in_signs = any(text and not text.strip("+-−– ") and text not in ("-", "−", "–") for text in written)
+    parsed = [
+        numbers.ratings(table, heading, cells, notation.scale, in_signs=in_signs)
+        if meaning.role == RATING
+        else numbers.ratios(table, heading, cells, notation.decimal, meaning.role)
+        for heading, cells, meaning in columns
+    ]
+
+    percentages, above_one = np.zeros(len(table), bool), np.zeros(len(table), bool)
+    for (_, cells, meaning), ratios in zip(columns, parsed, strict=True):
+        if meaning.role == LIKELIHOOD:
+            signed = np.array([text_of(cell).rstrip().endswith("%") for cell in cells.values])[cells.codes]
+            percentages |= signed
+            above_one |= ~signed & (ratios.ln > 0)
+    mixed = "This row mixes percentages with a plain number above 1. Write % after all of them, or after none."
+    table.errors(percentages & above_one, "", mixed)
+    return parsed
 
 
 def _quotients(above: Ratios, below: Ratios) -> Ratios:
@@ -114,33 +95,18 @@ def _quotients(above: Ratios, below: Ratios) -> Ratios:
     return Ratios(Column.of(list(texts)).take(pairs), ln)
 
 
-def _holds_numbers(cells: Column) -> bool:
-    """Or ratios that a spreadsheet has spoilt, which must not be ignored: `4:1` becomes a minute past four."""
-    sample = [cell for cell in cells.values[:50] if text_of(cell).strip()]
-    numbers = sum(_is_number(text_of(cell)) or (isinstance(cell, time) and cell.minute == 1) for cell in sample)
-    dates = sum(isinstance(cell, date | timedelta) for cell in sample) if numbers else 0
-    return bool(sample) and 3 * (numbers + dates) >= len(sample)
+def _with_clean_names(table: Table, column: GridColumn, columns: list[GridColumn]) -> Meaning:
+    def keys(column: GridColumn) -> frozenset[str]:
+        return frozenset((name_key(column.meaning.hypothesis), name_key(column.meaning.versus)))
 
-
-def _is_number(text: str) -> bool:
-    for parse in (parse_number, parse_ratio):
-        with suppress(ValueError):
-            parse(text, decimal=".")
-            return True
-    return False
-
-
-def _with_clean_names(sheet: Sheet, column: HypothesisColumn, columns: list[HypothesisColumn]) -> HypothesisColumn:
-    def keys(column: HypothesisColumn) -> frozenset[str]:
-        return frozenset((name_key(column.hypothesis), name_key(column.versus)))
-
+    meaning = column.meaning
     same = [other.heading for other in columns if keys(other) == keys(column)]
     try:
         if len(same) > 1 or len(keys(column)) == 1:
             raise Invalid({"": f"A hypothesis is named twice: {listed(same)}."})
-        return replace(
-            column, hypothesis=clean_name(column.hypothesis), versus=column.versus and clean_name(column.versus)
+        return meaning._replace(
+            hypothesis=clean_name(meaning.hypothesis), versus=meaning.versus and clean_name(meaning.versus)
         )
     except Invalid as fault:
-        sheet.heading_error(column.heading[:60], " ".join(fault.fields.values()))
-        return replace(column, hypothesis="?", versus="")
+        table.heading_error(column.heading[:60], " ".join(fault.fields.values()))
+        return meaning._replace(hypothesis="?", versus="")

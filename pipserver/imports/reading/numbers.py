@@ -6,17 +6,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, time, timedelta
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pipserver.imports.columns import Column
 from pipserver.imports.findings import quoted
+from pipserver.imports.mapping import LIKELIHOOD, RATIO_UNITS
 from pipserver.imports.reading.cells import SPREADSHEET_ERRORS, parse_each
-from pipserver.imports.reading.headings import RATIO_UNITS
-from pipserver.imports.reading.sheets import Cell, Sheet, text_of
+from pipserver.imports.reading.sheets import Cell, Table, text_of
 from pipserver.imports.submission import Options, Ratios
+from pipserver.notation.ratings import Scale, rating_of
 from pipserver.notation.ratios import (
     LARGEST_LIKELY_LOG,
     LOG_UNITS,
@@ -25,7 +26,7 @@ from pipserver.notation.ratios import (
     DecimalMark,
     as_typed,
     decimal_marks,
-    parse_number,
+    parse_probability,
     parse_ratio,
     split_interval,
 )
@@ -34,16 +35,23 @@ BARE_NUMBER = re.compile(r"[0-9.,eE+-]+")
 _THREE_DECIMALS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9])")
 _POINT_OR_THOUSANDS = re.compile(r"(?:.+[:/] ?)?([1-9][0-9]{0,2}\.[0-9]{3})(?: ?[:/].+)?")
 # What a spreadsheet writes to CSV after it has taken 1/4 for a date or 4:1 for a time.
-_DATE_OR_TIME = re.compile(r"\d+([-/:])\d+\1\d+.*|\d+:0\d|0\d:\d\d|\d+[-. ]+[A-Za-z]{3}|[A-Za-z]{3}[- ]\d+")
-_NOT_ASSESSED = frozenset({"na", "n/a", "none", "null", "?", ".", "-", "–", "—"})
+_DATE_OR_TIME = re.compile(r"\d+([-/:])\d+\1\d+.*|\d+:0\d|0\d:\d\d|\d+[-. ]+[A-Za-z]{3}|(?!log)[A-Za-z]{3}[- ]\d+")
+NOT_ASSESSED = frozenset({"na", "n/a", "n.a.", "not assessed", "none", "null", "?", ".", "-", "–", "—"})
 
 
-def decimal_mark(sheet: Sheet, columns: Iterable[Column], options: Options) -> DecimalMark | None:
+class Notation(NamedTuple):
+    """How one sheet writes its values."""
+
+    decimal: DecimalMark | None
+    scale: Scale
+
+
+def decimal_mark(columns: Iterable[Column], semicolons: bool, options: Options) -> DecimalMark | None:
     """The option, or else the one mark that the sheet's numbers prove."""
     if options.decimal:
         return options.decimal
     written = [cell for column in columns for cell in column.values if isinstance(cell, str)]
-    if not sheet.semicolons and "," not in "".join(written):
+    if not semicolons and "," not in "".join(written):
         return None
     proven: list[DecimalMark] = []
     pairs: tuple[tuple[DecimalMark, str], ...] = ((".", ","), (",", "."))
@@ -55,12 +63,12 @@ def decimal_mark(sheet: Sheet, columns: Iterable[Column], options: Options) -> D
     return proven[0] if len(proven) == 1 else None
 
 
-def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None, *, grid: bool = False) -> Ratios:
-    """The column's ratios. In a grid they may be likelihoods, and so percentages."""
-    unit = name if name in RATIO_UNITS and not grid else "lr"
+def ratios(table: Table, name: str, column: Column, decimal: DecimalMark | None, role: str = "lr") -> Ratios:
+    """The column's ratios, or its likelihoods, which may also be percentages and shares."""
+    unit, grid = role if role in RATIO_UNITS else "lr", role == LIKELIHOOD
     typed = list(column.values) if set(map(type, column.values)) == {str} else list(map(text_of, column.values))
     ln = _plain_logs(typed, unit, decimal)
-    point_in_doubt = sheet.semicolons and decimal is None and unit == "lr"
+    point_in_doubt = table.semicolons and decimal is None and unit == "lr"
     if point_in_doubt:
         ln[[bool(_THREE_DECIMALS.match(text)) for text in typed]] = np.nan
     if unit != "lr":
@@ -69,7 +77,7 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
     thousands: list[str] = []
 
     def parse(cell: Cell) -> tuple[str, float] | str:
-        if cell is None and RATIO_UNITS.keys() & sheet.named.keys() == {name}:
+        if cell is None and RATIO_UNITS.keys() & table.named.keys() == {name}:
             raise ValueError("The line ends before this column. Is a cell missing, or is the file cut short?")
         mark = decimal if isinstance(cell, str) else "."
         text = _written(cell, unit, mark, grid)
@@ -86,32 +94,51 @@ def ratios(sheet: Sheet, name: str, column: Column, decimal: DecimalMark | None,
         return ratio
 
     rest = np.flatnonzero(np.isnan(ln)).tolist()
-    for code, ratio in zip(rest, parse_each(sheet, name, column, parse, rest), strict=True):
+    for code, ratio in zip(rest, parse_each(table, name, column, parse, rest), strict=True):
         typed[code], ln[code] = ratio or ("", 0.0)
     if thousands:
-        sheet.findings.notice(thousands[0], sheet.origin)
+        table.findings.notice(thousands[0], table.origin)
     filled = np.fromiter(map(bool, typed), bool, len(typed))
     return Ratios(Column(np.where(filled[column.codes], column.codes, 0), typed), ln[column.codes])
 
 
-def known_ratios(sheet: Sheet, decimal: DecimalMark | None) -> tuple[Ratios, Ratios, Ratios]:
+def known_ratios(table: Table, decimal: DecimalMark | None) -> tuple[Ratios, Ratios, Ratios]:
     """Known ratios and the ends of their intervals, from columns of their own or from `3.4 (2.4–4.8)`."""
 
     def parts(cell: Cell) -> tuple[Cell, Cell, Cell]:
         return split_interval(cell) if isinstance(cell, str) and cell.rstrip().endswith((")", "]")) else (cell, "", "")
 
-    column = sheet["true_lr"]
-    split = [each or ("", "", "") for each in parse_each(sheet, "true_lr", column, parts)]
+    column = table["true_lr"]
+    split = [each or ("", "", "") for each in parse_each(table, "true_lr", column, parts)]
     ratio, low, high = (
-        ratios(sheet, "true_lr", column.recoded(list(part)), decimal) for part in zip(*split, strict=True)
+        ratios(table, "true_lr", column.recoded(list(part)), decimal) for part in zip(*split, strict=True)
     )
-    low = ratios(sheet, "true_lr_low", sheet["true_lr_low"], decimal).otherwise(low)
-    high = ratios(sheet, "true_lr_high", sheet["true_lr_high"], decimal).otherwise(high)
+    low = ratios(table, "true_lr_low", table["true_lr_low"], decimal).otherwise(low)
+    high = ratios(table, "true_lr_high", table["true_lr_high"], decimal).otherwise(high)
     partial = (low.filled | high.filled) & ~(ratio.filled & low.filled & high.filled)
-    sheet.errors(partial & sheet.sound, "true_lr", "An interval needs the known ratio and both of its ends.")
+    table.errors(partial & table.sound, "true_lr", "An interval needs the known ratio and both of its ends.")
     outside = low.filled & ((ratio.ln < low.ln) | (ratio.ln > high.ln))
-    sheet.errors(outside & sheet.sound, "true_lr", "The interval must hold the ratio, with its lower end first.")
+    table.errors(outside & table.sound, "true_lr", "The interval must hold the ratio, with its lower end first.")
     return ratio, low, high
+
+
+def ratings(table: Table, name: str, column: Column, scale: Scale, *, in_signs: bool) -> Ratios:
+    """ACH ratings, as the likelihoods that the scale gives them."""
+
+    def likelihood(cell: Cell) -> str:
+        text = text_of(cell).strip()
+        if text in ("", "?") or (text in ("-", "–", "—") and not in_signs):
+            return ""
+        if not (rating := rating_of(text)):
+            raise ValueError(f"{quoted(text)} is no rating. Write CC, C, N, I, II or NA, ++ to --, or 2 to -2.")
+        return f"{math.exp(parse_ratio(scale[rating])):.12g}"
+
+    typed = column.recoded(parse_each(table, name, column, likelihood))
+    return Ratios(typed, np.array([0.0, *map(parse_ratio, typed.values[1:])])[typed.codes])
+
+
+def looks_like_a_date(text: str) -> bool:
+    return bool(_DATE_OR_TIME.fullmatch(text))
 
 
 def _plain_logs(texts: list[str], unit: str, decimal: DecimalMark | None) -> NDArray[np.float64]:
@@ -146,18 +173,18 @@ def _written(cell: Cell, unit: str, decimal: DecimalMark | None, grid: bool) -> 
     text = text_of(cell).strip()
     if text in SPREADSHEET_ERRORS:
         raise ValueError(f"{quoted(text)} is a spreadsheet's error, not a ratio. Mend the formula or leave it blank.")
-    if text.lower() in _NOT_ASSESSED:
-        raise ValueError(f"{quoted(text)} is not a number. If this was not assessed, leave it blank.")
+    if text.lower() in NOT_ASSESSED:
+        return ""
     if text.startswith("="):
         raise ValueError(f"{quoted(text)} is a formula with no saved result. Give its value instead.")
-    if _DATE_OR_TIME.fullmatch(text):
+    if looks_like_a_date(text):
         raise ValueError(_turned_into_time(text))
     if unit == "lr" and text.startswith(("-", "−")) and not grid and not text.lower().endswith("db"):
         raise ValueError(
             f"{quoted(text)} is not a ratio above zero. If these are logs, name the column ln_lr, log10_lr or db."
         )
-    if grid and text.endswith("%"):
-        return format(parse_number(text, decimal=decimal), ".12e" if decimal == "," else ".12g")
+    if grid and (text.endswith("%") or " in " in text or " of " in text):
+        return format(parse_probability(text, decimal=decimal), ".12e" if decimal == "," else ".12g")
     if unit == "db":
         text = re.sub(r"(?i)\s*db$", "", text)
     return text and RATIO_UNITS[unit].format(text)

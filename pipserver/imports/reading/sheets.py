@@ -1,7 +1,7 @@
 """A sheet: the cells of one table, by column, as any format gives them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from typing import Any
@@ -11,11 +11,23 @@ import numpy as np
 from pipserver.imports import limits
 from pipserver.imports.columns import Column, ColumnBuilder, Indices, Mask
 from pipserver.imports.findings import MOST_ERRORS, Findings, Origin
-from pipserver.imports.reading.headings import RATIO_UNITS, find_headings, meanings
+from pipserver.imports.mapping import RATIO_UNITS
+from pipserver.imports.reading.headings import Heading, find_headings, role_named
 
-# A cell that its format holds as a number keeps its digits, as bytes. Its point is a decimal point whatever the
-# writer's habits, and 1e-400 does not become 0. None is a cell that a short line of text lacks.
-Cell = str | bytes | date | time | timedelta | None
+
+@dataclass(frozen=True)
+class Unusable:
+    """A cell with no value to read. It is an error, unless its column or its row is ignored."""
+
+    why: str
+
+    def __str__(self) -> str:
+        return "?"
+
+
+# A cell that its format holds as a number is a float, or its digits as bytes, so that 1e-400 does not become 0.
+# Its point is a decimal point whatever the writer's habits. None is a cell that a short line of text lacks.
+Cell = str | bytes | float | date | time | timedelta | Unusable | None
 Chunk = tuple[list[Any], Indices]  # some rows, and the line on which each starts
 
 CHUNK_ROWS = 1_000  # few enough to stay in the processor's cache while they are turned into columns
@@ -24,38 +36,49 @@ CHUNK_ROWS = 1_000  # few enough to stay in the processor's cache while they are
 def text_of(cell: Cell) -> str:
     if isinstance(cell, bytes):
         return cell.decode()
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
     return "" if cell is None else str(cell)
 
 
+@dataclass
 class Sheet:
-    def __init__(
-        self, origin: Origin, headings: Sequence[str], columns: Sequence[Column], lines: Indices, findings: Findings
-    ) -> None:
-        self.lines, self.findings = lines, findings
-        self.heading_line: int | None = None
-        self.semicolons = False  # between cells, as spreadsheets write where a point groups thousands
-        self.named: dict[str, Column] = {}
-        self.others: list[tuple[str, Column]] = []
-        self.doubled: list[str] = []
-        self.sound = np.ones(len(lines), bool)  # rows with no error so far
-        spellings: dict[str, str] = {}
-        for heading, name, column in zip(headings, meanings(headings), columns, strict=True):
-            if name in self.named:
-                self.doubled.append(heading)
-            elif name:
-                self.named[name], spellings[name] = column, heading
-            else:
-                self.others.append((heading, column))
-        spellings.setdefault("lr", next((spellings[name] for name in RATIO_UNITS if name in spellings), "lr"))
-        self.origin = replace(origin, headings=spellings)
+    """The cells as they stand, before anything is known of their meaning."""
+
+    origin: Origin
+    headings: list[Heading]
+    columns: list[Column]
+    lines: Indices
+    heading_line: int | None = None
+    semicolons: bool = False  # between cells, as spreadsheets write where a point groups thousands
+    hidden_columns: set[int] = field(default_factory=set)
+    unseen_rows: dict[int, str] = field(default_factory=dict)  # by line: why a reader would not take it for a row
+    only_evidence: bool = False  # a program wrote its rows, so none is a total, whatever it is called
+    is_offline_workbook: bool = False
+    scenarios: Column | None = None  # for rows inside documents, the name of each row's document
+
+
+@dataclass
+class Table:
+    """Some of a sheet's rows and columns, by what they mean."""
+
+    origin: Origin
+    named: dict[str, Column]
+    lines: Indices
+    findings: Findings
+    heading_line: int | None = None
+    semicolons: bool = False
+
+    def __post_init__(self) -> None:
+        self.sound = np.ones(len(self.lines), bool)  # rows with no error so far
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, name: str) -> Column:
-        return self.named[name] if name in self.named else Column.repeating("", len(self))
+    def __getitem__(self, role: str) -> Column:
+        return self.named[role] if role in self.named else Column.repeating("", len(self))
 
     def heading_error(self, column: str, message: str) -> None:
         self.findings.error(self.origin, self.heading_line, column, message)
@@ -85,17 +108,37 @@ class Budget:
 
 
 def gather(
-    chunks: Iterator[Chunk], origin: Origin, findings: Findings, budget: Budget, *, delimited: bool
+    chunks: Iterator[Chunk],
+    origin: Origin,
+    findings: Findings,
+    budget: Budget,
+    *,
+    delimited: bool,
+    in_any_words: bool = True,
 ) -> Sheet | None:
     """The table under the headings, without its empty rows; None if there are no headings."""
     top, top_lines = next(chunks, ([], np.empty(0, int)))
-    start = find_headings(top[: limits.LINES_ABOVE_HEADINGS + 1])
-    if start is None:
+    if not (found := find_headings(top[: limits.LINES_ABOVE_HEADINGS + 2], in_any_words=in_any_words)):
         return None
-    headings = [" ".join(text_of(cell).split()) for cell in top[start]]
+    start, headings = found
+    body = chain([(top[start + 1 :], top_lines[start + 1 :])], chunks)
+    sheet = under_headings(headings, body, origin, findings, budget, delimited=delimited)
+    sheet.heading_line = int(top_lines[start])
+    return sheet
+
+
+def under_headings(
+    headings: list[Heading],
+    chunks: Iterable[Chunk],
+    origin: Origin,
+    findings: Findings,
+    budget: Budget,
+    *,
+    delimited: bool,
+) -> Sheet:
     width = len(headings)
     limits.check(width, limits.COLUMNS, "columns", "Delete those that are not needed.")
-    ratio_at = next((at for at, name in enumerate(meanings(headings)) if name in RATIO_UNITS), None)
+    ratio_at = next((at for at, heading in enumerate(headings) if role_named(heading.text) in RATIO_UNITS), None)
 
     def fitted(row: list[Cell], line: int) -> list[Cell]:
         if len(row) <= width:
@@ -107,8 +150,8 @@ def gather(
         return row[:width]
 
     builders = [ColumnBuilder() for _ in headings]
-    lines = []
-    for rows, numbers in chain([(top[start + 1 :], top_lines[start + 1 :])], chunks):
+    lines = [np.empty(0, int)]
+    for rows, numbers in chunks:
         budget.spend(len(rows), width)
         if set(map(len, rows)) != {width}:
             rows = list(map(fitted, rows, numbers.tolist()))
@@ -117,22 +160,20 @@ def gather(
         lines.append(numbers)
 
     columns = [builder.column() for builder in builders]
-    used = _used_rows(columns)
-    sheet = Sheet(origin, headings, [column.take(used) for column in columns], np.concatenate(lines)[used], findings)
-    sheet.heading_line = int(top_lines[start])
-    return sheet
+    used = rows_with_values(columns)
+    return Sheet(origin, headings, [column.take(used) for column in columns], np.concatenate(lines)[used])
 
 
-def _spills_over(row: list[Any], width: int, ratio_at: int | None) -> bool:
-    """Spare separators at the end are harmless, unless an unquoted 2,5 has pushed an empty cell out there."""
-    split = ratio_at is not None and row[ratio_at].strip().lstrip("-").isdigit() and row[ratio_at + 1].isdigit()
-    return split or any(cell.strip() for cell in row[width:])
-
-
-def _used_rows(columns: Iterable[Column]) -> Mask:
+def rows_with_values(columns: Iterable[Column]) -> Mask:
     used: Any = False
     for column in sorted(columns, key=lambda column: len(column.values)):
         used = used | np.array([bool(text_of(value).strip()) for value in column.values])[column.codes]
         if used.all():
             break
     return used
+
+
+def _spills_over(row: list[Any], width: int, ratio_at: int | None) -> bool:
+    """Spare separators at the end are harmless, unless an unquoted 2,5 has pushed an empty cell out there."""
+    split = ratio_at is not None and row[ratio_at].strip().lstrip("-").isdigit() and row[ratio_at + 1].isdigit()
+    return split or any(cell.strip() for cell in row[width:])

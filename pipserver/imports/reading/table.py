@@ -1,116 +1,124 @@
-"""From a sheet to rows, in whichever layout it has: the long table, the grid, or a list of data."""
+"""From a table to rows, in whichever layout it has: one ratio a row, a grid, or a list of data."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pipserver.imports.columns import Column
-from pipserver.imports.findings import listed, nearest, quoted
-from pipserver.imports.reading import cells, grid, numbers
-from pipserver.imports.reading.headings import ABOUT_RATIO, RATIO_UNITS, is_log_of_no_base
-from pipserver.imports.reading.sheets import Sheet
+from pipserver.imports.columns import Column, Indices
+from pipserver.imports.findings import listed, quoted
+from pipserver.imports.mapping import RATIO_UNITS
+from pipserver.imports.reading import cells, numbers
+from pipserver.imports.reading.grid import GridColumn, unfold
+from pipserver.imports.reading.numbers import Notation
+from pipserver.imports.reading.sheets import Table
 from pipserver.imports.submission import Options, Ratios, Rows
 
-KnownHypotheses = Callable[[str], Sequence[str] | None]  # those of the scenario with this name, if it exists
-
+_ABOUT_A_RATIO = {"hypothesis", "versus", *RATIO_UNITS, "true_lr", "true_lr_low", "true_lr_high"}
 _ROUNDING = 0.12  # as far as a log can be off when it is rounded to a whole decibel
 _CALLED = {"versus": "hypothesis to compare with"}
 
 
-def read_rows(sheet: Sheet, origin: int, options: Options, known: KnownHypotheses) -> Rows:
-    """The sheet's sound rows. What is wrong with the others is among its findings."""
-    for heading in sheet.doubled:
-        sheet.heading_error("", f"Two columns mean {quoted(heading)}. Delete or rename one.")
-    _require(sheet, "datum")
+def read_rows(table: Table, grid: list[GridColumn], origin: int, options: Options, notation: Notation) -> Rows:
+    """The table's sound rows. What is wrong with the others is among its findings."""
+    _require(table, "datum", "A table needs a column datum, which names the evidence.")
     if not options.scenario:
-        _require(sheet, "scenario", " Or name the scenario with the option --scenario.")
-    rows = _common_columns(sheet, origin, options)
-    # A datum with a reliability and no source is a source of its own.
-    own_source = Column(np.where(rows.reliability.filled, rows.datum.codes, 0), rows.datum.values)
-    rows = replace(rows, source=rows.source.otherwise(own_source)) if "reliability" in sheet.named else rows
+        _require(table, "scenario", "Or name the scenario with the option --scenario.")
+    rows = _common_columns(table, origin, options, notation)
+    came_from: Indices = np.arange(len(table))
+    if "reliability" in table.named:  # a datum with a reliability and no source is a source of its own
+        own_source = Column(np.where(rows.reliability.filled, rows.datum.codes, 0), rows.datum.values)
+        rows = replace(rows, source=rows.source.otherwise(own_source))
 
-    unclear = [heading for heading, _ in sheet.others if is_log_of_no_base(heading)]
-    if unclear and not sheet.named.keys() & RATIO_UNITS.keys():
-        sheet.heading_error(unclear[0], "Which base? Name the column ln_lr, log10_lr or db.")
-    elif sheet.named.keys() & set(ABOUT_RATIO):
-        rows = _long_table(sheet, rows, options)
-    elif columns := grid.take_hypothesis_columns(sheet, rows, known):
-        _require_analyst(sheet, rows, np.any([column.cells.filled for column in columns], axis=0), options)
-        return _finished(sheet, *grid.unfold(sheet, rows, columns, options))
-    elif "analyst" in sheet.named:
-        sheet.heading_error("", "There are no ratios. Add the columns hypothesis, versus and lr, or one a hypothesis.")
+    if grid and (beside := [role for role in table.named if role in _ABOUT_A_RATIO]):
+        table.heading_error(
+            beside[0], "This cannot stand beside a column for each hypothesis. Ignore one or the other."
+        )
+    elif grid:
+        _require_analyst(table, rows, np.any([column.cells.filled for column in grid], axis=0), options)
+        rows, came_from = unfold(table, rows, grid, notation)
+    elif table.named.keys() & _ABOUT_A_RATIO:
+        rows = _one_ratio_a_row(table, rows, options, notation)
+    elif "analyst" in table.named:
+        table.heading_error("", "There are no ratios. Add the columns hypothesis, versus and lr, or one a hypothesis.")
     else:
         rows = replace(rows, datum_time=rows.datum_time.otherwise(rows.time))
-    return _finished(sheet, rows, np.arange(len(rows)))
+    return rows if table.sound.all() else rows.take(np.flatnonzero(table.sound[came_from]))
 
 
-def _common_columns(sheet: Sheet, origin: int, options: Options) -> Rows:
-    size = len(sheet)
+def _common_columns(table: Table, origin: int, options: Options, notation: Notation) -> Rows:
+    size = len(table)
     blank = Column.repeating("", size)
     return Rows(
         origin=np.broadcast_to(origin, size),
-        line=sheet.lines,
-        scenario=_scenarios(sheet, options),
-        datum=_required_names(sheet, "datum"),
-        description=cells.texts(sheet, "description"),
-        source=cells.texts(sheet, "source"),
-        datum_time=cells.times(sheet, "datum_time", options),
-        analyst=cells.names(sheet, "analyst").otherwise(Column.repeating(options.analyst, size)),
-        repeat=cells.repeats(sheet),
-        kind=cells.kinds(sheet),
-        blind=cells.blindness(sheet),
-        time=cells.times(sheet, "time", options),
-        note=cells.texts(sheet, "note"),
-        reason=cells.texts(sheet, "reason"),
+        line=table.lines,
+        scenario=_scenarios(table, options),
+        datum=_required_names(table, "datum"),
+        description=cells.texts(table, "description"),
+        source=cells.texts(table, "source"),
+        datum_time=cells.times(table, "datum_time", options),
+        analyst=cells.names(table, "analyst").otherwise(Column.repeating(options.analyst, size)),
+        repeat=cells.repeats(table),
+        kind=cells.kinds(table),
+        blind=cells.blindness(table),
+        time=cells.times(table, "time", options),
+        note=cells.texts(table, "note"),
+        reason=cells.texts(table, "reason"),
         hypothesis=blank,
         versus=blank,
         lr=Ratios.blank(size),
         true_lr=Ratios.blank(size),
         true_lr_low=Ratios.blank(size),
         true_lr_high=Ratios.blank(size),
-        reliability=cells.reliabilities(sheet),
-        given=cells.names(sheet, "given"),
+        reliability=cells.reliabilities(table, notation.scale),
+        given=cells.names(table, "given"),
     )
 
 
-def _scenarios(sheet: Sheet, options: Options) -> Column:
+def _scenarios(table: Table, options: Options) -> Column:
     if not options.scenario:
-        return _required_names(sheet, "scenario")
-    named, chosen = cells.names(sheet, "scenario"), Column.repeating(options.scenario, len(sheet))
+        return _required_names(table, "scenario")
+    named, chosen = cells.names(table, "scenario"), Column.repeating(options.scenario, len(table))
     keys = named.by_name().values[1:]
     if len(keys) > 1:
-        sheet.heading_error(
+        table.heading_error(
             "scenario",
             f"The file has several scenarios ({listed(named.values[1:], 3)}), so it cannot all go into "
             f"{quoted(options.scenario)}. Leave the option --scenario out.",
         )
     elif keys and keys != chosen.by_name().values[1:]:
         moved = f"Rows for {quoted(named.values[1])} go into {quoted(options.scenario)}, as asked."
-        sheet.findings.notice(moved, sheet.origin)
+        table.findings.notice(moved, table.origin)
     return chosen
 
 
-def _long_table(sheet: Sheet, rows: Rows, options: Options) -> Rows:
-    units = [name for name in RATIO_UNITS if name in sheet.named]
-    if not units and "true_lr" not in sheet.named:
-        _require(sheet, "lr", " For logs, name it ln_lr, log10_lr or db.")
-    _require(sheet, "hypothesis")
-    _require(sheet, "versus", " The ratio is P(datum | hypothesis) / P(datum | versus).")
+def _one_ratio_a_row(table: Table, rows: Rows, options: Options, notation: Notation) -> Rows:
+    units, decimal = [name for name in RATIO_UNITS if name in table.named], notation.decimal
+    if not units and "true_lr" not in table.named:
+        _require(table, "lr", "For logs, name it ln_lr, log10_lr or db.")
+    if not table.named.keys() & {"hypothesis", "versus"}:
+        if not options.pair:
+            table.heading_error(
+                "",
+                "Which two hypotheses do the ratios compare? Add the columns hypothesis and versus, or name them "
+                "with the option --pair, as in “arson vs accident”.",
+            )
+        for role, name in zip(("hypothesis", "versus"), options.pair or ("?", "??"), strict=True):
+            table.named[role] = Column.repeating(name, len(table))
+    _require(table, "hypothesis")
+    _require(table, "versus", "The ratio is P(datum | hypothesis) / P(datum | versus).")
 
-    decimal = numbers.decimal_mark(sheet, [sheet[name] for name in (*units, "true_lr")], options)
     lr = rows.lr
     for name in units:
-        other = numbers.ratios(sheet, name, sheet[name], decimal)
+        other = numbers.ratios(table, name, table[name], decimal, name)
         differs = lr.filled & other.filled & (np.abs(lr.ln - other.ln) > _ROUNDING)
-        sheet.errors(differs, name, "This disagrees with the row's other ratio column. Keep only one of them.")
+        table.errors(differs, name, "This disagrees with the row's other ratio column. Keep only one of them.")
         lr = lr.otherwise(other)
-    true_lr, low, high = numbers.known_ratios(sheet, decimal)
+    true_lr, low, high = numbers.known_ratios(table, decimal)
 
-    _require_analyst(sheet, rows, lr.filled, options)
-    hypothesis, versus = (_required_names(sheet, name, lr.filled | true_lr.filled) for name in ("hypothesis", "versus"))
+    _require_analyst(table, rows, lr.filled, options)
+    hypothesis, versus = (_required_names(table, name, lr.filled | true_lr.filled) for name in ("hypothesis", "versus"))
     left, right = np.split(Column.joined([hypothesis, versus]).by_name().codes, 2)
-    sheet.errors(
+    table.errors(
         (left == right) & hypothesis.filled,
         "versus",
         lambda row: f"{quoted(versus[row])} is on both sides. A ratio compares two different hypotheses.",
@@ -120,30 +128,24 @@ def _long_table(sheet: Sheet, rows: Rows, options: Options) -> Rows:
     )
 
 
-def _require(sheet: Sheet, name: str, advice: str = "") -> None:
-    if name not in sheet.named:
-        near = nearest(name, (heading for heading, _ in sheet.others), at_least=70)
-        fix = f"Is it {quoted(near)}? Rename that." if near else "Add it."
-        sheet.heading_error("", f"There is no column {name}. {fix}{advice}")
+def _require(table: Table, name: str, advice: str = "") -> None:
+    if name not in table.named:
+        table.heading_error(
+            "", f"There is no column {name}. Add it, or say which it is with the option --column. {advice}".strip()
+        )
 
 
-def _required_names(sheet: Sheet, name: str, needed: np.ndarray | bool = True) -> Column:
-    sound = sheet.sound.copy()
-    column = cells.names(sheet, name)
-    if name in sheet.named:
-        refused = sound & ~sheet.sound
-        sheet.errors(needed & ~column.filled & ~refused, name, f"This is blank. Name the {_CALLED.get(name, name)}.")
+def _required_names(table: Table, name: str, needed: np.ndarray | bool = True) -> Column:
+    sound = table.sound.copy()
+    column = cells.names(table, name)
+    if name in table.named:
+        refused = sound & ~table.sound
+        table.errors(needed & ~column.filled & ~refused, name, f"This is blank. Name the {_CALLED.get(name, name)}.")
     return column
 
 
-def _require_analyst(sheet: Sheet, rows: Rows, rated: np.ndarray, options: Options) -> None:
-    if "analyst" in sheet.named:
-        sheet.errors(rated & ~rows.analyst.filled & sheet.sound, "analyst", "This is blank. Name the analyst.")
+def _require_analyst(table: Table, rows: Rows, rated: np.ndarray, options: Options) -> None:
+    if "analyst" in table.named:
+        table.errors(rated & ~rows.analyst.filled & table.sound, "analyst", "This is blank. Name the analyst.")
     elif rated.any() and not options.analyst:
-        _require(sheet, "analyst", " Or name the analyst with the option --analyst.")
-
-
-def _finished(sheet: Sheet, rows: Rows, sheet_rows: np.ndarray) -> Rows:
-    if ignored := [heading or "(no heading)" for heading, column in sheet.others if heading or column.filled.any()]:
-        sheet.findings.notice(f"Ignored columns: {listed(ignored, 30)}.", sheet.origin)
-    return rows if sheet.sound.all() else rows.take(np.flatnonzero(sheet.sound[sheet_rows]))
+        _require(table, "analyst", "Or name the analyst with the option --analyst.")

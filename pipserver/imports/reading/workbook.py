@@ -1,99 +1,99 @@
-"""XLSX."""
+"""XLSX. calamine reads the values; `appearance` makes them what somebody looking at the sheet would see."""
 
 import io
-import warnings
+import posixpath
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from itertools import count, islice
+from contextlib import contextmanager
 from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import numpy as np
-import openpyxl
+from python_calamine import CalamineWorkbook
 
 from pipserver.errors import Invalid, Refusal
 from pipserver.imports import limits
 from pipserver.imports.findings import Findings, Origin, listed, quoted
-from pipserver.imports.reading.archive import check_size
+from pipserver.imports.reading.appearance import Appearance, number_formats
+from pipserver.imports.reading.archive import check_extent, unpacked_parts
 from pipserver.imports.reading.headings import INSTRUCTIONS
-from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Cell, Chunk, Sheet, gather
+from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, Sheet, gather
+
+
+class _Workbook:
+    def __init__(self, content: bytes) -> None:
+        with ZipFile(io.BytesIO(content)) as archive:
+            self._parts = unpacked_parts(archive, len(content))
+        book = ElementTree.fromstring(self._parts["xl/workbook.xml"])
+        links = ElementTree.fromstring(self._parts["xl/_rels/workbook.xml.rels"])
+        targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:].lower() for link in links}
+
+        self.names: list[str] = []
+        self.visible: dict[str, bytes] = {}
+        for sheet in book.iterfind("{*}sheets/{*}sheet"):
+            self.names.append(name := sheet.attrib["name"])
+            target = next(targets[value] for key, value in sheet.attrib.items() if key.endswith("}id"))
+            if sheet.get("state", "visible") == "visible" and "chartsheets/" not in target:
+                self.visible[name] = self._parts[target]
+        limits.check(len(self.names), limits.FILES, "sheets")
+        if len(set(self.names)) < len(self.names):
+            raise ValueError("Two sheets have one name.")
+
+        # A program that writes formulas without working them out asks the spreadsheet to do so on opening.
+        self._never_calculated = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
+        self._formats = number_formats(self._parts.get("xl/styles.xml", b"<none/>"))
+        self._values = CalamineWorkbook.from_filelike(io.BytesIO(content))
+
+    def rows(self, name: str) -> tuple[list[list[Any]], Appearance]:
+        xml = self.visible[name]
+        extent = check_extent(xml, self._parts.get("xl/sharedstrings.xml", b""))
+        page = self._values.get_sheet_by_name(name, load_merged_cells=False)
+        rows: list[list[Any]] = page.to_python(skip_empty_area=False, preserve_errors=True)
+        return rows, Appearance(xml, rows, self._formats, self._never_calculated, extent.addressed)
 
 
 def read_workbook(
     content: bytes, origin: Origin, findings: Findings, budget: Budget, advance: Callable[[int], None]
 ) -> list[Sheet]:
-    """Each visible sheet that has headings."""
-    sheets, ignored = [], []
-    stream = io.BytesIO(content)
+    """Each visible sheet with headings that we know. If there is none, each that looks like a table."""
     with _refusing_damage(origin):
-        check_size(content)
-        with closing(openpyxl.load_workbook(stream, read_only=True, keep_links=False)) as workbook:
-            pages = [page for page in workbook.worksheets if page.title != INSTRUCTIONS]
-            limits.check(len(pages), limits.FILES, "sheets")
-            for page in pages:
-                label = ", ".join(filter(None, (origin.label, f"sheet {quoted(page.title)}" if pages[1:] else "")))
-                chunks = _chunks(_rows(page, content), lambda: advance(stream.tell()))
-                sheet = None
-                if page.sheet_state == "visible":
-                    sheet = gather(chunks, Origin(label), findings, budget, delimited=False)
-                if sheet is not None:
-                    sheets.append(sheet)
-                else:
-                    ignored.append(page.title)
-    if sheets and ignored:
+        workbook = _Workbook(content)
+        names = [name for name in workbook.names if name != INSTRUCTIONS]
+        sheets: dict[str, Sheet] = {}
+        for in_any_words in (False, True):
+            for done, name in enumerate(names) if not sheets else ():
+                if name not in workbook.visible:
+                    continue
+                advance(len(content) * done // len(names))
+                rows, appearance = workbook.rows(name)
+                label = ", ".join(filter(None, (origin.label, f"sheet {quoted(name)}" if names[1:] else "")))
+                sheet = gather(
+                    _chunks(rows), Origin(label), findings, budget, delimited=False, in_any_words=in_any_words
+                )
+                if sheet is None:
+                    budget.spend(len(rows), len(rows[0]) if rows else 0)
+                    continue
+                sheet.unseen_rows = appearance.unseen_rows
+                sheet.hidden_columns = {at for at in range(len(sheet.columns)) if appearance.hides_column(at)}
+                sheet.is_offline_workbook = sheet.only_evidence = INSTRUCTIONS in workbook.names
+                sheets[name] = sheet
+    if sheets and (ignored := [name for name in names if name not in sheets]):
         findings.notice(f"Ignored sheets that are hidden or have no column datum: {listed(ignored)}.", origin)
-    return sheets
+    return list(sheets.values())
 
 
 @contextmanager
 def _refusing_damage(origin: Origin) -> Iterator[None]:
-    # openpyxl warns of each feature that it drops, none of which holds a value.
-    warnings.filterwarnings("ignore", module="openpyxl")
     try:
         yield
-    except Refusal:
+    except (Refusal, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:  # it has no error class of its own: damage surfaces as almost anything
+    except BaseException as error:  # damage surfaces as almost anything, even as a panic in calamine
         advice = "This is not a workbook that can be read. Open it in a spreadsheet and save it as .xlsx or .csv."
         raise Invalid({origin.cite(): advice}) from error
 
 
-def _chunks(rows: Iterator[list[Cell]], advance: Callable[[], None]) -> Iterator[Chunk]:
-    for first_line in count(1, CHUNK_ROWS):
-        if not (chunk := list(islice(rows, CHUNK_ROWS))):
-            return
-        advance()
-        yield chunk, np.arange(first_line, first_line + len(chunk))
-
-
-def _rows(page: Any, content: bytes) -> Iterator[list[Cell]]:
-    """A formula gives its saved result. One that was never calculated stays a formula, and is not taken for a blank."""
-    page.reset_dimensions()  # some writers declare too few rows, and openpyxl would stop there
-    results = None
-    for number, row in enumerate(page.iter_rows(values_only=True)):
-        if len(row) > limits.COLUMNS:  # often no more than formatting
-            used = len(row) - row.count(None) > limits.COLUMNS - row[: limits.COLUMNS].count(None)
-            limits.check(len(row) if used else 0, limits.COLUMNS, "columns", "Delete those that are not needed.")
-            row = row[: limits.COLUMNS]
-        cells = list(map(_cell, row))
-        if results is None and any(isinstance(cell, str) and cell.startswith("=") for cell in cells):
-            calculated = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-            calculated[page.title].reset_dimensions()
-            results = islice(calculated[page.title].iter_rows(), number, None)
-        if results is not None:
-            cells = [
-                cell if result.value is None and result.data_type == "n" else _cell(result.value)
-                for cell, result in zip(cells, next(results), strict=False)
-            ]
-        yield cells
-
-
-def _cell(value: Any) -> Cell:
-    if isinstance(value, str):
-        return value.replace("_x005F_", "_")  # openpyxl undoes this escape for shared strings, but not for inline ones
-    if isinstance(value, bool):
-        return str(value)
-    if isinstance(value, int | float):
-        return repr(value).removesuffix(".0").encode()
-    if hasattr(value, "ref"):  # an array formula
-        return getattr(value, "text", None) or "="
-    return "" if value is None else value
+def _chunks(rows: list[list[Any]]) -> Iterator[Chunk]:
+    for start in range(0, len(rows), CHUNK_ROWS):
+        chunk = rows[start : start + CHUNK_ROWS]
+        yield chunk, np.arange(start + 1, start + 1 + len(chunk))
