@@ -8,6 +8,7 @@ from pipserver.api import Blueprint, allow, db
 from pipserver.api.describing import optional
 from pipserver.api.posteriors import AsOf, viewed
 from pipserver.exports import MEDIA_TYPES, TABLES, Export
+from pipserver.http import heavy
 from pipserver.http.downloads import download
 
 blueprint = Blueprint("exports", __name__, description="Tables, and the document that moves a scenario.")
@@ -26,6 +27,7 @@ class ExportChoice(AsOf):
 
 @blueprint.get("/scenarios/<int:scenario_id>/export")
 @allow.scenario_supervisor
+@heavy("Exporting")
 @blueprint.arguments(ExportChoice, location="query")
 @blueprint.doc(responses={"200": _FILE})
 def export(query: dict[str, Any], scenario_id: int) -> Any:

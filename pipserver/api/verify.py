@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.api import Blueprint, actor, allow, db
+from pipserver.api import Blueprint, actor, allow, db, heavy
 from pipserver.api.describing import optional, required
 from pipserver.ledger.verification.verifying import verify_for
 
@@ -40,7 +40,8 @@ class Verification(Schema):
     scenarios = required(fields.Integer, "How many were checked.")
     entries = required(fields.Integer, "How many were checked.")
     not_recomputed = required(
-        fields.Integer, "Scenarios fitted by another version of the method: hashes and sums only."
+        fields.Integer,
+        "Scenarios of an earlier method: only their naive terms are worked out again.",
     )
     findings = fields.List(fields.Nested(VerificationFinding), required=True)
     anchors = fields.List(fields.Nested(VerificationAnchor), required=True)
@@ -48,6 +49,7 @@ class Verification(Schema):
 
 @blueprint.get("/scenarios/<int:scenario_id>/verification")
 @allow.scenario_supervisor
+@heavy("Checking the record")
 @blueprint.arguments(KeptHashes, location="query")
 @blueprint.response(200, Verification)
 def one(query: dict[str, Any], scenario_id: int) -> Any:
@@ -58,6 +60,7 @@ def one(query: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.get("/verification")
 @allow.admin
+@heavy("Checking the record")
 @blueprint.arguments(KeptHashes, location="query")
 @blueprint.response(200, Verification)
 def everything(query: dict[str, Any]) -> Any:

@@ -6,7 +6,6 @@ import click
 
 from pipserver.cli import database
 from pipserver.errors import Refusal
-from pipserver.imports import limits
 
 
 @click.command("export")
@@ -41,5 +40,3 @@ def export(name: str, output: str, table: str | None, format: str | None) -> Non
         click.echo(
             f"A table cannot carry {' or '.join(lost)}. To move the whole scenario, export it as .json.", err=True
         )
-    if wanted.table is None and output != "-" and path.stat().st_size > limits.BYTES:
-        click.echo("It is too large to import. To move so much, use pipserver backup and restore.", err=True)

@@ -6,6 +6,7 @@ from flask import Blueprint, Response, render_template, request
 
 from pipserver.exports import Export
 from pipserver.exports.estimates import not_in_a_table
+from pipserver.http import heavy
 from pipserver.http.downloads import download
 from pipserver.web import allow, db
 from pipserver.web.viewing import viewed
@@ -23,6 +24,7 @@ def index(scenario_id: int) -> str:
 
 @blueprint.get("/file")
 @allow.scenario_supervisor
+@heavy("Exporting")
 def file(scenario_id: int) -> Response:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)

@@ -6,11 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from pipserver.accounts.actors import OPERATOR
 from pipserver.accounts.logins import sign_in
 from pipserver.db.migrating import open_database
 from pipserver.fitting.refitting import refit
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Upload
 from pipserver.ledger.events import Event
 from pipserver.ledger.rows import Kind
+from pipserver.ledger.scenario import load_all
 from pipserver.ledger.verification.verifying import verify
 from tests.support import stored
 from tests.support.scenarios import Case
@@ -35,6 +39,20 @@ def test_a_stored_database_opens_with_the_same_posteriors_and_a_valid_trail(file
         later.rate("ann", 0, 2)
         assert refit(db)
         assert later.findings() == []
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_exported_documents_arrive_whole_and_closed_ones_keep_their_figures(file, db):
+    kept = json.loads(file.read_text())["posteriors"]
+    import_files(db, OPERATOR, [Upload("old.json", (file.parent / "documents" / file.name).read_bytes())])
+    with db.read() as conn:
+        assert verify(conn, hashes=[scenario["hash"] for scenario in kept.values()]).findings == []
+        found = stored.posteriors(conn)
+        closed = [scenario.name for scenario in load_all(conn) if scenario.setup.status != "open"]
+    for name, scenario in kept.items():
+        assert found[name]["logs"][: len(scenario["logs"])] == [pytest.approx(step) for step in scenario["logs"]]
+    assert closed
+    assert [found[name]["hash"] for name in closed] == [kept[name]["hash"] for name in closed]
 
 
 @pytest.mark.skip(reason="until the new format is stored")

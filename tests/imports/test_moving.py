@@ -19,7 +19,7 @@ from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.exports import Export, estimates
 from pipserver.fitting.pins import pin
-from pipserver.imports import moving
+from pipserver.imports import limits, moving
 from pipserver.imports.importing import import_files
 from pipserver.imports.submission import Options, Upload
 from pipserver.inference.panel import Pins
@@ -355,11 +355,12 @@ def test_hashes_that_follow_do_not_excuse_what_no_scenario_can_hold(case, elsewh
 
 
 @pytest.mark.sqlite
-def test_a_record_that_unpacks_too_far_or_is_of_a_later_format_is_refused(signed, elsewhere):
+def test_a_record_that_unpacks_too_far_or_is_of_a_later_format_is_refused(signed, elsewhere, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**23)
     document = json.loads(exported(signed))
     document["record"]["data"] = [base64.b64encode(zlib.compress(bytes(2**24))).decode()]
     with pytest.raises(TooLarge):
-        bring(elsewhere, document)
+        bring(elsewhere, document, OTTO)
     document["record"]["format"] = 99
     with pytest.raises(Invalid, match="later version"):
         bring(elsewhere, document)

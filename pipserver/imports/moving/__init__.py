@@ -57,7 +57,7 @@ def move_in(
         _must_be_as_exported(document, options)
     if len({name_key(document.record.name) for document in documents}) < len(documents):
         raise Invalid({documents[-1].where: "Two of these documents are of one scenario. Import only the later one."})
-    unpacker = Unpacker.for_uploads(uploads)
+    unpacker = Unpacker.of(actor)
     records = [check(document, unpacker.unpack(document)) for document in documents]
 
     with nullcontext() if dry_run else importing(db):

@@ -1,6 +1,7 @@
 """Finds exported documents among the uploads, and unpacks their records within the limits of an import."""
 
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Raw
 
-from pipserver.errors import Invalid
+from pipserver.accounts.actors import OPERATOR, Actor
+from pipserver.errors import Invalid, TooLarge
 from pipserver.exports import document_shape as shape
 from pipserver.imports import limits
 from pipserver.imports.findings import quoted
@@ -83,7 +85,8 @@ def _objects(content: bytes) -> list[dict[str, Raw]]:
         content = content if encoding == "utf-8" else content.decode(encoding).encode()
         if b'"head_hash"' not in content and b'"digests"' not in content:
             return [{}]
-        limits.check(content.count(b","), limits.CELLS // 2, "values")
+        if len(content) <= limits.BYTES:  # only the command can bring more
+            limits.check(content.count(b","), limits.CELLS // 2, "values")
         found = msgspec.json.decode(content, type=dict[str, Raw] | list[dict[str, Raw]])
     except (msgspec.MsgspecError, ValueError, RecursionError):
         return [{}]
@@ -111,13 +114,13 @@ def damaged(where: str, problem: str) -> Invalid:
 class Unpacker:
     """Keeps count over all the documents of one import."""
 
-    room: int  # in bytes, once unpacked
-    rows: int = 0
+    room: float  # in bytes, once unpacked
+    rows: float
 
     @classmethod
-    def for_uploads(cls, uploads: list[Upload]) -> "Unpacker":
-        size = sum(len(upload.content) for upload in uploads)
-        return cls(limits.unpacked_bytes(size))
+    def of(cls, actor: Actor) -> "Unpacker":
+        """The command takes whatever was exported: the memory is its user's own. A server's is shared."""
+        return cls(math.inf, math.inf) if actor == OPERATOR else cls(limits.UNPACKED_BYTES, 2 * limits.ROWS)
 
     def unpack(self, exported: Exported) -> Stored:
         record, decode = exported.record, msgspec.json.Decoder(shape.TrailEntry).decode
@@ -144,10 +147,11 @@ class Unpacker:
         rows: list[Any] = []
         decode = msgspec.msgpack.Decoder(Annotated[list[kind], Meta(max_length=limits.ROWS)]).decode
         for chunk in packed:
-            unpacked = zlib.decompressobj().decompress(chunk, self.room + 1)
-            limits.check(len(unpacked), self.room, "bytes", "That is for what its record may still unpack to.")
-            some = decode(unpacked)
-            self.room, self.rows = self.room - len(unpacked), self.rows + len(some)
-            limits.check(self.rows, 2 * limits.ROWS, "rows")
+            unpacked = zlib.decompressobj().decompress(chunk, int(min(self.room, limits.UNPACKED_BYTES)) + 1)
+            self.room -= len(unpacked)
+            some = decode(unpacked) if self.room >= 0 else []
+            self.rows -= len(some)
+            if min(self.room, self.rows) < 0:
+                raise TooLarge("This record unpacks to more than an upload may. Import it with `pipserver import`.")
             rows += some
         return rows
