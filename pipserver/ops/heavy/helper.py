@@ -68,12 +68,10 @@ def receive_body(pipe: IO[bytes]) -> Iterator[bytes]:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which lets requests under way finish
     give_way()
-    to_worker = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing that is printed can pass for a message
-
-    start: Start = pickle.load(sys.stdin.buffer)
+    from_worker, to_worker = _take_the_pipes()
+    start: Start = pickle.load(from_worker)
     requests: SimpleQueue[WSGIEnvironment] = SimpleQueue()
-    threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
+    threading.Thread(target=_listen, args=(from_worker, requests), daemon=True).start()
     logging.config.dictConfig(logs.configuration(start.settings.log_level))
     # Heavy work makes millions of tuples and few cycles, which the collector would search again and again.
     gc.set_threshold(1_000_000)
@@ -81,6 +79,14 @@ def main() -> None:
     while True:
         _answer(application, requests.get(), to_worker)
         gc.collect()
+
+
+def _take_the_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Moves them off the standard streams, so that no library can read a message, or print what passes for one."""
+    from_worker, to_worker = os.dup(sys.stdin.fileno()), os.dup(sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return os.fdopen(from_worker, "rb"), os.fdopen(to_worker, "wb")
 
 
 def _listen(from_worker: IO[bytes], requests: SimpleQueue[WSGIEnvironment]) -> None:

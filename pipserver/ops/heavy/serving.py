@@ -29,6 +29,7 @@ from pipserver.ops.heavy.lanes import Job, Lane
 PAGE_WAITS = 1.0  # seconds before a browser is shown the waiting page
 KEPT = 60.0  # seconds for which an answer is kept for someone who has stopped asking
 _LOOK_EVERY = 0.1  # seconds between looks at whether the sender is still there
+_SENDER_GONE = 499  # nobody receives it; proxies log the same number
 _NOT_HANDED_OVER = {"HTTP_TRANSFER_ENCODING", "HTTP_EXPECT"}
 
 
@@ -95,19 +96,15 @@ class HeavyWork:
         shared = self._join(key, label, is_page)
         job = shared.job
         if not _wait(job, PAGE_WAITS if is_page else None):
-            if not is_page:
-                return Response(status=499)  # as proxies log a sender that has gone
-            shared.watched = True
-            return _waiting_page(job)
-        response = _response(job) if job.head else None
-        is_file = response and response.headers.get("Content-Disposition", "").startswith("attachment")
-        if is_page and is_file and shared.watched and not shared.announced:
+            shared.watched |= is_page
+            return _waiting_page(job) if is_page else Response(status=_SENDER_GONE)
+        if is_page and shared.watched and _is_download(job) and not shared.announced:
             shared.announced = True  # a download leaves the last page on the screen, which must not say "working"
             return _waiting_page(job, ready=True)
         with self._lock:
             if self._shared.get(key) is shared:
                 del self._shared[key]
-        return response or _response(job)
+        return _response(job)
 
     def _join(self, key: tuple[str, ...], label: str, is_page: bool) -> _Shared:
         entries = _entries()
@@ -126,7 +123,13 @@ class HeavyWork:
 
 
 def _is_spent(job: Job) -> bool:
-    return job.ended.is_set() and ((job.head is None and job.abandoned) or time.monotonic() > job.last_wanted + KEPT)
+    if not job.ended.is_set():
+        return False
+    return time.monotonic() > job.last_wanted + KEPT if job.head else job.abandoned
+
+
+def _is_download(job: Job) -> bool:
+    return job.head is not None and dict(job.head.headers).get("Content-Disposition", "").startswith("attachment")
 
 
 def _entries() -> int:
