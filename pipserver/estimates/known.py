@@ -16,6 +16,7 @@ from pipserver.estimates.ratios import (
     in_words,
     intervals_of,
     pair_of,
+    with_interval_apart,
 )
 from pipserver.estimates.rules import is_complete
 from pipserver.ledger.events import Event
@@ -27,7 +28,7 @@ from pipserver.ledger.setup import Setup
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_text
 
-KNOWN_IS_INCOMPLETE = "A known answer needs a ratio for every hypothesis."
+KNOWN_IS_INCOMPLETE = "A published or measured ratio must take in every hypothesis."
 
 _KNOWN = (
     select(*estimates.c["datum", "batch", "ratios"])
@@ -88,6 +89,7 @@ def set_known(
     """Records a datum's known answer. With no ratios, takes it back."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup, name = scenario.setup, read_datum(tx, scenario, datum).name
+    given = [with_interval_apart(one, f"ratios.{place}") for place, one in enumerate(given)]
     ratios, reason = clean_ratios(setup, given), clean_text(reason, "reason")
     intervals = [clean_interval(one, ratios[place], f"ratios.{place}") for place, one in enumerate(given)]
     row = known_answer(datum, pack(ratios, intervals))._replace(entry=scenario.head + 1, reason=reason, time=now())
@@ -95,9 +97,9 @@ def set_known(
     if _as_shown(row) == _as_shown(old):
         return scenario
     if not ratios:
-        summary = f"Took back the known ratio of “{name}”."
+        summary = f"Took back the published or measured ratio of “{name}”."
     elif is_complete(row.ratios, setup.active):
-        summary = f"Recorded that “{name}” is known to be {in_words(setup, ratios, intervals)}."
+        summary = f"Recorded a published or measured ratio: “{name}” is {in_words(setup, ratios, intervals)}."
     else:
         raise Invalid({"ratios": KNOWN_IS_INCOMPLETE})
     return record(tx, scenario, Act(actor, Event.KNOWN, summary, reason, datum), estimates=[row], touches=[datum])

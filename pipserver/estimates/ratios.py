@@ -12,7 +12,7 @@ from pipserver.ledger.format import INTERVAL
 from pipserver.ledger.rows import EstimateRow, Ratio
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import likelier, times
-from pipserver.notation.ratios import as_typed, parse_ratio
+from pipserver.notation.ratios import as_typed, check_interval, parse_ratio, split_interval
 
 SAME = 1e-9  # in logs: 1/3 and 0.333333333333 are one ratio
 
@@ -72,10 +72,21 @@ def clean_interval(given: Given, ratio: Ratio, field: str) -> Interval | None:
     if not all(ends.values()):
         raise Invalid({end: "Give both ends of the 95% interval, or neither." for end in ends if not ends[end]})
     low, high = (_parsed(text, end) for end, text in ends.items())
-    if not low - SAME <= ratio.ln <= high + SAME:
-        end = "low" if low > ratio.ln else "high"
-        raise Invalid({f"{field}.{end}": "The ratio must lie within its 95% interval, lower end first."})
+    try:
+        check_interval(ratio.ln, low, high)
+    except ValueError as fault:
+        raise Invalid({f"{field}.{'low' if low > ratio.ln else 'high'}": str(fault)}) from None
     return low, high
+
+
+def with_interval_apart(given: Given, field: str) -> Given:
+    """For a ratio that was typed with its interval, as in `3.4 (2.4–4.8)`."""
+    if given.low.strip() or given.high.strip():
+        return given
+    try:
+        return Given(given.hypothesis, given.versus, *split_interval(given.lr))
+    except ValueError as fault:
+        raise Invalid({f"{field}.lr": str(fault)}) from None
 
 
 def intervals_of(row: EstimateRow) -> list[Interval | None]:

@@ -62,10 +62,14 @@ def sittings(rows: Iterable[EstimateRow]) -> dict[int, EstimateRow]:
     return {row.repeat: row for row in rows}
 
 
+def is_replaced(rows: Sequence[EstimateRow], repeat: int) -> bool:
+    """Whether a revision among one analyst's rows has replaced this sitting, which then cannot be corrected."""
+    return any(row.kind == Kind.REVISION and row.repeat > repeat for row in rows)
+
+
 def unreplaced(rows: Sequence[EstimateRow]) -> list[EstimateRow]:
-    """The sittings, each as last corrected, that no revision has replaced. Only these can be corrected."""
-    revised = max((row.repeat for row in rows if row.kind == Kind.REVISION), default=0)
-    return [row for repeat, row in sorted(sittings(rows).items()) if repeat >= revised]
+    """The sittings, each as last corrected, that no revision has replaced."""
+    return [row for repeat, row in sorted(sittings(rows).items()) if not is_replaced(rows, repeat)]
 
 
 # Which pairs a row's `ratios` compare, read without unpacking them: a hypothesis's number fits in its low byte.

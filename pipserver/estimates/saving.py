@@ -159,7 +159,7 @@ def answered_since(own: list[EstimateRow], submission: str) -> list[EstimateRow]
 
 
 def must_be_correctable(own: Sequence[EstimateRow], repeat: int) -> None:
-    if all(row.repeat != repeat for row in rules.unreplaced(own)):
+    if rules.is_replaced(own, repeat):
         raise Conflict(rules.REPLACED)
 
 
@@ -175,15 +175,20 @@ def _same_answer(since: list[EstimateRow], ratios: list[Ratio], note: str, datum
 
 
 def _must_be_as_asked(conn: Connection, scenario: Scenario, datum: DatumRow, opened: _Opened) -> None:
+    """Refuses an answer to a question that has changed since its form was opened."""
     if opened.head >= scenario.head:
         return
+    setup, number = scenario.setup, datum.datum
     advice = "after this form was opened, so your answer was not saved. Read it again, and save if your answer holds."
-    withdrawn = [batch for batch, (head, _) in scenario.setup.withdrawn_at.items() if head >= opened.head]
-    lost_a_wording = withdrawn and any(
-        row.batch in withdrawn for row in read_wordings(conn, scenario, [datum.datum])[1:]
-    )
-    if opened.precedes(datum) or lost_a_wording:
-        raise Reworded(f"The datum “{datum.name}” was reworded {advice}")
+    if setup.given_checked.get(number, 0) > opened.head:
+        raise Reworded(f"What “{datum.name}” is judged beside was changed {advice}")
+    # Withdrawing an import brings back the wording before its own.
+    withdrawn = [batch for batch, (head, _) in setup.withdrawn_at.items() if head >= opened.head]
+    worded = set()
+    for wording in read_wordings(conn, scenario, [number, *setup.given.get(number, ())]):
+        if wording.datum in worded and (opened.precedes(wording) or wording.batch in withdrawn):
+            raise Reworded(f"The datum “{wording.name}” was reworded {advice}")
+        worded.add(wording.datum)
     if conn.scalar(_HYPOTHESIS_REWORDED, {"scenario": scenario.id, "since": opened.head}):
         raise Reworded(f"A hypothesis was reworded {advice}")
 

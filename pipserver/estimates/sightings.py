@@ -1,4 +1,4 @@
-"""Who has seen which numbers lately. `saving` asks here whether an estimate is blind."""
+"""Who has seen which numbers lately. From this, `rules` decides whether an estimate is blind."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,6 @@ from sqlalchemy import Connection, Select, bindparam, exists, select
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.bulk import fetch
 from pipserver.db.database import Database
-from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates, members, scenarios
 from pipserver.db.tables.queue import sightings
@@ -29,13 +28,11 @@ class Sight(IntEnum):
     DISCUSSION = -2
 
 
-_LATELY = Prepared(
-    select(sightings.c.what, sightings.c.size).where(
-        sightings.c.name == bindparam("name"),
-        sightings.c.scenario_id == bindparam("scenario"),
-        sightings.c.what.in_([bindparam("datum"), bindparam("supervising"), bindparam("discussion")]),
-        sightings.c.time > bindparam("since"),
-    )
+_LATELY = select(sightings.c.what, sightings.c.size).where(
+    sightings.c.name == bindparam("name"),
+    sightings.c.scenario_id == bindparam("scenario"),
+    sightings.c.what.in_([bindparam("datum"), bindparam("supervising"), bindparam("discussion")]),
+    sightings.c.time > bindparam("since"),
 )
 _KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION.value}
 
@@ -43,7 +40,7 @@ _KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION
 def seen(conn: Connection, name: str, scenario: Scenario, datum: int) -> set[Sight]:
     """What this person has seen that bears on this datum. Empty if they can judge it blind."""
     whom = {"name": name, "scenario": scenario.id, "datum": datum, "since": now(days=-REMEMBERED_DAYS)}
-    return _sights(_LATELY.rows(conn, whom | _KINDS), datum, scenario.setup.discussion)
+    return _sights(conn.execute(_LATELY, whom | _KINDS), datum, scenario.setup.discussion)
 
 
 class Sightings(NamedTuple):
@@ -51,6 +48,10 @@ class Sightings(NamedTuple):
 
     discussion: bool  # a round is open
     lately: dict[tuple[str, int], int | None]  # by name and what was seen: how many data it covers, or None for all
+
+    @property
+    def any_discussion(self) -> bool:
+        return self.discussion or any(what == Sight.DISCUSSION for _, what in self.lately)
 
     def of(self, name: str, datum: int) -> set[Sight]:
         bearing = (what for what in (datum, *_KINDS.values()) if (name, what) in self.lately)
@@ -69,7 +70,7 @@ def read_sightings(conn: Connection, name: str) -> defaultdict[int, dict[tuple[s
     return found
 
 
-def _sights(rows: Iterable[tuple[int, int | None]], datum: int, discussion: bool) -> set[Sight]:
+def _sights(rows: Iterable[Any], datum: int, discussion: bool) -> set[Sight]:
     found = {Sight(min(what, 0)) for what, size in rows if size is None or datum < size}
     return found | {Sight.DISCUSSION} if discussion else found
 

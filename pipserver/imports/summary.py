@@ -1,14 +1,15 @@
 """What an import did, or would do."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pipserver.imports.findings import listed
-from pipserver.imports.planning.targets import Target
-from pipserver.inference.posterior import log_odds, log_posterior
+from pipserver.imports.planning.targets import Replacement, Target
+from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import BLANK, Scenario
-from pipserver.ledger.totals import Totals
 from pipserver.notation.display import count
 from pipserver.results.result import probability
 from pipserver.scenarios.hypotheses import describe_priors
@@ -20,13 +21,14 @@ COUNTS = {
     "repeats": ("repeat", "repeats"),
     "corrections": ("correction", "corrections"),
     "completions": ("completed estimate", "completed estimates"),
+    "notes": ("note", "notes"),
     "known": ("known ratio", "known ratios"),
     "reworded": ("rewording", "rewordings"),
     "members": ("member", "members"),
     "incomplete": ("incomplete estimate", "incomplete estimates"),
     "skipped": ("estimate", "estimates"),
 }
-_ADDED = ("data", "estimates", "corrections", "completions", "known", "reworded", "members")
+_ADDED = ("data", "estimates", "corrections", "completions", "notes", "known", "reworded", "members")
 
 
 class Move(NamedTuple):
@@ -38,13 +40,25 @@ class Move(NamedTuple):
     adjusted_before: float
     adjusted: float
 
+    def as_json(self) -> dict[str, Any]:
+        """In probabilities."""
+        return Move(self.name, *map(probability, self[1:]))._asdict()
+
 
 class Outcome(NamedTuple):
+    """For one scenario."""
+
     before: Scenario  # BLANK for a new one
     after: Scenario
     counts: Mapping[str, int]
     changes: list[str]
     supervised: bool
+    replacements: Sequence[Replacement] = ()
+
+    @classmethod
+    def of(cls, target: Target, after: Scenario) -> "Outcome":
+        changes = target.judgments + target.changes
+        return cls(target.before, after, target.tally, changes, target.supervised, target.replacements)
 
     @property
     def id(self) -> int | None:
@@ -72,16 +86,19 @@ class Outcome(NamedTuple):
         """None for an analyst, who sees no posteriors."""
         if not self.supervised:
             return []
-        now = _log_odds(self.after)
-        was = _log_odds(self.after._replace(totals=Totals.zero(len(now))) if self.created else self.before)
-        pairs = ((name, was.get(name, odds), odds) for name, odds in now.items())
-        return [Move(name, old[0], new[0], old[1], new[1]) for name, old, new in pairs]
+        from_nothing = self.created or (
+            not self.before.totals.counted and self.before.setup.names != self.after.setup.names
+        )
+        return moves_between(BLANK if from_nothing else self.before, self.after)
 
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "scenario": self.scenario, "created": self.created, "changed": self.changed}
-        counts = {what: self.counts.get(what, 0) for what in COUNTS}
-        moves = [Move(move.name, *map(probability, move[1:]))._asdict() for move in self.moves]
-        return about | {"counts": counts, "changes": self.changes, "hypotheses": moves}
+        return about | {
+            "counts": {what: self.counts.get(what, 0) for what in COUNTS},
+            "changes": self.changes,
+            "replacements": [replacement.as_json() for replacement in self.replacements],
+            "hypotheses": [move.as_json() for move in self.moves],
+        }
 
 
 class Summary(NamedTuple):
@@ -91,6 +108,12 @@ class Summary(NamedTuple):
     outcomes: list[Outcome]
     people: list[str]
     notices: list[str]
+    fingerprint: str = ""  # of the plan
+    tables: Sequence[Any] = ()  # how each table was understood
+
+    @property
+    def replacements(self) -> list[Replacement]:
+        return [replacement for outcome in self.outcomes for replacement in outcome.replacements]
 
     @property
     def changed(self) -> bool:
@@ -125,7 +148,8 @@ class Summary(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "dry_run": self.dry_run, "changed": self.changed, "summary": self.headline}
-        found = {"counts": dict(self.counts), "new_analysts": self.people, "notices": self.notices}
+        found: dict[str, Any] = {"counts": dict(self.counts), "new_analysts": self.people, "notices": self.notices}
+        found |= {"fingerprint": self.fingerprint, "tables": [table.as_json() for table in self.tables]}
         return about | found | {"scenarios": [outcome.as_json() for outcome in self.outcomes]}
 
 
@@ -143,10 +167,23 @@ def for_the_trail(target: Target, source: str) -> str:
     sentences = [f"Imported {added} from {source}." if added else f"Imported {source}.", *target.changes]
     if target.is_new:
         sentences.insert(1, f"Created “{target.setup.name}” with priors of {describe_priors(target.setup)}.")
+    elif not target.has_hypotheses:
+        sentences.insert(1, f"Started afresh with priors of {describe_priors(target.setup)}.")
     return " ".join(sentences)
+
+
+def moves_between(before: Scenario, after: Scenario) -> list[Move]:
+    """For the hypotheses that count afterwards. From BLANK, they start at their priors."""
+    priors = {name: [odds, odds] for name, odds in after.setup.by_name(log_odds(after.setup.log_prior)).items()}
+    was, moves = priors if before is BLANK else _log_odds(before), []
+    for name, (naive, adjusted) in _log_odds(after).items():
+        naive_before, adjusted_before = was.get(name, (naive, adjusted))
+        moves.append(Move(name, naive_before, naive, adjusted_before, adjusted))
+    return moves
 
 
 def _log_odds(scenario: Scenario) -> dict[str, list[float]]:
     """Naive and adjusted, for each hypothesis."""
-    both = log_odds(log_posterior(scenario.setup.log_prior, scenario.totals.both))
+    posterior = scenario.posterior()
+    both = log_odds(np.array([posterior.naive, posterior.adjusted]))
     return dict(zip(scenario.setup.names, both.T.tolist(), strict=True))

@@ -9,7 +9,7 @@ from pipserver.estimates.own import look_at_own, own_rows
 from pipserver.estimates.saving import must_be_correctable, situation_of
 from pipserver.ledger.rows import Kind, read_datum
 from pipserver.ledger.scenario import load_as_member
-from pipserver.queue.discussion import on_the_table
+from pipserver.queue.discussion import on_the_table, reason_for_round
 from pipserver.queue.listing import SHOWN, own_list
 from pipserver.queue.questions import question
 from pipserver.web import actor, allow, db, settings, whole_number
@@ -28,8 +28,16 @@ def index(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
         scenario = load_as_member(conn, actor, scenario_id)
         data, total = own_list(conn, scenario, actor.name, show, search, page.start, page.size)
+        round_reason = reason_for_round(conn, scenario)
     return render_template(
-        "work/answers.html", scenario=scenario, data=data, show=show, search=search, page=page, total=total
+        "work/answers.html",
+        scenario=scenario,
+        data=data,
+        show=show,
+        search=search,
+        page=page,
+        total=total,
+        round_reason=round_reason,
     )
 
 
@@ -42,8 +50,15 @@ def show(scenario_id: int, datum: int) -> ResponseReturnValue:
         scenario = load_as_member(conn, actor, scenario_id)
         wording = read_datum(conn, scenario, datum)
         table = on_the_table(conn, scenario, datum) if scenario.setup.discussion else None
+        round_reason = reason_for_round(conn, scenario)
     return render_template(
-        "work/answer.html", scenario=scenario, datum=wording, rows=rows, current=rules.unreplaced(rows), table=table
+        "work/answer.html",
+        scenario=scenario,
+        datum=wording,
+        rows=rows,
+        current=rules.unreplaced(rows),
+        table=table,
+        round_reason=round_reason,
     )
 
 

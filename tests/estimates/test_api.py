@@ -17,7 +17,7 @@ def test_a_ratio_is_a_number_or_a_text(api, case, lr):
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("lr", [0, -1, "inf", "NaN", 1e31, "1,000", "", True, None, [4]])
+@pytest.mark.parametrize("lr", [0, -1, "inf", "NaN", 1e101, "1,000", "", True, None, [4]])
 def test_a_bad_ratio_is_refused_by_its_field(api, case, lr):
     reply = post(api("ann"), case, lr)
     assert (reply.status_code, list(reply.json["errors"])) == (422, ["ratios.0.lr"])

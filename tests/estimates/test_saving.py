@@ -109,7 +109,7 @@ def test_a_known_ratio_is_exact_until_taken_back(case):
     assert case.read(read_terms)["raters"].tolist() == [1, 0, 0]
 
 
-@pytest.mark.parametrize("lr", ["0", "-2", "inf", "nan", "1e31", "1e-400", "1,000", ""])
+@pytest.mark.parametrize("lr", ["0", "-2", "inf", "nan", "1e101", "1e-400", "1,000", ""])
 def test_a_bad_ratio_is_refused_by_field(case, lr):
     head = case.now.head
     with pytest.raises(Invalid) as refusal:

@@ -136,8 +136,8 @@ def test_imported_priors_and_pins_are_entries_apart_from_the_evidence(case):
 
 
 def test_an_import_of_pins_takes_in_an_estimate_saved_meanwhile(case, monkeypatch):
-    stage_rows = batches.stage_rows
-    monkeypatch.setattr(batches, "stage_rows", lambda *staged: (stage_rows(*staged), case.rate("bob", 2, 5)))
+    stage = batches.stage
+    monkeypatch.setattr(batches, "stage", lambda *rows: (stage(*rows), case.rate("bob", 2, 5))[0])
     document(case, 3, 1, model={"sigma_l2": 0})
     *_, imported, _, pinned, _ = map(posterior_after, case.read(read_entries))
     assert imported.adjusted[0] < imported.naive[0] == approx(math.log(5 / 6))

@@ -25,6 +25,7 @@ from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import pin
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.inference.panel import Pins
 from pipserver.ledger.history import as_of, posterior_after, read_entries
 from pipserver.ledger.recording import record_aside
@@ -36,7 +37,6 @@ from pipserver.results.suspects import confirm_estimate, suspect_data, suspicion
 from pipserver.scenarios import closing, exclusions, groups, hypotheses
 from pipserver.scenarios.data import Wording, add_data, reword_datum
 from pipserver.scenarios.decisions import set_decisions
-from pipserver.scenarios.withdrawing import withdraw_import
 from tests.ledger.naive_model import NaiveModel, Sitting
 from tests.support.imported_rows import import_rows
 from tests.support.scenarios import SAM, Case

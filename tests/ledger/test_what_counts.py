@@ -11,6 +11,7 @@ from pipserver.estimates.known import set_known
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.pins import pin
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.inference.panel import Pins
 from pipserver.ledger.history import read_entries
 from pipserver.ledger.rows import Kind
@@ -20,7 +21,6 @@ from pipserver.queue.tasks import Task, read_tasks
 from pipserver.results.attention import concerns
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.hypotheses import propose_hypothesis
-from pipserver.scenarios.withdrawing import withdraw_import
 from tests.support.importing import import_text, table
 from tests.support.scenarios import SAM, Case
 
@@ -51,11 +51,10 @@ def test_an_exclusion_ends_with_its_withdrawn_estimate_and_no_other_does(case):
     assert (case.odds("naive"), case.findings()) == (approx(4), [])
 
 
-@pytest.mark.parametrize("by_import", [True, False])
-def test_a_completion_is_withdrawn_with_the_ratios_that_it_completed(db, by_import):
+def test_a_completion_is_withdrawn_with_the_ratios_that_it_completed(db):
     case = Case(db, priors={"a": 1, "b": 1, "c": 1})
     bring(case, "d0,ann,a,c,1000")
-    bring(case, "d0,ann,b,c,2") if by_import else complete(case, "ann", 0, "b", "c", "2")
+    complete(case, "ann", 0, "b", "c", "2")
     case.do(withdraw_import, 1, "Wrong file")
     assert (case.odds("naive"), task(case, "ann", 0)) == (approx(1), Task.ESTIMATE)
     assert case.rate("ann", 0, 6).kind == Kind.FIRST
@@ -99,22 +98,61 @@ def test_only_its_known_ratio_covers_a_datum_that_has_one(case, login):
     complete(case, "ann", 0, "coup", "peace", "1")
     assert (case.now.setup.names, task(case, "bob", 0)) == (["war", "peace"], Task.NONE)
     assert "Only a supervisor can add them to 1 known ratio" in case.read(concerns)[-1].sentence
-    assert "Complete its known ratio" in login("sam").get(f"/scenarios/{case.id}/setup").text
+    assert "Complete its ratio" in login("sam").get(f"/scenarios/{case.id}/setup").text
     case.do(set_known, 0, [*known, Given("coup", "peace", "1")])
     assert (len(case.now.setup.names), case.odds("adjusted")) == (3, approx(10))
 
 
-def test_an_admission_says_what_stops_counting(case):
+def test_an_admission_keeps_a_colleagues_estimate_and_says_that_it_ends_a_pin(case):
     case.do(pin, Pins(mu=0.1), "Known")
-    case.do(set_known, 1, [Given("war", "peace", "10")])
-    case.do(exclude, Subject(1), "Stale")
     case.rate("ann", 0, "1/2")
     case.rate("bob", 0, 50)
     case.do(propose_hypothesis, Hypothesis("coup"), "New report")
     complete(case, "ann", 0, "coup", "peace", "1")
     said = case.read(read_entries)[-1].summary
-    for words in ("1 estimate lacks them, and stops counting", "known ratio of 1 excluded datum", "no longer pinned"):
-        assert words in said
+    assert "no longer pinned" in said
+    assert case.odds("naive") == approx(5)
+
+
+def test_a_new_hypothesis_leaves_the_odds_between_the_others_as_they_were(case):
+    case.rate("ann", 0, 16)
+    case.rate("ann", 0, 1, kind=Kind.REPEAT)
+    case.rate("bob", 0, 9)
+    for name, lr in [("coup", "3"), ("truce", "1/7")]:
+        before = case.probabilities("naive")
+        case.do(propose_hypothesis, Hypothesis(name), "New report")
+        complete(case, "ann", 0, name, "peace", lr)
+        *others, added = case.probabilities("naive")
+        assert [p / (1 - added) for p in others] == approx(before)
+    assert (case.odds("naive"), len(case.now.setup.names), case.findings()) == (approx(6), 4, [])
+
+
+def test_a_lone_estimate_without_a_later_hypothesis_waits_for_its_ratio(case):
+    case.do(propose_hypothesis, Hypothesis("coup"), "New report")
+    case.do(save_estimate, Answer(0, [Given("war", "peace", "4")]), actor=Actor("ann", Role.ANALYST))
+    assert (case.odds("naive"), task(case, "ann", 0)) == (approx(1), Task.COMPLETION)
+
+
+@pytest.mark.parametrize("subject", [Subject(analyst="bob"), Subject(1), Subject(1, "bob", 1)])
+def test_a_restore_takes_back_an_admission_that_only_its_exclusion_allowed(case, subject):
+    case.rate("ann", 0, 4)
+    case.rate("bob", 1, 16)
+    case.do(propose_hypothesis, Hypothesis("coup"), "New report")
+    complete(case, "ann", 0, "coup", "peace", "1")
+    assert len(case.do(exclude, subject, "In doubt").setup.names) == 3
+    case.do(exclude, subject, "Cleared", restore=True)
+    assert (case.probabilities("naive"), task(case, "bob", 1)) == (approx([64 / 65, 1 / 65]), Task.COMPLETION)
+    complete(case, "bob", 1, "coup", "peace", "1")
+    assert (case.probabilities("naive"), case.findings()) == (approx([64 / 66, 1 / 66, 1 / 66]), [])
+
+
+def test_withdrawing_the_ratios_that_admitted_a_hypothesis_proposes_it_again(case):
+    case.rate("ann", 0, 4)
+    case.do(propose_hypothesis, Hypothesis("coup"), "New report")
+    bring(case, "d0,ann,coup,peace,2")
+    assert len(case.now.setup.names) == 3
+    case.do(withdraw_import, 1, "Wrong file")
+    assert (case.probabilities("naive"), case.findings()) == (approx([0.8, 0.2]), [])
 
 
 def test_a_preview_admits_the_hypothesis_that_the_change_would_and_a_what_if_does_not(case, login):

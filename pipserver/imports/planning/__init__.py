@@ -1,5 +1,11 @@
-"""Works out what a submission would add to the scenarios as they stand. Writes nothing."""
+"""Works out what a submission would add to the scenarios as they stand. Writes nothing.
 
+The steps, a module each: find the `targets` and the `people`; apply the documents' `definitions`; number the `data`
+and set their `relations`; part the rows into `sittings` and make `estimates` of them. Where an analyst has estimated a
+datum before, `matching` finds the sitting that is meant, and `merging` weighs the two.
+"""
+
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -8,28 +14,26 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import spellings
 from pipserver.db.tables.ledger import scenarios
-from pipserver.errors import Invalid
+from pipserver.errors import Conflict, Invalid
 from pipserver.imports.findings import Findings, listed
-from pipserver.imports.planning.blindness import find_sightings, mark_what_was_seen
 from pipserver.imports.planning.data import number_data
 from pipserver.imports.planning.definitions import apply_document, number_hypotheses
 from pipserver.imports.planning.estimates import plan_estimates
 from pipserver.imports.planning.merging import Merger
-from pipserver.imports.planning.people import (
-    People,
-    admit,
-    check_own_work,
-    match_analysts,
-    named_in,
-)
+from pipserver.imports.planning.people import People, admit, check_own_work, match_analysts, named_in
+from pipserver.imports.planning.relations import plan_relations
 from pipserver.imports.planning.similar import MOST_NAMES, point_out
 from pipserver.imports.planning.sittings import Matched
 from pipserver.imports.planning.targets import Target, find_targets
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import DatumRow
 from pipserver.ledger.scenario import supervised_by
-from pipserver.notation.display import count
+from pipserver.ledger.setup import plain, to_json
 from pipserver.notation.names import name_key
+
+
+class Outdated(Conflict):
+    """The import would no longer do what its preview showed."""
 
 
 class Plan(NamedTuple):
@@ -37,9 +41,24 @@ class Plan(NamedTuple):
     people: list[str]  # who are new
     notices: list[str]
 
+    @property
+    def fingerprint(self) -> str:
+        """Stands for all that the import would do. A colleague's estimate of something else leaves it the same."""
+        digest = sha256(to_json(self.people).encode())
+        for target in self.targets:
+            setup, replaced = target.setup, [replacement.old for replacement in target.replacements]
+            where = target.before.id, setup.name, setup.hypotheses, setup.imports, setup.withdrawn_imports
+            digest.update(to_json((where, target.tally, target.changes, target.judgments, replaced)).encode())
+        return digest.hexdigest()[:32]
+
+    def must_match(self, fingerprint: str) -> None:
+        """Refuses unless this is the plan that a preview with that fingerprint showed. A blank one matches any."""
+        if fingerprint and fingerprint != self.fingerprint:
+            raise Outdated("Nothing was stored: the scenario has changed since the preview. Check the import again.")
+
 
 def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, source: str) -> Plan:
-    """Refuses with every error found, those from reading included."""
+    """What the import would do. Refuses with every error found, those from reading included."""
     findings, people = submission.findings, People(spellings(conn))
     known_people = list(people.spellings.values())
     by_key, places = find_targets(conn, actor, submission)
@@ -55,29 +74,26 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
         except Invalid as reserved:
             findings.error(document.origin, None, "", reserved.fields["name"])
 
-    hypothesis, versus = number_hypotheses(submission, targets, places)
+    hypothesis, versus = number_hypotheses(conn, submission, targets, places)
     data, had = number_data(conn, submission, targets, places, amend)
     matched = Matched(np.arange(len(places), dtype=np.int32), places, data, analysts.codes, hypothesis, versus)
-    find_sightings(conn, actor, targets)
-    plan_estimates(conn, submission, targets, matched, analysts, Merger(submission, amend, source))
+    plan_relations(conn, submission, by_key, places, data, amend)
+    plan_estimates(conn, actor, targets, matched, analysts, Merger(submission, amend, source))
     findings.refuse_if_failed()
 
     for key, target in by_key.items():
         admit(target, named[key])
-        mark_what_was_seen(actor, target)
-    _remark(findings, targets)
+        target.details = plain(target.footprint(submission.readings, amend))
+        target.changes += submission.readings if target.estimates else []
+    _point_out_equal_priors(findings, targets)
     _point_out_similar(conn, actor, findings, targets, had)
     point_out(findings, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])
     return Plan(targets, people.new, list(dict.fromkeys(findings.notices)))
 
 
-def _remark(findings: Findings, targets: list[Target]) -> None:
+def _point_out_equal_priors(findings: Findings, targets: list[Target]) -> None:
     if even := [target.setup.name for target in targets if target.tally["equal priors"]]:
         findings.notice(f"New scenarios get equal priors, which a supervisor can change: {listed(even, 5)}.")
-    if incomplete := sum(target.tally["incomplete"] for target in targets):
-        findings.notice(
-            f"Kept but not counted, since some ratios are missing: {count(incomplete, 'incomplete estimate')}."
-        )
 
 
 def _point_out_similar(

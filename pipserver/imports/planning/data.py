@@ -1,16 +1,17 @@
 """Which datum each row means: a stored one, or a new one."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.imports.columns import Indices, Zipped, group, rank_within
 from pipserver.imports.findings import nearest, quoted
-from pipserver.imports.planning.definitions import TO_AMEND
-from pipserver.imports.planning.targets import Target, spans
+from pipserver.imports.planning.targets import TO_AMEND, Target, spans
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import DatumRow, in_force, read_wordings
+from pipserver.ledger.setup import ranges
 
 _WORDING = {"description": "description", "source": "source", "time": "datum_time"}  # a row's field, and its column
 
@@ -44,6 +45,7 @@ def number_data(
 def _match(
     submission: Submission, target: Target, wordings: list[DatumRow], given: Zipped, rows: list[int], amend: bool
 ) -> list[int]:
+    """The number of each given datum, in a scenario that has some already."""
     setup = target.setup
     current = in_force(setup, wordings)
     # An earlier name still finds its datum, so that a file imported before a renaming is not counted twice.
@@ -74,6 +76,7 @@ def _match(
             target.tally["reworded"] += 1
         numbers.append(number)
     target.data = sorted(written.values())
+    target.named_data = ranges(sorted({number for number in numbers if number < setup.size}))
     target.setup = setup.but(size=size).reviving(written)
     return numbers
 
@@ -87,10 +90,12 @@ def _reworded(
         given, stored = getattr(new, field), getattr(old, field)
         if not given or given == stored:
             continue
-        if amend:
-            changes[field] = given
-        elif stored and all(given != getattr(earlier, field) for earlier in history):
+        successors = [later for earlier, later in pairwise(history) if getattr(earlier, field) == given]
+        # A file that is older than a rewording must not undo it. Amending can go back only on another import's.
+        if successors and not (amend and successors[-1].batch):
+            continue
+        if stored and not amend:
             submission.error(row, column, f"{quoted(old.name)} is stored with {quoted(stored)}. {TO_AMEND}")
-        elif not stored:
+        else:
             changes[field] = given
     return old._replace(batch=new.batch, entry=0, **changes) if changes else None

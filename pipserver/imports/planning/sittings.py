@@ -5,13 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from pipserver.estimates.rules import AMENDING
 from pipserver.imports.columns import Column, Indices, Mask, any_in, group, rank_within
 from pipserver.imports.findings import MOST_ERRORS
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import MOST_HYPOTHESES
-
-AMENDING = (Kind.CORRECTION.value, Kind.COMPLETION.value)
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,16 @@ class Sittings:
 
 
 def find_sittings(submission: Submission, rated: Matched, needed: Indices) -> Sittings:
-    """`needed` is how many ratios make a whole estimate, for each target."""
+    """Parts the rows by their repeat number, or else by their kind and time.
+
+    `needed` is the fewest ratios that could make a whole estimate, for each target.
+    """
     rows, pair = submission.rows, rated.pair
     history, _ = group(group(rated.place, rated.datum)[0], rated.analyst)
     repeat, kind, times = rows.repeat.take(rated.row).numbers(), rows.kind.take(rated.row), _sorted(rows.time)
     time, amends = times.codes[rated.row], kind.holds(*AMENDING)
 
+    # Part the rows.
     numbered, later = repeat > 0, kind.filled & ~kind.holds(Kind.FIRST.value)
     moment = np.where(amends | (later & ~numbered), time, 0)
     loose = ~numbered & ~later
@@ -64,9 +67,10 @@ def find_sittings(submission: Submission, rated: Matched, needed: Indices) -> Si
     sitting, first = group(history, repeat, np.where(amends | (later & ~numbered), kind.codes, 0), moment)
     _refuse_twins(submission, rated, sitting)
 
+    # Date each sitting by its earliest row, and number by time those that the file did not.
     earliest = np.full(len(first), len(times.values))
     np.minimum.at(earliest, sitting, np.where(time > 0, time, len(times.values)))
-    earliest %= len(times.values)
+    earliest %= len(times.values)  # back to the blank, where no row has a time
     history, repeat, by_time = history[first], repeat[first], repeat[first] == 0
     plain = ~any_in(history, amends[first] | (by_time & later[first]) | (by_time & any_in(history, ~by_time)))
     in_order = np.flatnonzero(by_time)[np.argsort(earliest[by_time], kind="stable")]
