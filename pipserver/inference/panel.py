@@ -16,6 +16,7 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
 PIECE = 40_000  # log likelihoods
+TINY = 1e-12  # stands in for a variance or a precision of zero
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Pins:
     mu: float | None = None
     sigma_h2: float | None = None
     sigma_l2: float | None = None
+    overlap: float | None = None  # τ
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,31 @@ class Panel:
         """One pin for each scenario, NaN where it is free."""
         return np.array([getattr(pins, name) for pins in self.pins], dtype=float)
 
+    @property
+    def unpinned(self) -> Bools:
+        """The scenarios in which no pin asks for equation 4 itself."""
+        return np.array([pins.mu is pins.sigma_h2 is pins.sigma_l2 is None for pins in self.pins], dtype=bool)
+
     def estimates(self, rows: Ints | Bools | slice) -> dict[str, Any]:
         """The fields that belong to these estimates, apart from `datum`."""
         return {name: getattr(self, name)[rows] for name in ("analyst", "y", "blind", "revision", "counted")}
+
+    @property
+    def known_doubt(self) -> Floats:
+        """The variance of each datum's known ratio, and 0 where it is exact or there is none."""
+        return np.zeros(len(self.scenario)) if self.known_variance is None else self.known_variance
+
+    def only(self, data: Bools) -> "Panel":
+        """The same scenarios, with just these data."""
+        rows = data[self.datum].nonzero()[0]
+        return replace(
+            self,
+            **self.estimates(rows),
+            datum=(data.cumsum() - 1)[self.datum[rows]],
+            scenario=self.scenario[data],
+            known=self.known[data],
+            known_variance=self.known_doubt[data],
+        )
 
     def pieces(self) -> Iterator[tuple["Panel", slice]]:
         """Panels of consecutive data, small enough for the processor's cache, each with its range of scenarios."""
@@ -73,6 +97,7 @@ class Panel:
             yield self, slice(0, len(self.pins))
             return
         cuts = np.unique([0, *self.datum[:: PIECE // self.k], len(self.scenario)]).tolist()
+        known_variance = self.known_doubt
         for start, stop in pairwise(cuts):
             rows = slice(*np.searchsorted(self.datum, [start, stop]))
             scenarios = slice(self.scenario[start], self.scenario[stop - 1] + 1)
@@ -82,7 +107,7 @@ class Panel:
                 datum=self.datum[rows] - start,
                 scenario=self.scenario[start:stop] - scenarios.start,
                 known=self.known[start:stop],
-                known_variance=None if self.known_variance is None else self.known_variance[start:stop],
+                known_variance=known_variance[start:stop],
                 pins=self.pins[scenarios],
                 log_prior=self.log_prior[scenarios],
                 truth=self.truth[scenarios],

@@ -1,7 +1,10 @@
 """Bayes' theorem in log space, so that no amount of evidence overflows or rounds to certainty."""
 
+import math
+
 import numpy as np
 
+from pipserver.inference.overlap import Overlap, with_overlap
 from pipserver.inference.panel import Floats
 
 _Z95 = 1.959964
@@ -23,10 +26,45 @@ def log_odds(log_p: Floats) -> Floats:
     return log_p - np.logaddexp(before, after)
 
 
-def interval(log_prior: Floats, total: Floats, swing: Floats, spread: Floats | float) -> tuple[Floats, Floats]:
-    """95% bounds on each hypothesis's log odds, for the uncertainty in the fitted parameters.
+def error_free_range(
+    log_prior: Floats, total: Floats, swing: Floats, spread: float, allowance: float, overlap: Overlap
+) -> tuple[Floats, Floats]:
+    """Where each hypothesis's log odds could be if every ratio were right: 95% bounds that hold the adjusted figure.
 
-    `total`, `swing` and `spread` are sums over data of the terms of those names.
+    `total`, `swing`, `spread` and `allowance` are sums over one scenario's data of the terms of those names.
+    Given adjusted log odds A, p = sigmoid(A) and V = `spread`, the error-free log odds are distributed as
+    p·N(A + V/2, V) + (1 − p)·N(A − V/2, V): the evidence that error hides tends to favour the truth. Error that was
+    not corrected hides none, so it only adds variance. Each possible τ gives one such pair of normals.
+    """
+    tau = np.array(overlap.factors)[:, None]
+    weighed = log_prior + tau * total  # (factors, K), as are the arrays below
+    odds, up, down = log_odds(np.array([weighed, weighed + tau * swing, weighed - tau * swing]))
+    hidden = tau**2 * max(spread, 0)  # a running sum of variances can end a hair below zero
+    deviation = np.sqrt(hidden + tau**2 * max(allowance, 0) + ((up - down) / 2) ** 2)
+    p, weight = (1 + np.tanh(odds / 2)) / 2, np.array(overlap.weights)[:, None]
+    if_true, if_false = [weight * p, odds + hidden / 2, deviation], [weight * (1 - p), odds - hidden / 2, deviation]
+    if_true, if_false = [weight * p, odds + hidden / 2, deviation], [weight * (1 - p), odds - hidden / 2, deviation]
+    normals = np.concatenate([if_true, if_false], axis=1)
+    low, high = np.array([[_quantile(own, share) for own in normals.T.tolist()] for share in (0.025, 0.975)])
+    adjusted = log_odds(log_prior + with_overlap(log_prior, total, overlap))
+    return np.minimum(low, adjusted), np.maximum(high, adjusted)
+
+
+def _quantile(normals: list[list[float]], share: float) -> float:
+    """By bisection, in a mixture of normals that are given as weight, mean and standard deviation."""
+    low = min(mean - 2 * deviation for _, mean, deviation in normals)
+    high = max(mean + 2 * deviation for _, mean, deviation in normals)
+    for _ in range(30 if low < high else 0):
+        middle = (low + high) / 2
+        below = sum(weight * math.erfc((mean - middle) / (math.sqrt(2) * sd + 1e-300)) for weight, mean, sd in normals)
+        low, high = (middle, high) if below / 2 < share else (low, middle)
+    return (low + high) / 2
+
+
+def interval(log_prior: Floats, total: Floats, swing: Floats, spread: Floats | float) -> tuple[Floats, Floats]:
+    """The 95% bounds of a scenario that was signed off under method 3 or earlier, whose figures never move.
+
+    They allow only for doubt in the fitted parameters, which is all that `swing` and `spread` held then.
     """
     weight = np.add(log_prior, total)
     centre = log_odds(weight)

@@ -62,6 +62,22 @@ def mean(group: Ints, values: Floats, size: int) -> Floats:
     return total(group, values, size) / np.maximum(np.bincount(group, minlength=size), 1)
 
 
-def expected(values: Floats, log_weight: Floats) -> float:
-    """The mean of `values` under weights that are given as logs and need not be normalised."""
-    return float(np.average(values, weights=np.exp(log_weight - log_weight.max())))
+def running(group: Ints, values: Floats) -> Floats:
+    """The cumulative sum of `values`, starting afresh in each group. Equal groups must be adjacent."""
+    run, first = runs(group)
+    so_far = values.cumsum()
+    return so_far - (so_far - values)[first][run]
+
+
+def cells(group: Ints, bins: Ints) -> tuple[Ints, Ints, Ints]:
+    """A histogram for each group, without its empty bins: each row's cell, then each cell's group and bin."""
+    width = bins.max(initial=0) + 1
+    key = group * width + bins
+    used = np.bincount(key) > 0
+    return (used.cumsum() - 1)[key], *np.divmod(used.nonzero()[0], width)
+
+
+def normalised(log_weight: Floats) -> Floats:
+    """Weights that add up to 1 along the last axis, from their logs."""
+    weight = np.exp(log_weight - log_weight.max(axis=-1, keepdims=True))
+    return weight / weight.sum(axis=-1, keepdims=True)

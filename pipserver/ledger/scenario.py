@@ -12,7 +12,7 @@ from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import members, scenarios
 from pipserver.errors import Conflict, Forbidden, NotFound
 from pipserver.inference.panel import Floats
-from pipserver.inference.posterior import interval
+from pipserver.inference.posterior import error_free_range, interval
 from pipserver.ledger.setup import Setup, read_setup
 from pipserver.ledger.totals import Totals
 from pipserver.notation.names import clean_name, name_key
@@ -47,8 +47,12 @@ class Scenario(NamedTuple):
         return Posterior(self.setup.active, naive, adjusted)
 
     def interval(self) -> tuple[Floats, Floats]:
-        """95% bounds on each hypothesis's adjusted log odds."""
-        return interval(self.setup.log_prior, self.totals.adjusted, self.totals.swing, self.totals.spread)
+        """The range of each hypothesis's log odds: where they could be, 19 times in 20, if every ratio were right."""
+        setup, totals = self.setup, self.totals
+        sums = totals.adjusted, totals.swing, totals.spread
+        if setup.method <= 3:
+            return interval(setup.log_prior, *sums)
+        return error_free_range(setup.log_prior, *sums, totals.allowance, setup.strength.overlap)
 
     def is_supervised_by(self, actor: Actor) -> bool:
         if actor.role is Role.SUPERVISOR:

@@ -6,7 +6,6 @@ run wins. One that changes most of them starts a new *base*, and runs before the
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
@@ -14,7 +13,7 @@ from sqlalchemy import Connection, bindparam, select
 from pipserver.db.bulk import fetch
 from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import terms as stored
-from pipserver.inference.model.parameters import Strength
+from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.terms import terms as infer
 from pipserver.inference.panel import Floats, Ints
 from pipserver.ledger.evidence import Evidence, Part, gather
@@ -26,13 +25,15 @@ from pipserver.ledger.setup import ranges
 from pipserver.ledger.totals import TermArray, contributions
 
 
-def work_out(evidence: Evidence, team: Any, strengths: Sequence[Strength] | None = None) -> list[TermArray]:
-    """The terms of each part, by default under the strengths in force."""
+def work_out(
+    evidence: Evidence, team: Team | Sequence[Team], strengths: Sequence[Strength] | None = None
+) -> list[TermArray]:
+    """The terms of each part, by default under the strengths in force. Give one team, or one a part."""
     panel = evidence.panel
     inferred = infer(panel, team, strengths or [part.setup.strength for part in evidence.parts])
     terms = np.zeros(len(panel.scenario), term_type(panel.k))
-    for name in ("naive", "adjusted", "variance", "dilution", "swing", "spread", "sigma_h2", "disagreement", "raters"):
-        terms[name] = getattr(inferred, name)
+    for name, column in vars(inferred).items():
+        terms[name] = column
     counts = ((inferred.raters > 0) | ~np.isnan(panel.known[:, 0])) & ~evidence.excluded
     terms["share"], terms["excluded"], terms["uncovered"] = counts, evidence.excluded, counts & ~evidence.covered
     terms["suspect"] = counts & inferred.suspect

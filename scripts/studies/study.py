@@ -24,6 +24,11 @@ class Study:
     truth: Ints  # each scenario's true hypothesis
     revealed: Bools  # scenarios whose true ratios the model is told; they are not scored
 
+    @property
+    def error_free(self) -> Floats:
+        """Each scenario's log posterior from the true ratios. Where those are not given, `right` is that."""
+        return self.right if np.isnan(self.true).any() else self.posterior(self.true)
+
     def reveal(self, share: float, rng: np.random.Generator) -> "Study":
         return replace(self, revealed=rng.permutation(len(self.right)) < share * len(self.right))
 

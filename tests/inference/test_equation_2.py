@@ -5,9 +5,9 @@ import pytest
 from scipy import integrate, stats
 
 from pipserver.inference.model import equation2
+from pipserver.inference.model.correction import under_mixture
 from pipserver.inference.model.equation2 import equation_2
 from pipserver.inference.model.equation4 import equation_4
-from pipserver.inference.model.mixture import correct
 from scripts.studies.study import pair
 from tests.inference.panels import ln
 
@@ -44,7 +44,7 @@ def test_the_models_closed_form_is_equation_2_for_a_mixture():
     def mixture(true):
         return np.logaddexp.reduce(np.log(shares)[:, None] + stats.norm.logpdf(true, sigma_h2 / 2, sigma_h2**0.5))
 
-    closed, _ = correct(pair(TYPED), TYPED**2, shares, sigma_h2, np.full((2, 5), 0.3))
+    closed, _ = under_mixture(pair(TYPED), TYPED**2, shares[:, None], sigma_h2, np.full((2, 5), 0.3))
     assert ln(closed) == pytest.approx(equation_2(TYPED, GRID, normal_error(0.3), mixture), abs=1e-9)
 
 

@@ -6,15 +6,16 @@ from pipserver.inference.model.terms import terms
 from pipserver.inference.panel import Pins
 from tests.inference.panels import panel, say
 
-SURE = Analyst(noise=0.02, guess=0)
+SURE = Analyst(noise=0.02, phase=1)
 TEAM = Team(
     {
         "a": SURE,
         "b": SURE,
         "c": SURE,
-        "loose": Analyst(noise=1, guess=0),
-        "timid": Analyst(noise=0.001, guess=0, scale=0.5),
-    }
+        "loose": Analyst(noise=1, phase=1),
+        "timid": Analyst(noise=0.001, phase=1, scale=0.5),
+    },
+    phase=1,
 )
 STRENGTH = Strength(sigma_h2=0.5)
 

@@ -5,9 +5,10 @@ import pytest
 from scipy import stats
 
 from pipserver.inference.model.growth import effective_variance
-from pipserver.inference.model.parameters import Growth
+from pipserver.inference.model.lookup import Teams
+from pipserver.inference.model.parameters import Growth, Team
 
-GROWTH = Growth(slope=1 / 1.1, usual=1, reach=100)  # in proportion to 0.1 + L²
+GROWTH = Teams.of([Team(growth=Growth(slope=1 / 1.1, usual=1, reach=100))])  # in proportion to 0.1 + L²
 NOISE = 0.3
 
 

@@ -101,7 +101,8 @@ def test_one_raters_adjusted_value_keeps_its_sign_and_never_falls(
     sigma_h2, noise, usual, scale, grows, share, sittings
 ):
     team = Team(
-        {"ann": Analyst(noise=noise, guess=0, stable_error=noise, scale=scale)},
+        {"ann": Analyst(noise=noise, stable_error=noise, scale=scale)},
+        phase=1,
         growth=Growth(grows / usual, usual, 20 * usual),
         population=Population((1 - 4 * share, *[share] * 4)),
     )

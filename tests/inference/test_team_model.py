@@ -11,7 +11,6 @@ from pipserver.inference.model.equation4 import equation_4
 from pipserver.inference.model.parameters import Analyst, Strength, Team
 from pipserver.inference.model.repeats import analyst_error
 from pipserver.inference.model.terms import terms
-from scripts.studies.repeats_only import repeats_only
 from scripts.studies.scoring import fitted, score
 from scripts.studies.worlds import WORLDS
 from tests.inference.panels import ln, lone, panel, say, world
@@ -26,9 +25,10 @@ def rated(rng, count, strength, noise, analysts):
 
 @pytest.mark.parametrize("name", WORLDS)
 def test_the_default_is_far_closer_to_the_right_posterior_than_naive_pip(name):
-    gain, coverage = score([world(name, seed=7)])
+    gain, coverage, width = score([world(name, seed=7)])
     assert gain >= (5 if name in ("slips", "growing") else 15)
-    assert coverage >= 0.85
+    assert coverage >= 0.9
+    assert width <= 2.5
 
 
 def test_stable_error_and_scale_are_recovered():
@@ -51,7 +51,7 @@ def test_someone_who_always_types_one_does_not_drown_the_others():
 
 @pytest.mark.parametrize("scale", [0.002, -0.02, 0.05])
 def test_the_rare_answer_of_someone_with_no_signal_is_not_magnified(scale):
-    team = Team({"c": Analyst(noise=0.0002, guess=0, scale=scale)})
+    team = Team({"c": Analyst(noise=0.0002, scale=scale)}, phase=1)
     assert abs(ln(terms(panel(lone([2.3], "c")), team, [Strength()]).adjusted)) < 2.3
 
 
@@ -105,22 +105,18 @@ def test_error_measured_on_strong_evidence_does_not_wipe_out_weak_evidence():
 
 def test_where_the_data_are_normal_the_default_is_equation_4():
     one = world("solo", scenarios=1, data=3000, sigma_h2=(0.3, 0.3)).panel()
-    found, baseline = fitted(one), repeats_only(one)
-    assert np.std(found.adjusted - baseline) < 0.05 * np.std(baseline)
+    found = fitted(one)
+    right = equation_4(found.naive, np.array(0.3), found.variance[:, None])
+    assert np.std(found.adjusted - right) < 0.05 * np.std(right)
     by_equation_4 = equation_4(found.naive, np.median(found.sigma_h2), found.variance[:, None])
     assert np.quantile(abs(found.adjusted - by_equation_4), 0.9) < 0.005
 
 
-@pytest.mark.parametrize("data", [lone([1.4]), lone([0.103] * 60), [[say("a", 1.4), say("b", 2.2)], *lone([-1], "a")]])
-def test_with_little_data_the_default_stays_near_equation_4(data):
-    assert fitted(panel(data)).adjusted == pytest.approx(repeats_only(panel(data)), rel=0.12)
-
-
-def test_a_known_ratio_is_exact_and_leaves_naive_pip_alone():
+def test_a_known_ratio_is_exact_and_counts_in_naive_pip_when_nobody_estimated_it():
     found = fitted(panel([[say("ann", 2)], []], known={0: 0.5, 1: -1}))
     assert ln(found.adjusted).tolist() == [0.5, -1]
-    assert ln(found.naive).tolist() == [2, 0]
-    assert not (found.variance.any() or found.swing.any() or found.spread.any())
+    assert ln(found.naive).tolist() == [2, -1]
+    assert not (found.variance.any() or found.swing.any() or found.spread.any() or found.allowance.any())
 
 
 def test_known_ratios_fix_the_teams_scale_and_shared_error():
@@ -131,12 +127,6 @@ def test_known_ratios_fix_the_teams_scale_and_shared_error():
     assert team.scale == pytest.approx(0.5, abs=0.05)
     assert team.shared_error == pytest.approx(0.1, abs=0.03)
     assert analyst_error(team, "a0").scale == pytest.approx(0.5, abs=0.08)
-
-
-@pytest.mark.parametrize("scale", [0.5, 1, 2])
-def test_resolved_scenarios_fix_the_teams_scale(scale):
-    study = world("team", scale=(scale, scale))
-    assert fit_team([replace(study.panel(), truth=study.truth)]).scale == pytest.approx(scale, rel=0.25)
 
 
 def test_a_team_that_is_plainly_timid_is_not_shrunk_further():

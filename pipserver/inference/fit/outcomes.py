@@ -1,79 +1,142 @@
-"""A last check on the size of L″, from which way the data point.
+"""Checks on the size of L″ and of its sum, from which way the data point and how scenarios turned out.
 
-If L″ is right, a datum of that size points at the true hypothesis with a known frequency: softmax(L″). That gives a
-likelihood for any change to L″. A resolved scenario names its true hypothesis; an open one sums over all of them.
+If L″ is right, a datum of that size points at the true hypothesis with a known frequency, softmax(L″), and so does the
+sum of a scenario's data. The first gives a likelihood for the team's scale, and the second one for overlap.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipserver.inference.panel import Floats, Ints, mean_square
+from pipserver.inference.model.correction import Correction
+from pipserver.inference.model.pooled import Pooled
+from pipserver.inference.overlap import Overlap
+from pipserver.inference.panel import Bools, Floats, Ints, Panel, mean_square
 from pipserver.inference.posterior import log_posterior
-from pipserver.inference.sums import total
+from pipserver.inference.sums import blocks, divide, normalised, total
 
-RESOLVED_FROM = 5  # scenarios
-EASED_FROM = 30
 MOST_DATA = 40  # A scenario counts for at most this many data, in case they are not independent.
+
+_EASINGS = np.linspace(0, 1, 6)
+
+# Each prior has half its mass on "nothing is wrong", so that learning costs next to nothing when that is so.
+_LN_STRETCH = np.linspace(-1.2, 1.2, 25)
+_STRETCH_PRIOR = np.log(normalised(-((_LN_STRETCH / 0.5) ** 2) / 2) / 2 + (np.abs(_LN_STRETCH) < 1e-9) / 2)
+_EXPONENTS = np.linspace(0, 1, 21)  # τ = n^−exponent: n data that are all one finding have τ = 1/n
+_EXPONENT_PRIOR = np.log(np.where(_EXPONENTS > 0, 1 / (len(_EXPONENTS) - 1), 1) / 2)
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """The data that were corrected by the full model, in one panel."""
+class Cases:
+    """Scenarios with the same number of hypotheses, as they stand before any outcome is used."""
 
+    # Per scenario.
+    team: Ints
+    log_prior: Floats  # (scenarios, K)
+    total: Floats  # (scenarios, K): the summed log likelihoods, after groups and sources
+    truth: Ints  # −1 while unresolved
+
+    # Per datum.
     scenario: Ints
-    naive: Floats
-    adjusted: Floats
-    truth: Ints  # per scenario
+    adjusted: Floats  # (data, K): L″, or zeros if it does not count
+    estimated: Bools  # it rests on analysts' estimates and on no pin, so their scale bears on it
 
 
-def fit_stretch(samples: Sequence[Outcomes], doubt: float) -> tuple[float, float] | None:
-    """The factor on L″ that resolved scenarios call for and the variance of its log, or None with too few of them.
+def learn_from_outcomes(panels: Sequence[Cases], teams: int) -> list[list[tuple[float, Overlap]]]:
+    """For each scenario of each panel, its stretch and its overlap, from the outcomes of its team's other scenarios."""
+    sizes = [_effective_size(cases) for cases in panels]
+    pointing = [_stretch_likelihoods(cases) for cases in panels]
+    summed = [_overlap_likelihoods(cases, size) for cases, size in zip(panels, sizes, strict=True)]
+    resolved = [(cases.truth >= 0) & (size > 0) for cases, size in zip(panels, sizes, strict=True)]
 
-    `doubt` is that variance beforehand.
-    """
-    ln = np.linspace(-1, 1, 41) * min(6 * doubt**0.5, 1.5)
-    likelihood, resolved = _likelihoods(samples, ln, lambda sample, x: np.exp(x) * sample.adjusted, open_too=False)
-    if resolved < RESOLVED_FROM:
-        return None
-    chance = np.exp(log_posterior(-(ln**2) / (2 * doubt), likelihood))
-    return float(np.exp(chance @ ln)), float(chance @ ln**2 - (chance @ ln) ** 2)
+    def by_team(tables: Sequence[Floats]) -> Floats:
+        return np.sum([total(c.team, table, teams) for c, table in zip(panels, tables, strict=True)], axis=0)
+
+    team_pointing, team_summed, team_cases = by_team(pointing), by_team(summed), by_team([1.0 * r for r in resolved])
+    learned = []
+    for cases, size, own_pointing, own_summed, own in zip(panels, sizes, pointing, summed, resolved, strict=True):
+        others = (team_cases[cases.team] - own).round().astype(int)
+        stretch = np.exp(normalised(_STRETCH_PRIOR + team_pointing[cases.team] - own_pointing) @ _LN_STRETCH)
+        likelihood = (team_summed[cases.team] - own_summed).reshape(len(size), len(_LN_STRETCH), len(_EXPONENTS))
+        chance = normalised(_EXPONENT_PRIOR + _at_stretch(likelihood, stretch))
+        each = zip(others.tolist(), stretch.tolist(), size.tolist(), chance, strict=True)
+        learned.append([(s, _overlap(n, p, count)) if count else (1.0, Overlap()) for count, s, n, p in each])
+    return learned
 
 
-def fit_easing(samples: Sequence[Outcomes]) -> float:
-    """How far to go back from L″ towards L′: 0, unless many scenarios show that the correction leaves too little.
+def _effective_size(cases: Cases) -> Floats:
+    """How many data each scenario rests on. A datum near 1:1 hardly counts, nor do weak ones beside a decisive one."""
+    size, q = len(cases.truth), mean_square(cases.adjusted)
+    return divide(total(cases.scenario, np.sqrt(q), size) ** 2, total(cases.scenario, q, size))
+
+
+def _stretch_likelihoods(cases: Cases) -> Floats:
+    """(scenarios, stretches): how likely its data were to point as they did. It is 0 for an unresolved scenario."""
+    size, data = len(cases.truth), cases.estimated & (cases.truth >= 0)[cases.scenario] & cases.adjusted.any(axis=1)
+    scenario, adjusted = cases.scenario[data], cases.adjusted[data]
+    true = np.arange(len(scenario)), cases.truth[scenario]
+    table = np.array([total(scenario, _pointing(np.exp(ln) * adjusted)[true], size) for ln in _LN_STRETCH]).T
+    return table * (MOST_DATA / np.maximum(np.bincount(scenario, minlength=size), MOST_DATA))[:, None]
+
+
+def _overlap_likelihoods(cases: Cases, size: Floats) -> Floats:
+    """(scenarios, stretches × exponents): the log chance that the posterior gave to what happened, or 0 if open."""
+    estimated = total(cases.scenario[cases.estimated], cases.adjusted[cases.estimated], len(size))
+    table = np.zeros((len(size), len(_LN_STRETCH), len(_EXPONENTS)))
+    for at in blocks((cases.truth >= 0).nonzero()[0], table[0].size * cases.total.shape[1]):
+        added = np.expm1(_LN_STRETCH)[:, None] * estimated[at, None]
+        tau = np.maximum(size[at, None], 1) ** -_EXPONENTS
+        totals = (cases.total[at, None] + added)[:, :, None] * tau[:, None, :, None]
+        log_p = log_posterior(cases.log_prior[at, None, None], totals)
+        table[at] = np.logaddexp(log_p[np.arange(len(at)), :, :, cases.truth[at]], np.log(SURPRISE))
+    return table.reshape(len(size), -1)
+
+
+SURPRISE = 1e-4
+
+
+def _at_stretch(table: Floats, stretch: Floats) -> Floats:
+    """(scenarios, exponents), interpolated from (scenarios, stretches, exponents)."""
+    place = np.interp(np.log(stretch), _LN_STRETCH, np.arange(len(_LN_STRETCH)))
+    weight = np.maximum(1 - np.abs(place[:, None] - np.arange(len(_LN_STRETCH))), 0)
+    return np.einsum("ns,nse->ne", weight, table)
+
+
+def _overlap(size: float, chance: Floats, cases: int) -> Overlap:
+    if size < 1 + 1e-9:  # one datum has nothing to overlap with
+        return Overlap(cases=cases)
+    kept = chance > 1e-4
+    factors, weights = size ** -_EXPONENTS[kept], chance[kept] / chance[kept].sum()
+    return Overlap(tuple(factors.tolist()), tuple(weights.tolist()), cases)
+
+
+def easing_likelihoods(panel: Panel, found: Pooled, made: Correction) -> Floats:
+    """(scenarios, easings): how likely its data were to agree as they do, under whichever hypothesis is true."""
+    size, scenario = len(panel.pins), panel.scenario[made.free]
+    naive, adjusted = found.naive[made.free], made.adjusted[made.free]
+    sums = [total(scenario, _pointing(adjusted + share * (naive - adjusted)), size) for share in _EASINGS]
+    weight = MOST_DATA / np.maximum(np.bincount(scenario, minlength=size), MOST_DATA)
+    # Scenarios that are settled either way must not outvote those that the change would sway.
+    weight *= 4 / np.maximum(total(scenario, mean_square(adjusted), size), 4)
+    return weight[:, None] * np.logaddexp.reduce(sums, axis=2).T
+
+
+def fit_easing(likelihood: Floats) -> Floats:
+    """How far each team goes back from L″ towards L′: not at all, unless the correction plainly leaves too little.
 
     A team that understates its evidence is made worse by any shrinking, and nothing in its spread reveals that.
     """
-    shares = np.linspace(0, 1, 6)
-    likelihood, scenarios = _likelihoods(
-        samples, shares, lambda sample, x: sample.adjusted + x * (sample.naive - sample.adjusted), open_too=True
-    )
-    gain = likelihood.max() - likelihood[0]
-    if scenarios < EASED_FROM or gain < 2.5:
-        return 0.0
+    gain = likelihood.max(axis=1) - likelihood[:, 0]
     # From the first sign of it at 2.5 to sure at 5, so that one more estimate cannot make every posterior jump.
-    return float(np.exp(log_posterior(np.zeros(len(shares)), likelihood)) @ shares * min((gain - 2.5) / 2.5, 1))
+    return normalised(likelihood) @ _EASINGS * np.clip(gain / 2.5 - 1, 0, 1)
 
 
-def _likelihoods(
-    samples: Sequence[Outcomes], values: Floats, change: Callable[[Outcomes, float], Floats], *, open_too: bool
-) -> tuple[Floats, int]:
-    """The log likelihood of each value of a change to L″, and the number of scenarios that it rests on."""
-    likelihood, scenarios = np.zeros(len(values)), 0
-    for sample in samples:
-        count, resolved = np.bincount(sample.scenario, minlength=len(sample.truth)), sample.truth >= 0
-        weight = (count > 0) * (resolved | open_too) * MOST_DATA / np.maximum(count, MOST_DATA)
-        if open_too:  # Scenarios that are settled either way must not outvote those that the change would sway.
-            weight = weight * 4 / np.maximum(total(sample.scenario, mean_square(sample.adjusted), len(count)), 4)
-        scenarios += int(np.count_nonzero(weight))
-        for index, value in enumerate(values if weight.any() else ()):
-            # One wild datum must not decide the matter, so each has at least one chance in a hundred.
-            pointing = np.log(
-                0.99 * np.exp(log_posterior(np.zeros(1), change(sample, value))) + 0.01 / sample.naive.shape[1]
-            )
-            sums = total(sample.scenario, pointing, len(count))
-            each = np.where(resolved, sums[np.arange(len(count)), sample.truth], np.logaddexp.reduce(sums, axis=1))
-            likelihood[index] += weight @ each
-    return likelihood, scenarios
+def _pointing(adjusted: Floats) -> Floats:
+    """(data, K): the log chance that a datum points as it does, under each hypothesis.
+
+    One wild datum must not decide the matter, so each has at least one chance in a hundred.
+    """
+    by_column = np.ascontiguousarray(adjusted.T)
+    weight = np.exp(by_column - by_column.max(axis=0))
+    return np.log(0.99 * weight / weight.sum(axis=0) + 0.01 / len(weight)).T

@@ -1,25 +1,30 @@
-"""Squared residuals, and what they say of the shape of the team's errors: their growth and their tails."""
+"""What the residuals say of the shape of each team's errors: their growth, their tails, and the rate of slips.
+
+Residuals are counted in bins, so that a search over a grid costs no more passes over them.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipserver.inference.model.parameters import Growth, Team
+from pipserver.inference.model.parameters import Team
 from pipserver.inference.panel import Floats, Ints
-from pipserver.inference.sums import divide, expected, total
+from pipserver.inference.sums import cells, divide, normalised, running, total
 
 WILD = 25  # a squared residual counts for at most this many variances, so that one typo cannot ruin an analyst
 
+_BINS = 6  # to each factor of e
 _CONSTANT = np.array([1, 0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02])  # the error left on no evidence
 _TAIL_DF = np.array([4, 6, 10, 16, 30, 100])
-_BINS = 6  # to each factor of e; residuals are counted in bins, so that a search costs no more passes over them
+_SLIP_RATES = np.geomspace(0.001, 0.05, 12)  # beyond the last, disagreement over direction is plain error
 
 
 @dataclass(frozen=True)
 class Residuals:
     """One row for each rating that could be compared with something."""
 
+    team: Ints
     analyst: Ints
     ratio: Floats  # the squared residual over its expected size on evidence of the usual strength
     df: Floats
@@ -35,43 +40,57 @@ class Residuals:
         """For each analyst, the sum of squares in units of their current variance, and its degrees of freedom."""
         return total(self.analyst, self.df * self.tamed / self.level, analysts), total(self.analyst, self.df, analysts)
 
+    def comparisons(self, teams: int) -> Floats:
+        """How many comparisons each team has made, whatever the number of hypotheses."""
+        return total(self.team, self.df / self.dimensions, teams)
 
-def fit_growth(residuals: Residuals, analysts: int) -> Growth:
-    """The expected growth, with a penalty that keeps it at none until the residuals show some."""
+
+def fit_growth(residuals: Residuals, analysts: int, teams: int) -> tuple[Floats, Floats, Floats]:
+    """Each team's slope, usual strength and reach. A penalty keeps growth at none until the residuals show some."""
     df, strength = residuals.df, residuals.strength + 1e-9
-    if not len(df):
-        return Growth()
-    bins = np.round(np.log(strength * 1e9) * _BINS).astype(int)
-    bin_df = total(bins, df, bins.max() + 1)
-    middle = divide(total(bins, df * strength, len(bin_df)), bin_df)
-    reach = float(middle[np.searchsorted(bin_df.cumsum(), 0.9901 * bin_df.sum())])
-    middle = np.minimum(middle, reach)
-    usual = float(bin_df @ middle / bin_df.sum())
+    cell, team, _ = cells(residuals.team, np.round(np.log(strength * 1e9) * _BINS).astype(int))
+    cell_df, team_df = total(cell, df, len(team)), total(residuals.team, df, teams)
+    middle = total(cell, df * strength, len(team)) / cell_df
+
+    reach = np.where(team_df > 0, np.inf, 1.0)
+    beyond = running(team, cell_df) >= 0.9901 * team_df[team]
+    np.minimum.at(reach, team[beyond], middle[beyond])
+    middle = np.minimum(middle, reach[team])
+    usual = np.where(team_df > 0, divide(total(team, cell_df * middle, teams), team_df), 1.0)
 
     # Each analyst's own variance is divided out first, so that only growth within analysts counts.
     own, own_df = residuals.sums(analysts)
-    squares = total(bins, df * residuals.tamed * ((own_df + 4) / (own + 4))[residuals.analyst], len(bin_df))
-    levels = _CONSTANT[:, None] + (1 - _CONSTANT[:, None]) * middle / usual
-    variance = (squares / levels).sum(axis=1) / df.sum() + 1e-6
-    likelihood = -(np.log(levels) @ bin_df + df.sum() * np.log(variance)) / 2 - 4 * (_CONSTANT < 1)
-    grows = 1 - expected(_CONSTANT, likelihood)
-    return Growth(max(grows - 0.02, 0) / 0.98 / usual, usual, reach)  # next to none is none, which saves work
+    squares = total(cell, df * residuals.tamed * ((own_df + 4) / (own + 4))[residuals.analyst], len(team))
+    levels = _CONSTANT + (1 - _CONSTANT) * (middle / usual[team])[:, None]
+    variance = divide(total(team, squares[:, None] / levels, teams), team_df[:, None]) + 1e-6
+    misfit = total(team, np.log(levels) * cell_df[:, None], teams) + team_df[:, None] * np.log(variance)
+    grows = 1 - normalised(-misfit / 2 - 4 * (_CONSTANT < 1)) @ _CONSTANT
+    slope = np.maximum(grows - 0.02, 0) / 0.98 / usual  # next to none is none, which saves work
+    return slope * (team_df > 0), usual, reach
 
 
-def fit_tail_df(residuals: Residuals, scale: Floats) -> float:
-    """The degrees of freedom of a Student-t that has the residuals' variance, pooled towards the default."""
+def fit_tail_df(residuals: Residuals, scale: Floats, teams: int) -> Floats:
+    """For each team, the degrees of freedom of a Student-t with the residuals' variance, pooled towards the default."""
     # Someone who always types the same has residuals of 0, which would pass for a sharp peak between heavy tails.
     weight = residuals.df / residuals.dimensions * np.minimum(scale**2 + 1e-9, 1)[residuals.analyst]
-    if not len(weight):
-        return Team.tail_df
     ratio = residuals.ratio / residuals.level
-    ratio = ratio / max(weight @ np.minimum(ratio, WILD) / weight.sum(), 0.5)
-    likelihood = -(np.log(_TAIL_DF / Team.tail_df) ** 2)
+    usual = divide(total(residuals.team, weight * np.minimum(ratio, WILD), teams), total(residuals.team, weight, teams))
+    ratio = np.minimum(ratio / np.maximum(usual, 0.5)[residuals.team], 1e6)
+
+    likelihood = np.tile(-(np.log(_TAIL_DF / Team.tail_df) ** 2), (teams, 1))
     for d in np.bincount(residuals.dimensions).nonzero()[0]:
         here = residuals.dimensions == d
-        count = np.bincount(np.round(np.log1p(ratio[here]) * 4 * _BINS).astype(int), weight[here])
-        square = d * np.expm1(np.arange(len(count)) / (4 * _BINS))
-        for index, df in enumerate(_TAIL_DF):
-            constant = math.lgamma((df + d) / 2) - math.lgamma(df / 2) - d / 2 * math.log(df - 2)
-            likelihood[index] += count @ (constant - (df + d) / 2 * np.log1p(square / (df - 2)))
-    return 1 / expected(1 / _TAIL_DF, likelihood)
+        cell, team, bins = cells(residuals.team[here], np.round(np.log1p(ratio[here]) * 4 * _BINS).astype(int))
+        square = d * np.expm1(bins / (4 * _BINS))
+        constant = [math.lgamma((df + d) / 2) - math.lgamma(df / 2) - d / 2 * math.log(df - 2) for df in _TAIL_DF]
+        density = constant - (_TAIL_DF + d) / 2 * np.log1p(square[:, None] / (_TAIL_DF - 2))
+        likelihood += total(team, total(cell, weight[here], len(team))[:, None] * density, teams)
+    return 1 / (normalised(likelihood) @ (1 / _TAIL_DF))
+
+
+def fit_slip_rate(team: Ints, odds: Floats, teams: int) -> Floats:
+    """Each team's share of inverted estimates, from every estimate's team and `slip_odds`, pooled to the default."""
+    cell, team, bins = cells(team, np.round(8 * (np.clip(odds, -10, 10) + 10)).astype(int))
+    density = np.log1p(_SLIP_RATES * np.expm1(bins / 8 - 10)[:, None])
+    likelihood = total(team, np.bincount(cell).astype(float)[:, None] * density, teams)
+    return np.exp(normalised(likelihood - np.log(_SLIP_RATES / Team.slip_rate) ** 2 / 2) @ np.log(_SLIP_RATES))

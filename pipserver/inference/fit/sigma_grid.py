@@ -1,16 +1,14 @@
 """The likelihood of σ_h² on a grid, which has no local optimum to fall into and costs one pass over the data."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from pipserver.inference.model.mixture import STRONGEST, components
-from pipserver.inference.model.parameters import Population, Team
-from pipserver.inference.model.pooled import Evidence
+from pipserver.inference.model.correction import STRONGEST, components
+from pipserver.inference.model.lookup import Teams
+from pipserver.inference.model.pooled import Pooled
 from pipserver.inference.panel import Floats, Ints
 
-GRID = STRONGEST * 2.0 ** np.arange(-23, 1)
-HOMES = np.searchsorted(GRID, components(GRID)).T  # every component of a σ_h² on the grid is on the grid too
+GRID = STRONGEST * 2.0 ** np.arange(-25, 1)
+HOMES = np.searchsorted(GRID, components(GRID))  # (components, grid): each component of a σ_h² is on the grid too
 FINER = 6
 FINE = np.linspace(np.log(GRID[0]), np.log(GRID[-1]), FINER * (len(GRID) - 1) + 1)  # of ln σ_h²
 SCENARIO_DF = 16  # ln σ_h² is Student-t over scenarios, so that one unlike the others is left alone
@@ -29,28 +27,27 @@ def interpolation(points: int) -> Floats:
 _TO_FINE = interpolation(6)
 
 
-def densities(found: Evidence, team: Team, data: Ints, k: int) -> Floats:
-    """(data, grid): how likely each datum's q(z) is under each σ_h², up to a factor for each datum."""
+def densities(found: Pooled, data: Ints, k: int) -> Floats:
+    """(grid, data): how likely each datum's q(z) is under each σ_h², up to a factor for each datum."""
     grid = GRID[:, None]
     # Nothing is taken as exactly 0, or a ratio of 1:1 would be infinitely likely under no evidence at all.
-    spread = found.grown(team, grid, data) + found.typical[data] / 1000 + (grid + grid**2 / (2 * k))
+    spread = found.grown(grid, data) + found.typical[data] / 1000 + (grid + grid**2 / (2 * k))
     ln = np.log(spread)
     ln += found.q[data] / spread
     ln -= ln.min(axis=0)
     ln *= -(k - 1) / 2
-    return np.exp(np.maximum(ln, -200, out=ln), out=ln).T
+    return np.exp(np.maximum(ln, -200, out=ln), out=ln)
 
 
-def mixing(shares: Sequence[float] | Floats) -> Floats:
-    """(grid, grid): the share of data at each σ_h² (rows) in a scenario with each ordinary σ_h² (columns)."""
-    matrix = np.zeros((len(GRID), len(GRID)))
-    np.add.at(matrix, (HOMES, np.arange(len(GRID))[:, None]), shares)
-    return matrix
+def mixed(density: Floats, shares: Floats) -> Floats:
+    """(grid, data): the same in a scenario with each ordinary σ_h², given the `shares`, (data, components)."""
+    return np.einsum("cgd,dc->gd", density[HOMES], shares)
 
 
-def log_prior(population: Population) -> Floats:
-    """The log density of ln σ_h² over scenarios, on the fine grid."""
-    return -(SCENARIO_DF + 1) / 2 * np.log1p(population.precision * (FINE - population.centre) ** 2 / SCENARIO_DF)
+def log_prior(teams: Teams) -> Floats:
+    """(rows, fine grid): the log density of ln σ_h² over each team's scenarios."""
+    distance = teams.precision[:, None] * (FINE - teams.centre[:, None]) ** 2
+    return -(SCENARIO_DF + 1) / 2 * np.log1p(distance / SCENARIO_DF)
 
 
 def posterior(likelihood: Floats, prior: Floats) -> tuple[Floats, Floats]:

@@ -2,30 +2,25 @@
 
 import numpy as np
 
-from pipserver.inference.model.parameters import Growth
+from pipserver.inference.model.lookup import Teams
 from pipserver.inference.panel import Floats
 
 _LEAST = 0.1  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
 NODES = np.linspace(-4, 4, 11)[:, None]  # in standard deviations
 
 
-def level(growth: Growth, strength: Floats) -> Floats:
-    """The factor on error variance where the true values have this q."""
-    return 1 + growth.slope * (np.minimum(strength, growth.reach) - growth.usual)
-
-
-def strength_of(growth: Growth, q: Floats, variance: Floats, signal: Floats) -> Floats:
+def strength_of(teams: Teams, q: Floats, variance: Floats, signal: Floats) -> Floats:
     """The expected q(L) of data with this q(z) and error variance, where q(L) averages `signal`."""
     strength = signal
     for _ in range(2):
-        error = variance * level(growth, strength)
+        error = variance * teams.level(strength)
         kept = signal / (signal + error)
         strength = kept * (kept * q + error)
     return strength
 
 
 def effective_variance(
-    growth: Growth, q: Floats, variance: Floats, sigma_h2: Floats, count: Floats, scatter: Floats, d: int
+    teams: Teams, q: Floats, variance: Floats, sigma_h2: Floats, count: Floats, scatter: Floats, d: int
 ) -> Floats:
     """The v at which equation 4 comes close to equation 2 under growing error, for data with several estimates.
 
@@ -35,13 +30,13 @@ def effective_variance(
     """
     # Some data divide people more than others of the same strength, so a crowd's agreement says no more than a pair's.
     count, scatter = np.minimum(count, 2), scatter / np.maximum(count - 1, 1)
-    error = variance * level(growth, strength_of(growth, q, variance, sigma_h2))
+    error = variance * teams.level(strength_of(teams, q, variance, sigma_h2))
     kept = sigma_h2 / (sigma_h2 + error)
     doubt = kept * error
     length, across = np.sqrt(d * q + 1e-6 * doubt), (d - 1) * doubt
     along = kept * length + np.sqrt(doubt) * NODES
     square = along**2
-    levels = level(growth, (square + across) / d)
+    levels = teams.level((square + across) / d)
     misfit = d * scatter + ((length - along) ** 2 + across) / variance
     ln = -(square / sigma_h2 + misfit / levels + d * count * np.log(levels)) / 2
     chance = np.exp(np.maximum(ln - ln.max(axis=0), -200))

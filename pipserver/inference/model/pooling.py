@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipserver.inference.model.error_model import TINY, Errors
-from pipserver.inference.model.growth import level
-from pipserver.inference.model.parameters import Team
-from pipserver.inference.model.sittings import Sittings
+from pipserver.inference.model.estimates import Estimates
+from pipserver.inference.model.lookup import Errors, Teams
 from pipserver.inference.model.slips import slip_chance, slip_odds
-from pipserver.inference.panel import Floats, Ints, mean_square
+from pipserver.inference.panel import TINY, Floats, Ints, mean_square
 from pipserver.inference.sums import take, total
 
 MORE_ROUNDS = 5
@@ -18,7 +16,7 @@ MORE_ROUNDS = 5
 @dataclass(frozen=True)
 class Pool:
     # Per datum, in the typical analyst's units.
-    z: Floats
+    z: Floats  # (data, K)
     variance: Floats  # for evidence of the team's usual strength
 
     # Per estimate.
@@ -30,18 +28,18 @@ class Pool:
     near: Floats  # about 1, or less as it is discounted for lying far from the others
 
 
-def pool(rows: Sittings, errors: Errors, team: Team) -> Pool:
-    """The mean weighted by β/V, less slips and outliers."""
-    datum, scale, d = rows.datum, errors.scale, rows.dimensions
+def pool(rows: Estimates, errors: Errors, teams: Teams) -> Pool:
+    """The mean weighted by β/V, less slips and outliers. `errors` and `teams` have a row for each estimate."""
+    datum, scale, single, d = rows.datum, errors.scale, errors.single, rows.dimensions
     company = rows.count.max(initial=0) > 1  # a lone estimate is never discounted, so skip the work
     # A slip would spoil z, so the strength of the datum is judged here from the size of its estimates.
-    strength = (rows.sum(rows.q) / np.maximum(rows.count, 1))[datum] * team.signal_share
-    expected = errors.single * level(team.growth, strength)
+    strength = (rows.sum(rows.q) / np.maximum(rows.count, 1))[datum] * teams.signal_share
+    expected = single * teams.level(strength)
     odds: Floats = np.zeros(len(datum))
     sound, near = odds + 1, odds + 1
     if company:
-        odds = slip_odds(rows, scale, expected, strength, team.slip_rate)
-        sound = np.minimum((1 - slip_chance(odds, team.slip_rate)) / (1 - team.slip_rate), 1) + TINY
+        odds = slip_odds(rows, scale, expected, strength, teams.slip_rate)
+        sound = np.minimum((1 - slip_chance(odds, teams.slip_rate)) / (1 - teams.slip_rate), 1) + TINY
     # Repeats share their stable error, so n of them weigh 1 / (ψ² + σ_L²/n) together.
     plain = sound * scale / (errors.noise + rows.rating_sum(sound) * errors.stable)
 
@@ -56,15 +54,17 @@ def pool(rows: Sittings, errors: Errors, team: Team) -> Pool:
     def reweigh(at: Ints | slice) -> None:
         """The E step for Student-t errors. A lone estimate has distance 1, and keeps a weight of 1."""
         _, variance, _, residual = mean(at)
-        distance = residual / expected[at] + scale[at] ** 2 * variance[datum[at]] / errors.single[at]
-        near[at] = (team.tail_df / d + 1) / (team.tail_df / d + distance)
+        distance = residual / expected[at] + scale[at] ** 2 * variance[datum[at]] / single[at]
+        tail_df = teams.at(at).tail_df
+        near[at] = (tail_df + d) / (tail_df + d * distance)
 
     if company:
         reweigh(slice(None))
         # One step is enough, unless an estimate is so far out that it dragged the pool away from the rest.
         # Between two that disagree, more steps would only pick a winner.
-        if len(far := ((np.bincount(datum, near < 0.5, rows.size) > 0) & (rows.count > 2))[datum].nonzero()[0]):
-            for _ in range(MORE_ROUNDS):
-                reweigh(far)
+        dragged = (np.bincount(datum, near < 0.5, rows.size) > 0) & (rows.count > 2)
+        far = dragged[datum].nonzero()[0]
+        for _ in range(MORE_ROUNDS if len(far) else 0):
+            reweigh(far)
     z, variance, weight, residual = mean(slice(None))
     return Pool(z, variance, weight, expected, residual, odds, sound, near)

@@ -1,26 +1,19 @@
 """Ratios typed the wrong way round, recognised only on the word of the datum's other estimates."""
 
-import math
-
 import numpy as np
 
-from pipserver.inference.model.error_model import TINY
-from pipserver.inference.model.parameters import Team
-from pipserver.inference.model.sittings import Sittings
-from pipserver.inference.panel import Floats, mean_product
-from pipserver.inference.sums import expected, take
-
-# Beyond the last, disagreement over direction is plain error and not a slip of the hand.
-_RATES = np.geomspace(0.001, 0.05, 12)
+from pipserver.inference.model.estimates import Estimates
+from pipserver.inference.panel import TINY, Floats, mean_product
+from pipserver.inference.sums import take
 
 
-def slip_odds(rows: Sittings, scale: Floats, variance: Floats, strength: Floats, rate: float) -> Floats:
+def slip_odds(rows: Estimates, scale: Floats, variance: Floats, strength: Floats, rate: Floats) -> Floats:
     """How much the other estimates raise the log odds that each estimate is inverted. It is 0 for a lone one.
 
-    `strength` is the q(L) to expect of its datum.
+    The arrays have a row for each estimate. `strength` is the q(L) to expect of its datum.
     """
     d, datum = rows.dimensions, rows.datum
-    weight, rarity = scale / variance, math.log((1 - rate) / rate)
+    weight, rarity = scale / variance, np.log((1 - rate) / rate)
     pull = rows.y * weight[:, None]
     pulls, precision = take(rows.sum(pull), datum), rows.sum(weight * scale)[datum] + 1 / (strength + TINY)
 
@@ -39,18 +32,11 @@ def slip_odds(rows: Sittings, scale: Floats, variance: Floats, strength: Floats,
     return np.minimum(agreement, votes)
 
 
-def slip_odds_against(rows: Sittings, scale: Floats, variance: Floats, known: Floats) -> Floats:
-    """The same on the word of each datum's known ratio, which is 0 where there is none."""
+def slip_odds_against(rows: Estimates, scale: Floats, variance: Floats, known: Floats) -> Floats:
+    """The same on the word of each datum's known ratio, (data, K)."""
     return -2 * rows.dimensions * scale * mean_product(rows.y, known[rows.datum]) / variance
 
 
-def slip_chance(odds: Floats, rate: float) -> Floats:
+def slip_chance(odds: Floats, rate: Floats) -> Floats:
     """The chance that each estimate is inverted, from `slip_odds`."""
-    return 0.5 + 0.5 * np.tanh((odds + math.log(rate / (1 - rate))) / 2)
-
-
-def fit_slip_rate(odds: Floats) -> float:
-    """The share of estimates that are inverted, from every estimate's `slip_odds`, pooled towards the default."""
-    count = np.bincount(np.round(8 * np.clip(odds, -10, 10)).astype(int) + 80, minlength=161)
-    likelihood = np.log1p(_RATES[:, None] * np.expm1(np.linspace(-10, 10, 161))) @ count
-    return math.exp(expected(np.log(_RATES), likelihood - np.log(_RATES / Team.slip_rate) ** 2 / 2))
+    return 0.5 + 0.5 * np.tanh((odds + np.log(rate / (1 - rate))) / 2)

@@ -9,21 +9,24 @@ from pipserver.inference.sums import mean, runs, total
 
 
 @dataclass(frozen=True)
-class Sittings:
+class Estimates:
     """One row for each estimate."""
 
+    source: Ints | slice  # the panel's rows that these are
     datum: Ints
     analyst: Ints
-    y: Floats
+    y: Floats  # (estimates, K)
     q: Floats  # q(y)
     rating: Ints
     first: Ints  # each rating's first row
     count: Ints  # each datum's number of estimates, which may be 0
 
     @classmethod
-    def of(cls, datum: Ints, analyst: Ints, y: Floats, size: int) -> "Sittings":
-        y = np.asfortranarray(y)
-        return cls(datum, analyst, y, mean_square(y), *runs(datum, analyst), np.bincount(datum, minlength=size))
+    def of(cls, panel: Panel, source: Ints | slice, datum: Ints, size: int) -> "Estimates":
+        """These rows of the panel, as estimates of `size` data."""
+        analyst, y = panel.analyst[source], np.asfortranarray(panel.y[source])
+        rating, first = runs(datum, analyst)
+        return cls(source, datum, analyst, y, mean_square(y), rating, first, np.bincount(datum, minlength=size))
 
     @property
     def size(self) -> int:
@@ -44,13 +47,13 @@ class Sittings:
         return total(self.rating, values, len(self.first))[self.rating]
 
 
-def counted(panel: Panel) -> Sittings:
+def counted(panel: Panel) -> Estimates:
     """The estimates that count towards the posterior."""
-    rows = slice(None) if panel.counted.all() else panel.counted
-    return Sittings.of(panel.datum[rows], panel.analyst[rows], panel.y[rows], len(panel.scenario))
+    rows = slice(None) if panel.counted.all() else panel.counted.nonzero()[0]
+    return Estimates.of(panel, rows, panel.datum[rows], len(panel.scenario))
 
 
-def independent(panel: Panel) -> Sittings:
+def independent(panel: Panel) -> Estimates:
     """The estimates that can vouch for a datum's precision: each analyst's latest blind ones, even if since revised.
 
     A datum with no blind estimate is left out.
@@ -58,7 +61,7 @@ def independent(panel: Panel) -> Sittings:
     rows = panel.blind.nonzero()[0]
     run, first = runs(panel.datum[rows], panel.analyst[rows])
     rows = rows[panel.revision[rows] == np.maximum.reduceat(panel.revision[rows], first)[run]]
-    return Sittings.of(panel.datum[rows], panel.analyst[rows], panel.y[rows], len(panel.scenario))
+    return Estimates.of(panel, rows, panel.datum[rows], len(panel.scenario))
 
 
 def typical_square(panel: Panel) -> Floats:
@@ -68,6 +71,7 @@ def typical_square(panel: Panel) -> Floats:
     for _ in range(6):  # Newton's method, for a limit that depends on the mean that it gives
         room = count - 16 * np.bincount(scenario[held], minlength=size)
         limit = (16 * total(scenario, q * ~held, size) / np.maximum(room, 1))[scenario]
-        if np.array_equal(held, held := q > limit):
+        if np.array_equal(held, q > limit):
             break
+        held = q > limit
     return mean(scenario, np.minimum(q, limit), size)

@@ -1,0 +1,45 @@
+"""Overlap that nobody declared: findings that partly repeat each other overstate the odds when they are multiplied.
+
+It is allowed for by a factor τ on a scenario's summed log likelihoods, never on its prior. τ is not known exactly, so
+the posterior is averaged over the values that it may have. `fit/outcomes.py` learns them from resolved scenarios.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipserver.inference.panel import Floats
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The values that τ may have in one scenario. The default is no overlap."""
+
+    factors: tuple[float, ...] = (1.0,)
+    weights: tuple[float, ...] = (1.0,)  # the chance of each
+    cases: int = 0  # the resolved scenarios that it was learned from
+
+    @classmethod
+    def pinned(cls, tau: float) -> "Overlap":
+        return cls(factors=(tau,))
+
+    @property
+    def tau(self) -> float:
+        """The expected τ: the share of the evidence that is not counted twice."""
+        return sum(factor * weight for factor, weight in zip(self.factors, self.weights, strict=True))
+
+
+NO_OVERLAP = Overlap()
+
+
+def with_overlap(log_prior: Floats, total: Floats, overlap: Overlap) -> Floats:
+    """What the summed log likelihoods `total`, (…, K), count for: add the prior to get the adjusted posterior."""
+    if len(overlap.factors) == 1:
+        return total * overlap.factors[0]
+    averaged = np.full(np.shape(total), -np.inf)
+    for factor, weight in zip(overlap.factors, overlap.weights, strict=True):
+        weighed = log_prior + factor * total
+        log_p = weighed - np.logaddexp.reduce(weighed, axis=-1, keepdims=True)
+        averaged = np.logaddexp(averaged, np.log(weight) + log_p)
+    counted = averaged - log_prior
+    return counted - counted.mean(axis=-1, keepdims=True)
