@@ -35,6 +35,7 @@ from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.pins import pin
 from pipserver.imports.importing import import_files
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.imports.submission import Options, Upload
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
@@ -49,7 +50,6 @@ from pipserver.scenarios import exclusions, groups, hypotheses
 from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import describe_scenario
-from pipserver.scenarios.withdrawing import withdraw_import
 from tests.support import stored
 from tests.support.scenarios import SAM, Case
 

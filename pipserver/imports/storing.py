@@ -111,7 +111,7 @@ def fit_batch(
 def _with_reports(conn: Connection, addition: Addition) -> Setup:
     """The fit learns overlap from totals, so it must know which data are whose reports."""
     draft = Draft(conn, addition.before)
-    draft.add_rows(addition.data, ())
+    draft.add(addition.data)
     return with_reports(draft, addition.setup, addition.data)
 
 

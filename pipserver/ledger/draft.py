@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.ledger.evidence import Part, gather
-from pipserver.ledger.fits import team_of
+from pipserver.ledger.fits import Fit, team_of
 from pipserver.ledger.format import term_type
 from pipserver.ledger.rows import DatumRow, read_numbers, read_wordings
 from pipserver.ledger.scenario import Scenario
@@ -22,12 +22,15 @@ class Draft:
         self.scenario = stored  # with the changes so far
         self._data: list[Any] = []
         self._estimates: list[Any] = []
+        self._fits: dict[str, Fit] = {}
         self._all_terms: TermArray | None = None  # once a change has given every datum's
         self._some_terms: list[tuple[Sequence[int], TermArray]] = []  # given since
 
-    def add_rows(self, data: Sequence[Any], estimates: Sequence[Any]) -> None:
+    def add(self, data: Sequence[Any], estimates: Sequence[Any] = (), fit: Fit | None = None) -> None:
         self._data += data
         self._estimates += estimates
+        if fit:
+            self._fits[fit.digest] = fit
 
     def set_terms(self, numbers: Numbers, terms: TermArray) -> None:
         if numbers is None:
@@ -49,7 +52,9 @@ class Draft:
 
     def work_out(self, setup: Setup, numbers: Numbers) -> TermArray:
         """These data's terms from their estimates, under this setup and its fit."""
-        return work_out(gather([Part(setup, self.estimates(numbers), numbers)]), team_of(self.conn, setup))[0]
+        new_fit = self._fits.get(setup.fit.team) if setup.fit else None
+        team = new_fit.team if new_fit else team_of(self.conn, setup)
+        return work_out(gather([Part(setup, self.estimates(numbers), numbers)]), team)[0]
 
     def terms(self, numbers: Numbers, size: int) -> TermArray:
         """The terms in force, when the scenario has grown to `size` data."""

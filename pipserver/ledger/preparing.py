@@ -72,7 +72,7 @@ def prepare(conn: Connection, scenario: Scenario, *changes: Change, supposing: b
 
 def _apply(draft: Draft, change: Change) -> tuple[Change, Posting]:
     before = draft.scenario
-    draft.add_rows(change.data, change.estimates)
+    draft.add(change.data, change.estimates, change.fit)
     setup = with_reports(draft, change.setup or before.setup, change.data)
     if setup.method != before.setup.method:  # the change was planned before an earlier one redid all the terms
         setup = setup.but(method=before.setup.method)

@@ -151,7 +151,7 @@ def _caught_up(tx: Connection, prepared: Prepared) -> Prepared:
         raise Overtaken(seen)
     stale, draft, changes = touched_since(tx, present, seen.head), Draft(tx, present), []
     for change in prepared.changes:
-        draft.add_rows(change.data, change.estimates)
+        draft.add(change.data, change.estimates, change.fit)
         if change.terms is not None:
             numbers = np.arange(len(change.terms)) if change.touches == "all" else sorted(set(change.touches))
             again, places, _ = np.intersect1d(numbers, stale, assume_unique=True, return_indices=True)

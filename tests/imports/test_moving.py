@@ -21,6 +21,7 @@ from pipserver.exports import Export, estimates
 from pipserver.fitting.pins import pin
 from pipserver.imports import limits, moving
 from pipserver.imports.importing import import_files
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.imports.submission import Options, Upload
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
@@ -39,7 +40,6 @@ from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.defining import describe_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
-from pipserver.scenarios.withdrawing import withdraw_import
 from tests.support.scenarios import SAM, Case
 
 OTTO = Actor("otto", Role.SUPERVISOR)

@@ -8,11 +8,11 @@ from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.errors import Conflict
 from pipserver.fitting.refitting import refit
 from pipserver.imports.additions import Addition
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.imports.storing import importing, prepare_import, publish
 from pipserver.ledger.rows import DatumRow, EstimateRow, Ratio, pack
 from pipserver.ledger.scenario import BLANK, load_all
 from pipserver.scenarios.hypotheses import set_priors
-from pipserver.scenarios.withdrawing import withdraw_import
 from tests.support.scenarios import SAM
 
 

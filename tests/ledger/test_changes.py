@@ -5,12 +5,10 @@ from pipserver.accounts.actors import Actor, Role
 from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
+from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.latest import is_in_force
-from pipserver.ledger.events import Event
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.history import as_of
-from pipserver.ledger.posting import Act
-from pipserver.ledger.preparing import Change, prepare
 from pipserver.ledger.recording import commit
 from pipserver.ledger.rows import Kind, find_datum, read_data, read_wordings
 from pipserver.ledger.setup import Hypothesis
@@ -124,9 +122,9 @@ def test_a_scenario_keeps_the_parameters_of_its_own_people_only(rated):
 
 def test_estimates_saved_during_a_fit_are_taken_in_when_it_is_adopted(rated):
     rated.refit()
-    prepared = rated.read(
-        lambda conn, now: prepare(conn, now, Change(Act(SAM, Event.ADOPTED, "Refit."), touches="all"))
-    )
+    rated.rate("bob", 1, 7)
+    prepared = rated.read(lambda conn, now: prepare_refit(conn, SAM, now.id))
+    rated.rate("bob", 1, 9, kind=Kind.CORRECTION, reason="A slip")
     rated.rate("bob", 2, 5)
     with rated.db.write() as tx:
         assert commit(tx, prepared).totals.counted == 3
