@@ -7,6 +7,7 @@ The seed fixes the estimates and the draws that time each kill. Where a kill lan
 
 import argparse
 import itertools
+import json
 import logging
 import os
 import random
@@ -43,7 +44,8 @@ from tests.support.installations import durable_cluster
 from tests.support.servers import FORM, Server, launch, until
 
 IMPORTED = 1_000  # data in each import, with three estimates each
-QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+OLDEST_DATABASE = min((Path(__file__).parents[1] / "tests" / "formats").glob("*.json"))
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
 # Otherwise most of a migration's time, and so most kills, would go to loading it.
 WITH_ALEMBIC_LOADED = (sys.executable, "-c", "import alembic.command, pipserver.cli; pipserver.cli.main()")
 
@@ -114,8 +116,7 @@ class Killer:
         self.site, self.empty_url, self.random = site, empty_url, random.Random(seed)
         self.victims = itertools.cycle(["whole server", "worker", "parent"])
         self.numbers, self.takes = itertools.count(), {}
-        with site.db.read() as conn:
-            self.rows = stored.dump(conn)
+        self.rows = json.loads(OLDEST_DATABASE.read_text("utf-8"))["tables"]
 
     def strike(self, job, process, working):
         """The first of each job, and one in ten after it, is only timed. Says whether the process was killed."""
@@ -127,7 +128,8 @@ class Killer:
         else:
             until(lambda: not working(), f"the {job} to end", every=0.002)
             self.takes[job] = time.monotonic() - began
-        assert process.wait() in (0, -signal.SIGKILL), f"The {job} failed by itself."
+        _, errors = process.communicate()
+        assert process.returncode in (0, -signal.SIGKILL), f"The {job} failed by itself: {errors}"
         return process.returncode != 0
 
     def during_writes(self):
@@ -176,17 +178,17 @@ class Killer:
         return caught and "the refitter"
 
     def during_a_migration(self):
-        """A server cannot run on a format that it has yet to upgrade, so this is a copy in the oldest one."""
-        stored.load(url := self.empty_url(), self.rows, formats()[0])
+        """A server cannot run on a format that it has yet to upgrade, so this is the oldest stored database."""
+        stored.load(url := self.empty_url(), self.rows, OLDEST_DATABASE.stem)
         with closing(connect(url)) as db:
             process = launch(url, "verify", program=WITH_ALEMBIC_LOADED, **QUIET)
             killed = self.strike("migration", process, lambda: busy(db, "migrating"))
             left = stored_format(db)
-        assert left in (formats()[0], formats()[-1]), f"A migration stopped half way, at {left}."
+        assert left in (OLDEST_DATABASE.stem, formats()[-1]), f"A migration stopped half way, at {left}."
         with closing(open_database(url)) as db, db.read() as conn:
             verdict = verify(conn)
         assert verdict.sound and verdict.entries == len(self.rows["entries"]) - 1, verdict
-        return killed and ("old format left" if left == formats()[0] else "new format left")
+        return killed and ("old format left" if left == OLDEST_DATABASE.stem else "new format left")
 
 
 def _size(conn, scenario):
