@@ -28,6 +28,7 @@ class Model(_Exact):
     mu: float | None = None
     sigma_h2: float | None = None
     sigma_l2: float | None = None
+    overlap: float | None = None
 
 
 class Decision(_Exact):

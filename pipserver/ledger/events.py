@@ -71,6 +71,7 @@ AFTER_CLOSING = frozenset(
     {
         Event.MEMBERS,
         Event.MOVED,
+        Event.DISCUSSION,
         Event.READER,
         Event.BRIEFED,
         Event.SIGNED,

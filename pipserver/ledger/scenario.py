@@ -52,7 +52,7 @@ class Scenario(NamedTuple):
         sums = totals.adjusted, totals.swing, totals.spread
         if setup.method <= 3:
             return interval(setup.log_prior, *sums)
-        return error_free_range(setup.log_prior, *sums, totals.allowance, setup.strength.overlap)
+        return error_free_range(setup.log_prior, *sums, totals.allowance, setup.overlap)
 
     def is_supervised_by(self, actor: Actor) -> bool:
         if actor.role is Role.SUPERVISOR:

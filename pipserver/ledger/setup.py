@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from pipserver.errors import Invalid
 from pipserver.inference.model.parameters import Strength
+from pipserver.inference.overlap import Overlap, with_overlap
 from pipserver.inference.panel import Floats, Ints, Pins
 from pipserver.inference.posterior import log_posterior
 from pipserver.notation.names import LONGEST_NAME, name_key
@@ -141,6 +142,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
         return msgspec.convert(self.fit.strength, Strength) if self.fit else Strength()
 
     @cached_property
+    def overlap(self) -> Overlap:
+        """How much of the evidence is taken to be counted twice: as pinned, or else as outcomes have shown."""
+        return self.strength.overlap if self.pins.overlap is None else Overlap.pinned(self.pins.overlap)
+
+    @cached_property
     def live_decisions(self) -> list[Decision]:
         return [decision for decision in self.decisions if decision.hypothesis in self.active]
 
@@ -178,7 +184,9 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def log_posteriors(self, sums: Floats) -> Floats:
         """Both posteriors, from the sums of what the data add. Both arrays are (..., naive or adjusted, K)."""
-        return log_posterior(self.log_prior, sums)
+        counted = np.array(sums, dtype=float)
+        counted[..., 1, :] = with_overlap(self.log_prior, counted[..., 1, :], self.overlap)
+        return log_posterior(self.log_prior, counted)
 
     def numbers(self, *statuses: str) -> list[int]:
         return [number for number, hypothesis in enumerate(self.hypotheses) if hypothesis.status in statuses]
