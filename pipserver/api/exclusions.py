@@ -10,6 +10,7 @@ from pipserver.api.describing import optional, required
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned
 from pipserver.challenge.previews import with_setup
+from pipserver.http import heavy
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios.exclusions import Subject, exclude, excluded, identify
 
@@ -54,6 +55,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.post("/exclusions")
 @allow.scenario_supervisor
+@heavy("Working out the figures again")
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(ExclusionChange)
 @blueprint.response(200, Effect)
@@ -64,6 +66,7 @@ def add(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.post("/restorations")
 @allow.scenario_supervisor
+@heavy("Working out the figures again")
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(ExclusionChange)
 @blueprint.response(200, Effect)

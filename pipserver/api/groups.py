@@ -8,10 +8,11 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of,
 from pipserver.api.describing import required
 from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned
-from pipserver.challenge.previews import with_group, without_group
+from pipserver.challenge.previews import with_group, with_setup, without_group
+from pipserver.http import heavy
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.duplicates import suggest
-from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of
+from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of, leave_group, leaving
 
 blueprint = Blueprint(
     "groups", __name__, url_prefix="/scenarios/<int:scenario_id>", description="Reports of one fact, counted once."
@@ -29,6 +30,10 @@ class GroupChange(GroupItem, Reasoned):
 
 class GroupDissolution(Reasoned):
     label = fields.String(required=True)
+
+
+class GroupDeparture(Reasoned):
+    datum = required(fields.Integer, "The datum's number.")
 
 
 class GroupSuggestion(Schema):
@@ -78,8 +83,24 @@ def dissolve(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> A
     )
 
 
+@blueprint.post("/groups/departures")
+@allow.scenario_supervisor
+@blueprint.arguments(Trial, location="query")
+@blueprint.arguments(GroupDeparture)
+@blueprint.response(200, Effect)
+def leave(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
+    """Take one datum out of its group. If only one would be left, the group ends."""
+    return change(
+        scenario_id,
+        query,
+        lambda conn, scenario: with_setup(conn, scenario, *leaving(scenario.setup, body["datum"])),
+        lambda tx, _: leave_group(tx, actor, scenario_id, **body),
+    )
+
+
 @blueprint.get("/duplicates")
 @allow.scenario_supervisor
+@heavy("Comparing the data")
 @blueprint.arguments(Paging, location="query")
 @blueprint.response(200, page_of(GroupSuggestion))
 def duplicates(query: dict[str, Any], scenario_id: int) -> Any:

@@ -10,6 +10,7 @@ from pipserver.api.effects import Effect, Trial, change
 from pipserver.api.scenarios import Reasoned, ScenarioItem, scenario_item
 from pipserver.challenge.previews import with_setup
 from pipserver.errors import Invalid
+from pipserver.http import heavy
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Hypothesis
 from pipserver.scenarios import hypotheses
@@ -64,6 +65,7 @@ def priors(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any
 
 @blueprint.post("/hypotheses")
 @allow.scenario_supervisor
+@heavy("Proposing the hypothesis")
 @blueprint.arguments(HypothesisProposal)
 @blueprint.response(201, ScenarioItem)
 def propose(body: dict[str, Any], scenario_id: int) -> Any:
@@ -90,6 +92,7 @@ def reword(body: dict[str, Any], scenario_id: int, hypothesis: int) -> Any:
 
 @blueprint.post("/hypotheses/<int:hypothesis>/retirement")
 @allow.scenario_supervisor
+@heavy("Retiring the hypothesis")
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(Reasoned)
 @blueprint.response(200, Effect)

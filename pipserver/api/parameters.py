@@ -13,6 +13,7 @@ from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import pin
 from pipserver.ledger.recording import record_aside
+from pipserver.http import heavy
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.pins import parse_pins
 
@@ -48,6 +49,7 @@ def pins(scenario_id: int) -> Any:
 
 @blueprint.put("/pins")
 @allow.scenario_supervisor
+@heavy("Working out the figures again")
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(PinsChange)
 @blueprint.response(200, Effect)
@@ -63,6 +65,7 @@ def set_pins(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> A
 
 @blueprint.post("/adoptions")
 @allow.scenario_supervisor
+@heavy("Adopting the latest fit")
 @blueprint.arguments(Trial, location="query")
 @blueprint.response(200, Effect)
 def adopt(query: dict[str, Any], scenario_id: int) -> Any:

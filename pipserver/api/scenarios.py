@@ -9,13 +9,17 @@ from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_
 from pipserver.api.describing import optional, required
 from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
-from pipserver.scenarios.defining import create_scenario, describe_scenario, list_scenarios
+from pipserver.scenarios.defining import create_scenario, describe_scenario, list_scenarios, set_stands_alone
+from pipserver.scenarios.hypotheses import live_names
 from pipserver.scenarios.members import set_member
 from pipserver.scenarios.priors import parse_priors
+from pipserver.scenarios.starting import Parts, fill_from, pattern_of
+from pipserver.scenarios.wording_checks import overlaps
 
 blueprint = Blueprint("scenarios", __name__, description="Scenarios and their members.")
 
 _STATUS = validate.OneOf(["open", "signed", "resolved"])
+_ALONE = "It learns from no other scenario, and teaches none."
 _ROLES = ["analyst", "supervisor"]
 
 
@@ -43,9 +47,11 @@ class ScenarioItem(Schema):
     description = fields.String(required=True)
     status = fields.String(required=True, validate=_STATUS)
     archived = fields.Boolean(required=True)
+    stands_alone = optional(fields.Boolean, f"{_ALONE} For supervisors.")
     role = required(fields.String, "What the caller may do here.", validate=validate.OneOf(_ROLES))
     hypotheses = fields.List(fields.Nested(HypothesisItem), required=True)
     data = required(fields.Integer, "How many data it has.")
+    overlaps = optional(fields.List, "Hypotheses that plainly overlap, in sentences. For supervisors.", fields.String())
     members = optional(fields.List, "For supervisors.", fields.Nested(MemberItem))
 
 
@@ -72,6 +78,14 @@ class ScenarioDraft(Schema):
 class ScenarioChange(Schema):
     name = fields.String()
     description = fields.String()
+    stands_alone = optional(fields.Boolean, _ALONE)
+
+
+class CopyDraft(Schema):
+    name = fields.String(required=True)
+    data = optional(fields.Boolean, "Also its data, sources and groups, without estimates.", load_default=False)
+    decisions = fields.Boolean(load_default=True)
+    members = fields.Boolean(load_default=True)
 
 
 class MemberChange(Schema):
@@ -89,6 +103,8 @@ def scenario_item(scenario: Scenario) -> dict[str, Any]:
     item = {name: getattr(setup, name) for name in ("name", "description", "status", "archived")}
     item |= {"id": scenario.id, "role": _ROLES[supervises], "hypotheses": hypotheses, "data": setup.size}
     if supervises:
+        item["overlaps"] = overlaps(live_names(setup))
+        item["stands_alone"] = setup.stands_alone
         item["members"] = [{"name": name, "role": role} for name, role in setup.members.items()]
         for number, prior in zip(setup.active, np.exp(setup.log_prior).tolist(), strict=True):
             hypotheses[number]["prior"] = prior
@@ -118,6 +134,21 @@ def create(body: dict[str, Any]) -> Any:
     return scenario_item(create_scenario(transaction(), actor, body["name"], hypotheses, body["description"]))
 
 
+@blueprint.post("/scenarios/<int:scenario_id>/copies")
+@allow.scenario_supervisor
+@blueprint.arguments(CopyDraft)
+@blueprint.response(201, ScenarioItem)
+def copy(body: dict[str, Any], scenario_id: int) -> Any:
+    """Start a new scenario with this one's background, hypotheses and priors."""
+    tx = transaction()
+    pattern = pattern_of(tx, actor, scenario_id)
+    kept = [one for one in pattern.setup.hypotheses if one.status != "retired"]
+    hypotheses = [Hypothesis(one.name, one.prior, one.description) for one in kept]
+    scenario = create_scenario(tx, actor, body["name"], hypotheses, pattern.setup.description)
+    parts = Parts(body["data"], body["decisions"], body["members"])
+    return scenario_item(fill_from(tx, actor, scenario.id, pattern, parts))
+
+
 @blueprint.get("/scenarios/<int:scenario_id>")
 @allow.member
 @blueprint.response(200, ScenarioItem)
@@ -132,10 +163,11 @@ def show(scenario_id: int) -> Any:
 @blueprint.arguments(ScenarioChange)
 @blueprint.response(200, ScenarioItem)
 def reword(body: dict[str, Any], scenario_id: int) -> Any:
-    """Change its name or description."""
-    setup = load_as_supervisor(transaction(), actor, scenario_id, lock=True).setup
-    wording = {"name": setup.name, "description": setup.description} | body
-    return scenario_item(describe_scenario(transaction(), actor, scenario_id, **wording))
+    """Change its name or description, or whether it stands alone."""
+    tx = transaction()
+    setup = load_as_supervisor(tx, actor, scenario_id, lock=True).setup
+    describe_scenario(tx, actor, scenario_id, body.get("name", setup.name), body.get("description", setup.description))
+    return scenario_item(set_stands_alone(tx, actor, scenario_id, body.get("stands_alone", setup.stands_alone)))
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/members")

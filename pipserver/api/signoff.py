@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from pipserver.api import Blueprint, actor, allow, db, transaction
 from pipserver.api.describing import optional, required
 from pipserver.api.posteriors import AsOf
+from pipserver.errors import Invalid
 from pipserver.exports.report import file_name, write_report
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios import closing
@@ -27,7 +28,10 @@ class SigningDraft(Schema):
 
 
 class ResolutionDraft(Schema):
-    hypothesis = required(fields.String, "The one that turned out to be true.")
+    hypothesis = optional(fields.String, "The one that turned out to be true.")
+    unscored = optional(
+        fields.String, "Instead, an end that is not scored.", validate=validate.OneOf(list(closing.UNSCORED))
+    )
     reason = optional(fields.String, "How it became known.", load_default="")
 
 
@@ -53,6 +57,7 @@ class Closure(Schema):
     )
     signed = required(fields.Integer, "The entry of the sign-off in force.", allow_none=True)
     truth = required(fields.String, "The true hypothesis, once resolved.", allow_none=True)
+    unscored = required(fields.String, "Or else “none of these” or “never known”.", allow_none=True)
     archived = required(fields.Boolean, "Whether it is off the home page and the queues.")
     signings = required(fields.List, "Every sign-off, the latest first.", fields.Nested(Signing))
 
@@ -60,7 +65,7 @@ class Closure(Schema):
 def _closure(conn: Connection, scenario: Scenario) -> dict[str, Any]:
     setup = scenario.setup
     truth = None if setup.truth is None else setup.hypotheses[setup.truth].name
-    state = {name: getattr(setup, name) for name in ("status", "signed", "archived")}
+    state = {name: getattr(setup, name) for name in ("status", "signed", "unscored", "archived")}
     return state | {"truth": truth, "signings": signings(conn, scenario)}
 
 
@@ -87,12 +92,22 @@ def sign(body: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.arguments(ResolutionDraft)
 @blueprint.response(200, Closure)
 def resolve(body: dict[str, Any], scenario_id: int) -> Any:
-    """Record the true hypothesis. This freezes the result too."""
+    """Record the outcome, or change it. This freezes the result too."""
+    if ("hypothesis" in body) == ("unscored" in body):
+        raise Invalid({"hypothesis": "Give either the true hypothesis or `unscored`."})
     tx = transaction()
-    truth = load_as_supervisor(tx, actor, scenario_id, lock=True).setup.hypothesis_named(
-        body["hypothesis"], "hypothesis"
-    )
-    return _closure(tx, closing.resolve(tx, actor, scenario_id, truth, body["reason"]))
+    setup = load_as_supervisor(tx, actor, scenario_id, lock=True).setup
+    outcome = body.get("unscored") or setup.hypothesis_named(body["hypothesis"], "hypothesis")
+    return _closure(tx, closing.resolve(tx, actor, scenario_id, outcome, body["reason"]))
+
+
+@blueprint.post("/scenarios/<int:scenario_id>/resolution/retraction")
+@allow.scenario_supervisor
+@blueprint.arguments(ReopeningDraft)
+@blueprint.response(200, Closure)
+def retract(body: dict[str, Any], scenario_id: int) -> Any:
+    """Take the outcome back. A sign-off stays in force."""
+    return _closure(transaction(), closing.retract_outcome(transaction(), actor, scenario_id, **body))
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/reopening")

@@ -1,5 +1,7 @@
 """Signing off, resolving, reopening and archiving. A signed or resolved scenario never moves."""
 
+from typing import Literal
+
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
@@ -8,7 +10,16 @@ from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.setup import Setup
 from pipserver.notation.names import clean_reason, clean_text
+
+Unscored = Literal["none of these", "never known"]
+Outcome = int | Unscored  # the true hypothesis's number, or else an end that cannot be scored
+
+UNSCORED: dict[Unscored, str] = {
+    "none of these": "none of the hypotheses was true",
+    "never known": "the truth will never be known",
+}
 
 
 def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = "", seen: int | None = None) -> Scenario:
@@ -22,18 +33,44 @@ def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = ""
     return record(tx, scenario, act, scenario.setup.but(signed=scenario.head + 1))
 
 
-def resolve(tx: Connection, actor: Actor, scenario_id: int, truth: int, reason: str = "") -> Scenario:
-    """The posterior is frozen as it stands, so that its score owes nothing to the answer."""
+def outcome_of(setup: Setup) -> Outcome | None:
+    return setup.unscored or setup.truth
+
+
+def describe_outcome(setup: Setup) -> str:
+    """A clause, such as: “war” turned out to be true."""
+    if setup.truth is not None:
+        return f"“{setup.hypotheses[setup.truth].name}” turned out to be true"
+    return UNSCORED[setup.unscored] if setup.unscored else "the outcome is not yet known"
+
+
+def resolve(tx: Connection, actor: Actor, scenario_id: int, outcome: Outcome, reason: str = "") -> Scenario:
+    """Records the outcome, or changes it. The posterior is frozen, so that its score owes nothing to the answer."""
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    old = scenario.setup
+    if outcome == outcome_of(old):
+        return scenario
+    if outcome in UNSCORED:
+        new = old.but(truth=None, unscored=outcome)
+    elif outcome in old.active:
+        new = old.but(truth=outcome, unscored=None)
+    else:
+        raise Invalid({"hypothesis": "Choose one of the hypotheses that the posterior covers, or “none of these”."})
+    summary = f"Recorded that {describe_outcome(new)}."
+    if outcome_of(old) is not None:
+        summary += f" The record had been that {describe_outcome(old)}."
+    return record(tx, scenario, Act(actor, Event.RESOLVED, summary, clean_text(reason, "reason")), new)
+
+
+def retract_outcome(tx: Connection, actor: Actor, scenario_id: int, reason: str) -> Scenario:
+    """Takes the outcome back. A sign-off stays in force, and without one the scenario is open again."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup = scenario.setup
-    if truth not in setup.active:
-        raise Invalid({"hypothesis": "Choose one of the hypotheses that the posterior covers."})
-    if truth == setup.truth:
+    if outcome_of(setup) is None:
         return scenario
-    summary = f"Recorded that “{setup.hypotheses[truth].name}” turned out to be true."
-    return record(
-        tx, scenario, Act(actor, Event.RESOLVED, summary, clean_text(reason, "reason")), setup.but(truth=truth)
-    )
+    event = Event.RESOLVED if setup.signed else Event.REOPENED
+    act = Act(actor, event, f"Took back the record that {describe_outcome(setup)}.", clean_reason(reason))
+    return record(tx, scenario, act, setup.but(truth=None, unscored=None))
 
 
 def reopen(tx: Connection, actor: Actor, scenario_id: int, reason: str) -> Scenario:
@@ -41,7 +78,7 @@ def reopen(tx: Connection, actor: Actor, scenario_id: int, reason: str) -> Scena
     if scenario.setup.status == "open":
         return scenario
     act = Act(actor, Event.REOPENED, "Reopened the scenario.", clean_reason(reason))
-    return record(tx, scenario, act, scenario.setup.but(signed=None, truth=None))
+    return record(tx, scenario, act, scenario.setup.but(signed=None, truth=None, unscored=None))
 
 
 def archive(tx: Connection, actor: Actor, scenario_id: int, *, archived: bool = True) -> Scenario:

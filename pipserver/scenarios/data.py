@@ -1,6 +1,6 @@
 """Listing data, adding them, and rewording them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from pipserver.errors import Invalid
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, data_holding, find_datum, read_data, read_datum
+from pipserver.ledger.rows import DatumRow, data_holding, datum_named, find_datum, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.display import count
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
@@ -44,6 +44,14 @@ def list_data(
     if key := name_key(search):
         numbers = sorted(set(data_holding(conn, scenario, key)).intersection(numbers))
     return list(read_data(conn, scenario, numbers[offset : offset + limit]).values()), len(numbers)
+
+
+def data_named(conn: Connection, scenario: Scenario, names: Iterable[str], field: str, most: int) -> list[int]:
+    """The numbers of the data with these names. Blank names are skipped."""
+    names = [name for name in names if name.strip()]
+    if len(names) > most:
+        raise Invalid({field: f"Name {most:,} data at most."})
+    return [datum_named(conn, scenario, name, field).datum for name in names]
 
 
 def new_data(conn: Connection, scenario: Scenario, wordings: Sequence[Wording]) -> list[DatumRow]:

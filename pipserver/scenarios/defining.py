@@ -9,7 +9,7 @@ from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import begin, name_must_be_free, record
-from pipserver.ledger.scenario import Scenario, joined_by, load_all, load_as_supervisor
+from pipserver.ledger.scenario import Scenario, joined_by, load_all, load_as_supervisor, supervised_by
 from pipserver.ledger.setup import Hypothesis, MemberRole, Setup
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.scenarios.hypotheses import clean_hypotheses, describe_priors
@@ -31,6 +31,11 @@ def list_scenarios(
         conditions.append(joined_by(actor))
     total = conn.scalars(select(func.count()).where(scenarios.c.visible, *conditions)).one()
     return load_all(conn, *conditions, limit=limit, offset=offset), total
+
+
+def latest_supervised(conn: Connection, actor: Actor, most: int) -> list[Scenario]:
+    """The newest first."""
+    return load_all(conn, supervised_by(actor), order=scenarios.c.id.desc(), limit=most)
 
 
 def create_scenario(
@@ -56,3 +61,16 @@ def describe_scenario(tx: Connection, actor: Actor, scenario_id: int, name: str,
     summary = f"Renamed “{old.name}” to “{new.name}”." if new.name != old.name else "Changed the description."
     with name_must_be_free():
         return record(tx, scenario, Act(actor, Event.DESCRIBED, summary), new)
+
+
+def set_stands_alone(tx: Connection, actor: Actor, scenario_id: int, stands_alone: bool, reason: str = "") -> Scenario:
+    """A scenario that stands alone learns from no other, and teaches none. The refit that follows brings that about."""
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    if stands_alone == scenario.setup.stands_alone:
+        return scenario
+    if stands_alone:
+        summary = "Made the scenario stand alone: it learns from no other, and teaches none."
+    else:
+        summary = "Let the scenario learn from related ones again, and teach them."
+    act = Act(actor, Event.STANDS_ALONE, summary, clean_text(reason, "reason"))
+    return record(tx, scenario, act, scenario.setup.but(stands_alone=stands_alone))

@@ -36,6 +36,9 @@ def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[
     for number, name in members.items():
         if groups.get(number, label) != label:
             raise Invalid({"data": f"“{name}” is already in the group “{groups[number]}”."})
+        if twice := members.keys() & scenario.setup.given.get(number, []):
+            advice = "so it already counts only for what it adds"
+            raise Invalid({"data": f"“{name}” is judged given “{members[min(twice)]}”, {advice}."})
     return scenario.setup.but(groups=groups | dict.fromkeys(numbers, label)), members
 
 

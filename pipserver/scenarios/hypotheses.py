@@ -49,6 +49,11 @@ def clean_hypotheses(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
     return cleaned
 
 
+def live_names(setup: Setup) -> list[str]:
+    """Of the hypotheses that count, and those that are waiting to."""
+    return [setup.hypotheses[number].name for number in setup.numbers("active", "proposed")]
+
+
 def describe_priors(setup: Setup) -> str:
     priors = zip(setup.names, log_odds(setup.log_prior), strict=True)
     return ", ".join(f"{percent(prior)} for “{name}”" for name, prior in priors)

@@ -25,23 +25,48 @@ def parse_prior(text: str, field: str) -> float:
 
 def parse_priors(typed: Mapping[str, str]) -> list[float]:
     """The weights typed in these fields. If all are blank, they are equal. Percentages must add up to 100%."""
-    if not "".join(typed.values()).strip():
+    weights = _weights(typed)
+    if _in_percent(typed) and not _make_a_whole(weights):
+        total = f"{100 * math.fsum(weights):.6g}%"
+        advice = "Exactly one hypothesis is true, so change them, or add one for what is missing."
+        raise Invalid({next(iter(typed)): f"These priors add up to {total}, not 100%. {advice}"})
+    return weights
+
+
+def parse_priors_and_rest(typed: Mapping[str, str], field: str) -> list[float]:
+    """With one more weight at the end: what the percentages leave of 100%, or an equal share beside blanks."""
+    weights = _weights(typed)
+    if _all_blank(typed):
+        return [*weights, 1.0]
+    rest = round(1 - math.fsum(weights), 12)
+    if not _in_percent(typed) or rest <= 0:
+        raise Invalid(
+            {field: "Write the other priors as percentages that add up to less than 100%. This gets the rest."}
+        )
+    return [*weights, rest]
+
+
+def _weights(typed: Mapping[str, str]) -> list[float]:
+    if _all_blank(typed):
         return [1.0] * len(typed)
-    in_percent = any("%" in text for text in typed.values())
     faults, weights = Faults(), []
     for field, text in typed.items():
         with faults.under():
             if not text.strip():
                 raise Invalid({field: "Give a prior for every hypothesis, or for none to make them equal."})
             weights.append(parse_prior(text, field))
-            if in_percent and "%" not in text:  # beside 40%, a bare 60 would weigh 150 times as much
+            if "%" not in text and _in_percent(typed):  # beside 40%, a bare 60 would weigh 150 times as much
                 raise Invalid({field: "Other priors are percentages. Write this one with % too."})
     faults.refuse()
-    if in_percent and not _make_a_whole(weights):
-        total = f"{100 * math.fsum(weights):.6g}%"
-        advice = "Exactly one hypothesis is true, so change them, or add one for what is missing."
-        raise Invalid({next(iter(typed)): f"These priors add up to {total}, not 100%. {advice}"})
     return weights
+
+
+def _all_blank(typed: Mapping[str, str]) -> bool:
+    return not "".join(typed.values()).strip()
+
+
+def _in_percent(typed: Mapping[str, str]) -> bool:
+    return any("%" in text for text in typed.values())
 
 
 def _make_a_whole(shares: list[float]) -> bool:

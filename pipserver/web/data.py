@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
 from pipserver.errors import Invalid, Refusal
-from pipserver.estimates.known import known_pairs, known_ratios, set_known
-from pipserver.estimates.ratios import Given, in_words
+from pipserver.estimates.known import known_pairs, known_row, set_known
+from pipserver.estimates.ratios import Given, in_words, intervals_of
 from pipserver.imports.reading.pasted import Pasted, read_pasted_data
 from pipserver.ledger.rows import DatumRow, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
@@ -121,7 +121,7 @@ def _by_line(invalid: Invalid) -> str:
 
 
 def _added(scenario_id: int, what: str) -> ResponseReturnValue:
-    flash(f"Added {what}. The analysts will find it under My work.")
+    flash(f"Added {what}.")
     return redirect(url_for(".add", scenario_id=scenario_id))
 
 
@@ -129,7 +129,7 @@ def _added(scenario_id: int, what: str) -> ResponseReturnValue:
 @allow.scenario_supervisor
 def add_published(scenario_id: int) -> str:
     scenario = supervised(scenario_id)
-    return render_template("setup/add_published.html", scenario=scenario, pairs=known_pairs(scenario.setup, []))
+    return render_template("setup/add_published.html", scenario=scenario, pairs=known_pairs(scenario.setup, None))
 
 
 @blueprint.post("/published")
@@ -140,11 +140,11 @@ def save_published(scenario_id: int) -> ResponseReturnValue:
         with db.write() as tx:
             row = _add_typed_datum(tx, scenario_id)
             scenario = _set_typed_ratios(tx, scenario_id, row.datum)
-            if not (ratios := known_ratios(tx, scenario, row.datum)):
+            if not (words := _known_in_words(tx, scenario, row.datum)):
                 raise Invalid({"ratios.0.lr": "Give the ratio."})
     except Refusal as refusal:
         return show_again(refusal, add_published, scenario_id)
-    flash(f"Added “{row.name}”, as {in_words(scenario.setup, ratios)}. It counts now.")
+    flash(f"Added “{row.name}”, as {words}. It counts now.")
     return redirect(url_for(".add_published", scenario_id=scenario_id))
 
 
@@ -153,7 +153,7 @@ def save_published(scenario_id: int) -> ResponseReturnValue:
 def edit(scenario_id: int, datum: int) -> str:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
-        row, known = read_datum(conn, scenario, datum), known_ratios(conn, scenario, datum)
+        row, known = read_datum(conn, scenario, datum), known_row(conn, scenario, datum)
     return render_template(
         "setup/edit_datum.html",
         scenario=scenario,
@@ -195,8 +195,8 @@ def _as_typed(row: DatumRow) -> dict[str, str]:
 
 def _save_ratios(scenario_id: int, datum: int) -> ResponseReturnValue:
     def describe(scenario: Scenario) -> str:
-        name, ratios = read_datum(tx, scenario, datum).name, known_ratios(tx, scenario, datum)
-        return f"“{name}” is now {in_words(scenario.setup, ratios)}." if ratios else f"“{name}” now has no such ratio."
+        name, words = read_datum(tx, scenario, datum).name, _known_in_words(tx, scenario, datum)
+        return f"“{name}” is now {words}." if words else f"“{name}” now has no such ratio."
 
     with db.write() as tx:
         before = must_be_as_seen(tx, scenario_id, describe)
@@ -204,11 +204,20 @@ def _save_ratios(scenario_id: int, datum: int) -> ResponseReturnValue:
     return done(before, after, "Saved the published or measured ratio.", ".index")
 
 
+def _known_in_words(conn: Connection, scenario: Scenario, datum: int) -> str:
+    row = known_row(conn, scenario, datum)
+    return in_words(scenario.setup, row.unpacked(), intervals_of(row)) if row else ""
+
+
 def _set_typed_ratios(tx: Connection, scenario_id: int, datum: int) -> Scenario:
     """The form has a numbered row for each ratio. Blank ones are skipped, so messages are led back to their rows."""
-    form = request.form
-    rows = [field.removesuffix(".lr") for field, lr in form.items() if field.endswith(".lr") and lr.strip()]
-    given = [Given(*(form.get(f"{row}.{part}", "") for part in Given._fields)) for row in rows]
-    on_its_row = {f"ratios.{place}.{part}": f"{row}.lr" for place, row in enumerate(rows) for part in Given._fields}
+    given: list[Given] = []
+    on_its_row: dict[str, str] = {}
+    for row in [field.removesuffix(".lr") for field in request.form if field.endswith(".lr")]:
+        typed = Given(*(request.form.get(f"{row}.{part}", "") for part in Given._fields))
+        if (typed.lr + typed.low + typed.high).strip():
+            boxes = {"hypothesis": "lr", "versus": "lr", "lr": "lr", "low": "low", "high": "high"}
+            on_its_row |= {f"ratios.{len(given)}.{part}": f"{row}.{box}" for part, box in boxes.items()}
+            given.append(typed)
     with fields_renamed(on_its_row):
         return set_known(tx, actor, scenario_id, datum, given, ReasonForm.read().reason)

@@ -40,6 +40,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
         scenario=scenario,
         tolerances=found,
         chosen=_chosen(found),
+        chart=tolerance_chart(_chosen(found)),
         error=error,
         sigma_h2=sigma_h2(scenario.setup),
         key=_key,

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
-from werkzeug.datastructures import ImmutableMultiDict
+from werkzeug.datastructures import CombinedMultiDict, ImmutableMultiDict
 
 from pipserver.errors import Conflict, Invalid
 from pipserver.ledger.history import outline_at
@@ -90,6 +90,7 @@ def _overwrite(field: str, text: str) -> None:
     form = request.form.copy()
     form[field] = text
     request.form = ImmutableMultiDict(form)
+    request.values = CombinedMultiDict([request.args, request.form])
 
 
 def _plain(text: str) -> str:

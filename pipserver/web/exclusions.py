@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from pipserver.challenge.previews import with_exclusion_reversed
 from pipserver.errors import Refusal
 from pipserver.estimates.ratios import in_words
+from pipserver.http import heavy
 from pipserver.ledger.rows import read_data, read_datum, read_estimates
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.withdrawals import not_withdrawn
@@ -71,6 +72,7 @@ def estimate(scenario_id: int, datum: int) -> ResponseReturnValue:
 
 @blueprint.route("/analyst-exclusion", methods=["GET", "POST"])
 @allow.scenario_supervisor
+@heavy("Working out the figures again")
 def analyst(scenario_id: int) -> ResponseReturnValue:
     if name := request.args.get("analyst"):
         return _confirm(scenario_id, Subject(analyst=name))

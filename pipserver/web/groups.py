@@ -1,14 +1,17 @@
-"""Grouping reports of one fact so that they count once, from suggestions or by hand."""
+"""Evidence that overlaps: the page that lists it, and grouping reports of one fact so that they count once."""
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
-from sqlalchemy import Connection
 
 from pipserver.challenge.previews import with_group, with_setup
 from pipserver.errors import Refusal
-from pipserver.ledger.rows import datum_named, read_data, read_datum
+from pipserver.http import heavy
+from pipserver.ledger.rows import read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.notation.lists import quoted_list
+from pipserver.scenarios.data import data_named
 from pipserver.scenarios.duplicates import suggest
+from pipserver.scenarios.given import doubts_about_given
 from pipserver.scenarios.groups import (
     LARGEST_GROUP,
     dissolve_group,
@@ -33,13 +36,19 @@ class GroupForm(ReasonForm):
 
 @blueprint.get("")
 @allow.scenario_supervisor
+@heavy("Comparing the data")
 def index(scenario_id: int) -> str:
     page, alike_page = Page.requested(CARDS), Page.requested(CARDS, "alike")
+    given_page = Page.requested(CARDS, "given")
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         groups, suggestions = list(groups_of(scenario.setup).items()), suggest(conn, scenario)
         numbers = [number for _, members in page.of(groups) for number in members]
         numbers += [number for suggestion in alike_page.of(suggestions) for number in suggestion.data]
+        doubts = doubts_about_given(conn, scenario)
+        judged_given = [*doubts, *sorted(scenario.setup.given.keys() - doubts)]
+        for number in given_page.of(judged_given):
+            numbers += [number, *scenario.setup.given.get(number, [])]
         data = read_data(conn, scenario, numbers)
     return render_template(
         "setup/groups.html",
@@ -49,6 +58,9 @@ def index(scenario_id: int) -> str:
         page=page,
         suggestions=suggestions,
         alike_page=alike_page,
+        judged_given=judged_given,
+        doubts=doubts,
+        given_page=given_page,
     )
 
 
@@ -77,7 +89,7 @@ def save_group(scenario_id: int) -> ResponseReturnValue:
     try:
         with db.read() as conn:
             before = load_as_supervisor(conn, actor, scenario_id)
-            numbers = _numbers_of(conn, before, form.names)
+            numbers = data_named(conn, before, form.names.splitlines(), "data", LARGEST_GROUP)
             if previewing():
                 return _group_page(before, preview=with_group(conn, before, form.label, numbers))
         with db.write() as tx:
@@ -91,11 +103,6 @@ def _group_page(
     scenario: Scenario, label: str = "", names: list[str] | None = None, preview: Scenario | None = None
 ) -> str:
     return render_template("setup/group.html", scenario=scenario, label=label, names=names or [], preview=preview)
-
-
-def _numbers_of(conn: Connection, scenario: Scenario, lines: str) -> list[int]:
-    names = [line for line in lines.splitlines() if line.strip()]
-    return [datum_named(conn, scenario, name, "data").datum for name in names[: LARGEST_GROUP + 1]]
 
 
 @blueprint.get("/dissolve")
@@ -115,7 +122,7 @@ def save_dissolution(scenario_id: int) -> ResponseReturnValue:
 
     def describe(scenario: Scenario) -> str:
         members = read_data(tx, scenario, groups_of(scenario.setup).get(label, []))
-        return f"The group now holds {', '.join(f'“{row.name}”' for row in members.values())}."
+        return f"The group now holds {quoted_list(row.name for row in members.values())}."
 
     try:
         with db.write() as tx:

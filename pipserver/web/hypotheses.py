@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.challenge.previews import with_setup
 from pipserver.errors import Refusal
+from pipserver.http import heavy
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Hypothesis, Setup
 from pipserver.scenarios import hypotheses
@@ -72,6 +73,7 @@ def propose(scenario_id: int) -> str:
 
 @blueprint.post("/hypotheses/new")
 @allow.scenario_supervisor
+@heavy("Proposing the hypothesis")
 def save_proposal(scenario_id: int) -> ResponseReturnValue:
     try:
         form = ProposalForm.read()
@@ -116,6 +118,7 @@ def save_rewording(scenario_id: int, hypothesis: int) -> ResponseReturnValue:
 
 @blueprint.get("/hypotheses/<int:hypothesis>/retire")
 @allow.scenario_supervisor
+@heavy("Working out the effect")
 def retire(scenario_id: int, hypothesis: int) -> str:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
@@ -125,6 +128,7 @@ def retire(scenario_id: int, hypothesis: int) -> str:
 
 @blueprint.post("/hypotheses/<int:hypothesis>/retire")
 @allow.scenario_supervisor
+@heavy("Retiring the hypothesis")
 def save_retirement(scenario_id: int, hypothesis: int) -> ResponseReturnValue:
     def describe(scenario: Scenario) -> str:
         return f"The hypothesis is now “{hypotheses.numbered(scenario.setup, hypothesis).name}”."

@@ -11,19 +11,25 @@ from pipserver.errors import Refusal
 from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.latest import is_in_force
 from pipserver.fitting.pins import pin
+from pipserver.http import heavy
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
 from pipserver.ledger.recording import record_aside
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.results.result import basis, sigma_h2
+from pipserver.scenarios.defining import set_stands_alone
 from pipserver.scenarios.pins import parse_pins
 from pipserver.web import actor, allow, db
 from pipserver.web.editing import catch_up, done, supervised
-from pipserver.web.forms import ReasonForm, previewing, show_again
+from pipserver.web.forms import ReasonForm, Ticked, previewing, show_again
 
 blueprint = Blueprint("parameters", __name__, url_prefix="/scenarios/<int:scenario_id>/parameters")
 
 _FITTING = [Event.ADOPTED.value, Event.PINNED.value, Event.IMPORTED.value]
+
+
+class StandingAloneForm(ReasonForm):
+    stands_alone = Ticked()  # the form says which way it goes, so that a stale one cannot turn it back
 
 
 @blueprint.get("")
@@ -48,9 +54,11 @@ def index(scenario_id: int, preview: Scenario | None = None) -> str:
 
 @blueprint.post("")
 @allow.scenario_supervisor
+@heavy("Working out the figures again")
 def save(scenario_id: int) -> ResponseReturnValue:
+    save_form = {"adopt": _adopt, "alone": _stand_alone}.get(request.form.get("_form", ""), _pin)
     try:
-        return _adopt(scenario_id) if request.form.get("_form") == "adopt" else _pin(scenario_id)
+        return save_form(scenario_id)
     except Refusal as refusal:
         return show_again(refusal, index, scenario_id)
 
@@ -63,6 +71,14 @@ def _adopt(scenario_id: int) -> ResponseReturnValue:
         return index(scenario_id, preview)
     adopted = record_aside(db, lambda conn: prepare_refit(conn, actor, scenario_id))
     return done(before, adopted.after, "Adopted the latest fit.", ".index")
+
+
+def _stand_alone(scenario_id: int) -> ResponseReturnValue:
+    before, form = supervised(scenario_id), StandingAloneForm.read()
+    with db.write() as tx:
+        after = set_stands_alone(tx, actor, scenario_id, form.stands_alone, form.reason)
+    message = "It stands alone." if form.stands_alone else "It learns from related scenarios again."
+    return done(before, after, f"{message} The adjusted figures follow with the next refit, in a moment.", ".index")
 
 
 def _pin(scenario_id: int) -> ResponseReturnValue:

@@ -1,9 +1,6 @@
-"""Signing off, and what follows it: the report, resolving, reopening and the archive."""
+"""Signing off, and what follows it: the report, the outcome, reopening and the archive."""
 
-from collections.abc import Callable
-from typing import Any
-
-from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Refusal
@@ -14,9 +11,27 @@ from pipserver.results.result import standing
 from pipserver.scenarios import closing
 from pipserver.trail.signings import reported, signings
 from pipserver.web import actor, allow, db, whole_number
-from pipserver.web.forms import show_again
+from pipserver.web.editing import done, must_be_as_seen, supervised
+from pipserver.web.forms import Form, Parsed, ReasonForm, Text, show_again
 
 blueprint = Blueprint("signoff", __name__, url_prefix="/scenarios/<int:scenario_id>")
+
+
+def _outcome(text: str) -> closing.Outcome:
+    for unscored in closing.UNSCORED:
+        if text == unscored:
+            return unscored
+    if not text.isdecimal() or len(text) > 2:
+        raise ValueError("Choose what turned out to be true.")
+    return int(text)
+
+
+class SigningForm(Form):
+    statement = Text()
+
+
+class OutcomeForm(ReasonForm):
+    outcome = Parsed(_outcome, data_key="hypothesis")
 
 
 @blueprint.get("/sign-off")
@@ -32,47 +47,76 @@ def index(scenario_id: int) -> str:
             signings=signings(conn, scenario),
             concerns=[] if setup.signed else concerns(conn, scenario),
             hypotheses=list(zip(setup.active, setup.names, strict=True)),
+            outcome=closing.outcome_of(setup),
+            outcome_in_words=closing.describe_outcome(setup),
         )
-
-
-def _do(
-    scenario_id: int, done: str, use_case: Callable[..., Scenario], *given: Any, **named: Any
-) -> ResponseReturnValue:
-    try:
-        with db.write() as tx:
-            use_case(tx, actor, scenario_id, *given, **named)
-    except Refusal as refusal:
-        return show_again(refusal, index, scenario_id)
-    flash(done)
-    return redirect(url_for(".index", scenario_id=scenario_id))
 
 
 @blueprint.post("/sign-off")
 @allow.scenario_supervisor
 def sign(scenario_id: int) -> ResponseReturnValue:
-    statement, seen = request.form.get("statement", ""), whole_number("seen", 0)
-    return _do(scenario_id, "The result is signed off.", closing.sign_off, statement, seen)
+    before = supervised(scenario_id)
+    try:
+        with db.write() as tx:
+            after = closing.sign_off(tx, actor, scenario_id, SigningForm.read().statement, whole_number("seen", 0))
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    return done(before, after, "The result is signed off.", ".index")
 
 
 @blueprint.post("/resolution")
 @allow.scenario_supervisor
 def resolve(scenario_id: int) -> ResponseReturnValue:
-    truth, reason = whole_number("hypothesis", -1, least=0), request.form.get("reason", "")
-    return _do(scenario_id, "The true hypothesis is recorded.", closing.resolve, truth, reason)
+    try:
+        form = OutcomeForm.read()
+        with db.write() as tx:
+            before = must_be_as_seen(tx, scenario_id, _outcome_now)
+            after = closing.resolve(tx, actor, scenario_id, form.outcome, form.reason)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    return done(before, after, f"Recorded that {closing.describe_outcome(after.setup)}.", ".index")
+
+
+@blueprint.post("/resolution/retraction")
+@allow.scenario_supervisor
+def retract(scenario_id: int) -> ResponseReturnValue:
+    try:
+        with db.write() as tx:
+            before = must_be_as_seen(tx, scenario_id, _outcome_now)
+            after = closing.retract_outcome(tx, actor, scenario_id, ReasonForm.read().reason)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    status = "is still signed off" if after.setup.signed else "is open again"
+    return done(before, after, f"Took back the outcome. The scenario {status}.", ".index")
 
 
 @blueprint.post("/reopening")
 @allow.scenario_supervisor
 def reopen(scenario_id: int) -> ResponseReturnValue:
-    return _do(scenario_id, "The scenario is open again.", closing.reopen, request.form.get("reason", ""))
+    def describe(scenario: Scenario) -> str:
+        signed = f"It was signed off in entry {scenario.setup.signed}. " if scenario.setup.signed else ""
+        return signed + _outcome_now(scenario)
+
+    try:
+        with db.write() as tx:
+            before = must_be_as_seen(tx, scenario_id, describe)
+            after = closing.reopen(tx, actor, scenario_id, ReasonForm.read().reason)
+    except Refusal as refusal:
+        return show_again(refusal, index, scenario_id)
+    return done(before, after, "The scenario is open again.", ".index")
+
+
+def _outcome_now(scenario: Scenario) -> str:
+    return f"The record now says that {closing.describe_outcome(scenario.setup)}."
 
 
 @blueprint.post("/archive")
 @allow.scenario_supervisor
 def archive(scenario_id: int) -> ResponseReturnValue:
-    archived = request.form.get("archived") == "yes"
-    done = "The scenario is in the archive." if archived else "The scenario is out of the archive."
-    return _do(scenario_id, done, closing.archive, archived=archived)
+    before, archived = supervised(scenario_id), request.form.get("archived") == "yes"
+    with db.write() as tx:
+        after = closing.archive(tx, actor, scenario_id, archived=archived)
+    return done(before, after, f"The scenario is {'in' if archived else 'out of'} the archive.", ".index")
 
 
 @blueprint.get("/report")

@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+from tests.support.pages import faults, words
 from tests.support.scenarios import Case
 
 pytestmark = pytest.mark.sqlite
@@ -42,3 +43,39 @@ def test_a_hypothesis_proposed_at_a_percentage_gets_that_probability(case, api):
 def test_what_if_reads_priors_as_the_priors_form_does(case, login, war, peace, shown):
     typed = {"priors.0": war, "priors.1": peace}
     assert shown in login("sam").get(f"/scenarios/{case.id}/challenge/what-if", query_string=typed).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "accepted"),
+    [("50% 30% 10%", False), ("50% 30% 21%", False), ("33% 33% 33%", True), ("16.7% 16.7% 66.7%", True)],
+)
+def test_percentages_must_add_up_to_a_hundred_but_for_rounding(login, api, typed, accepted):
+    priors = dict(zip("abc", typed.split(), strict=True))
+    form = {"name": "By page"}
+    for row, (name, prior) in enumerate(priors.items()):
+        form |= {f"hypotheses.{row}.name": name, f"hypotheses.{row}.prior": prior}
+    body = {"name": "By API", "hypotheses": [{"name": name, "prior": prior} for name, prior in priors.items()]}
+    for reply in (login("sam").post("/scenarios/new", data=form), api("sam").post("/api/v1/scenarios", json=body)):
+        assert (reply.status_code < 400, "not 100%" in reply.text) == (accepted, not accepted)
+
+
+def test_priors_reopen_as_percentages_beside_which_a_bare_number_is_refused(db, login):
+    case = Case(db, priors={"a": 0.5, "b": 0.3, "c": 0.2})
+    sam, url = login("sam"), f"/scenarios/{case.id}/priors"
+    assert all(f'value="{shown}"' in sam.get(url).text for shown in ("50%", "30%", "20%"))
+    typed = {"priors.0": "60", "priors.1": "30%", "priors.2": "20%", "reason": "News"}
+    assert "with % too" in faults(sam.post(url, data=typed))["priors.0"]
+    assert "110%" in faults(sam.post(url, data=typed | {"priors.0": "60%"}))["priors.0"]
+    told = sam.post(url, data=typed | {"priors.0": "60%", "priors.2": "10%"}, follow_redirects=True)
+    assert "The priors are now 60.0% for “a”" in words(told)
+    assert case.probabilities("naive") == approx([0.6, 0.3, 0.1])
+
+
+@pytest.mark.parametrize(
+    ("typed", "odds"),
+    [("0.95", None), ("9/10", None), ("1", None), ("95%", 19), ("19", 19), ("1:4", 0.25), ("0.95:1", 0.95)],
+)
+def test_a_threshold_that_could_be_a_probability_or_odds_is_refused(case, login, typed, odds):
+    reply = login("sam").post(f"/scenarios/{case.id}/decisions", data={"hypothesis": 0, "odds": typed, "action": "Go"})
+    assert [decision.odds for decision in case.now.setup.decisions] == ([approx(odds)] if odds else [])
+    assert odds or "%" in faults(reply)["odds"]

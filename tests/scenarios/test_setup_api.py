@@ -42,6 +42,7 @@ def test_an_analyst_reads_the_wording_and_no_numbers(case, sam, api):
         assert set(scenario) == {"id", "name", "description", "status", "archived", "role", "hypotheses", "data"}
         assert set(scenario["hypotheses"][0]) == {"number", "name", "description", "status"}
     assert set(ann.get(f"{base}/data").json["items"][0]) == {
+        "given",
         "number",
         "name",
         "description",

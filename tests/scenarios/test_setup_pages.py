@@ -16,6 +16,8 @@ from pipserver.notation.display import odds
 from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
+from pipserver.scenarios.groups import group_data
+from tests.support.pages import faults, words
 from tests.support.scenarios import Case
 
 pytestmark = pytest.mark.sqlite
@@ -24,17 +26,6 @@ pytestmark = pytest.mark.sqlite
 @pytest.fixture
 def sam(login):
     return login("sam")
-
-
-def faults(reply):
-    """The message beside each field."""
-    assert reply.status_code == 422
-    found = re.findall(r'class="field-error" id="\w+-([^"]+)-error">([^<]*)', reply.text)
-    return {field: html.unescape(message) for field, message in found}
-
-
-def words(reply):
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", reply.text)).split())
 
 
 def rows(**given):
@@ -273,3 +264,52 @@ def test_a_signed_scenario_says_why_it_cannot_change(case, sam):
     reply = sam.post(f"/scenarios/{case.id}/data/new", data={"_form": "one", "name": "Late"})
     assert (reply.status_code, case.now.setup.size) == (409, 3)
     assert "signed off" in reply.text and 'value="Late"' in reply.text
+
+
+def test_a_published_ratio_keeps_its_interval_on_the_page_and_in_the_api(case, sam, api):
+    url, row = f"/scenarios/{case.id}/data", {"name": "Fever", "ratios.0.hypothesis": "war", "ratios.0.versus": "peace"}
+
+    def add(lr, low, high):
+        typed = {"ratios.0.lr": lr, "ratios.0.low": low, "ratios.0.high": high}
+        return sam.post(f"{url}/published", data=row | typed, follow_redirects=True)
+
+    assert set(faults(add("3.4", "2.4", ""))) == {"ratios.0.high"}
+    assert set(faults(add("3.4", "4", "5"))) == {"ratios.0.low"}
+    assert set(faults(add("", "2.4", "4.8"))) == {"ratios.0.lr"}
+    assert "(95% interval 2.4 to 4.8)" in words(add("3.4", "2.4", "4.8"))
+    assert case.odds("adjusted") == pytest.approx(3.4)
+    assert 'value="4.8"' in sam.get(f"{url}/3/edit").text
+    [ratio] = api("sam").get(f"/api/v1{url}/3/known").json["ratios"]
+    assert (ratio["typed"], ratio["low"], ratio["high"]) == ("3.4", 2.4, 4.8)
+    changed = {"hypothesis": "war", "versus": "peace", "lr": 2, "low": "1/2", "high": 8}
+    assert api("sam").put(f"/api/v1{url}/3/known", json={"ratios": [changed]}).json["ratios"][0]["low"] == 0.5
+
+
+def test_a_scenario_is_made_to_stand_alone_and_to_learn_again(case, sam, api):
+    url = f"/scenarios/{case.id}"
+    for _ in range(2):
+        reply = sam.post(f"{url}/parameters", data={"_form": "alone", "stands_alone": "yes"}, follow_redirects=True)
+    assert "Nothing has changed" in reply.text and api("sam").get(f"/api/v1{url}").json["stands_alone"]
+    assert api("sam").patch(f"/api/v1{url}", json={"name": "Renamed"}).json["stands_alone"]
+    assert not api("sam").patch(f"/api/v1{url}", json={"stands_alone": False}).json["stands_alone"]
+
+
+def test_a_datum_leaves_its_group_and_the_last_but_one_ends_it(case, sam, api):
+    for datum in range(3):
+        case.rate("ann", datum, 4)
+    case.do(group_data, "One fact", [0, 1, 2], "One witness")
+    url = f"/scenarios/{case.id}/groups"
+    assert "4:1 → 16:1" in words(sam.get(f"{url}/leave/2"))
+    sam.post(f"{url}/leave/2", data={"reason": "Another witness"})
+    assert (case.now.setup.groups, case.odds("naive")) == ({0: "One fact", 1: "One fact"}, pytest.approx(16))
+    api("sam").post(f"/api/v1{url}/departures", json={"datum": 0, "reason": "A third"})
+    assert (case.now.setup.groups, case.odds("naive"), case.findings()) == ({}, pytest.approx(64), [])
+
+
+def test_a_time_is_typed_in_the_readers_zone_and_keeps_its_seconds_when_left_alone(case, sam):
+    url = f"/scenarios/{case.id}/data"
+    sam.set_cookie("pipserver-zone", "Europe/Berlin")
+    sam.post(f"{url}/new", data={"_form": "one", "name": "Echo", "time": "2026-04-03 14:30:15"})
+    assert 'value="2026-04-03 14:30"' in sam.get(f"{url}/3/edit").text
+    sam.post(f"{url}/3/edit", data={"_form": "wording", "name": "Blip", "time": "2026-04-03 14:30", "reason": "Name"})
+    assert case.read(read_data, [3])[3].time == "2026-04-03T12:30:15.000000Z"

@@ -1,0 +1,106 @@
+"""Judging a datum given others: P(datum | the others, hypothesis). Its ratio then multiplies with theirs exactly."""
+
+from collections.abc import Collection
+from graphlib import CycleError, TopologicalSorter
+
+from sqlalchemy import Connection, func, select
+
+from pipserver.accounts.actors import Actor
+from pipserver.db.tables.ledger import entries
+from pipserver.errors import Invalid
+from pipserver.ledger.events import Event
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.rows import read_data, read_datum, read_estimates
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.withdrawals import not_withdrawn
+from pipserver.notation.lists import quoted_list
+from pipserver.notation.names import clean_text
+
+MOST_GIVEN = 20  # more than anyone can hold in mind
+_RATED_BEFORE = 0  # in `given_checked`: the datum already had ratios when what it is given last changed
+
+
+def set_given(
+    tx: Connection, actor: Actor, scenario_id: int, datum: int, given: Collection[int], reason: str = ""
+) -> Scenario:
+    """Has the datum judged given these others, or with none, by itself.
+
+    Naming the same ones again confirms them, which takes the datum off the list of `doubts_about_given`.
+    """
+    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    setup, name, given = scenario.setup, read_datum(tx, scenario, datum).name, sorted(set(given))
+    how = f"given {quoted_list(_checked_names(tx, scenario, datum, given))}" if given else "without other data"
+    checked = scenario.head + 1
+    if given == setup.given.get(datum, []):
+        if datum not in doubts_about_given(tx, scenario):
+            return scenario
+        summary = f"Confirmed that the ratios of “{name}” hold {how}."
+    else:
+        summary = f"Asked for “{name}” to be judged {how}."
+        if any(not_withdrawn(setup, read_estimates(tx, scenario, [datum]))):
+            checked = _RATED_BEFORE
+    changed = setup.but(
+        given={number: others for number, others in (setup.given | {datum: given}).items() if others},
+        given_checked=setup.given_checked | {datum: checked},
+    )
+    return record(tx, scenario, Act(actor, Event.GIVEN, summary, clean_text(reason, "reason"), datum), changed)
+
+
+def _checked_names(conn: Connection, scenario: Scenario, datum: int, given: list[int]) -> list[str]:
+    setup = scenario.setup
+    if len(given) > MOST_GIVEN:
+        raise Invalid({"given": f"A datum can be judged given {MOST_GIVEN} others at most."})
+    names = []
+    for number in given:
+        name = read_datum(conn, scenario, number).name
+        if number == datum:
+            raise Invalid({"given": "A datum cannot be judged given itself."})
+        if datum in setup.groups and setup.groups.get(number) == setup.groups[datum]:
+            raise Invalid({"given": f"“{name}” is in its group, so only one of them counts. Take one out first."})
+        names.append(name)
+    try:
+        TopologicalSorter(setup.given | {datum: given}).prepare()
+    except CycleError as cycle:
+        circle = quoted_list(row.name for row in read_data(conn, scenario, cycle.args[1]).values())
+        raise Invalid({"given": f"{circle} would each be judged given another of them. One must come first."}) from None
+    return names
+
+
+def doubts_about_given(conn: Connection, scenario: Scenario) -> dict[int, str]:
+    """The counted data whose ratios may no longer fit what they are judged given, each with a sentence on why."""
+    setup = scenario.setup
+    if not setup.given_checked and not setup.given:
+        return {}
+    rows = read_data(conn, scenario, {number for given in setup.given.values() for number in given})
+    excluded_at = _exclusion_entries(conn, scenario) if setup.excluded_data.keys() & rows else {}
+    doubts = {}
+    for datum in sorted(setup.given.keys() | setup.given_checked):
+        if datum in setup.excluded_data or setup.is_withdrawn(datum):
+            continue
+        checked = setup.given_checked.get(datum, scenario.head)
+        if checked == _RATED_BEFORE:
+            doubts[datum] = "It was rated before what it is judged given was last changed."
+            continue
+        for number in setup.given.get(datum, []):
+            if setup.is_withdrawn(number):
+                change = "has been withdrawn"
+            elif number in setup.excluded_data and excluded_at.get(number, 0) > checked:
+                change = "has been excluded"
+            elif rows[number].entry > checked:
+                change = "has been reworded"
+            else:
+                continue
+            doubts[datum] = f"It is judged given “{rows[number].name}”, which {change}."
+    return doubts
+
+
+def _exclusion_entries(conn: Connection, scenario: Scenario) -> dict[int, int]:
+    """The last entry that excluded each datum."""
+    latest = (
+        select(entries.c.datum, func.max(entries.c.seq))
+        .where(entries.c.scenario_id == scenario.id, entries.c.seq <= scenario.head)
+        .where(entries.c.event == Event.EXCLUDED.value, entries.c.analyst.is_(None))
+        .group_by(entries.c.datum)
+    )
+    return dict(conn.execute(latest).all())
