@@ -12,8 +12,8 @@ from pipserver.api.scenarios import Reasoned
 from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import pin
-from pipserver.ledger.recording import record_aside
 from pipserver.http import heavy
+from pipserver.ledger.recording import record_aside
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.pins import parse_pins
 

@@ -40,9 +40,7 @@ def parse_priors_and_rest(typed: Mapping[str, str], field: str) -> list[float]:
         return [*weights, 1.0]
     rest = round(1 - math.fsum(weights), 12)
     if not _in_percent(typed) or rest <= 0:
-        raise Invalid(
-            {field: "Write the other priors as percentages that add up to less than 100%. This gets the rest."}
-        )
+        raise Invalid({field: "Write the other priors as percentages that add up to under 100%. This gets the rest."})
     return [*weights, rest]
 
 

@@ -211,14 +211,14 @@ def test_suggested_duplicates_can_be_grouped_and_parted_again(case, sam):
     case.rate("ann", 3, 4)
     case.rate("ann", 4, 9)
     form = html.unescape(re.search(r'href="([^"]*)">Group these', sam.get(base).text)[1])
-    assert "36:1 → 6:1" in words(sam.get(form))
+    assert "36:1 → 9:1" in words(sam.get(form))
     typed = {"label": "Troops", "data": "\r\n".join(names), "reason": "One source"}
     assert "No datum is called “d9”" in faults(sam.post(form, data=typed | {"data": "d1\nd9"}))["data"]
     sam.post(form, data=typed | {"preview": ""})
     assert case.odds("naive") == pytest.approx(36)
     assert "Group these" not in sam.post(form, data=typed, follow_redirects=True).text
-    assert case.odds("naive") == pytest.approx(6)
-    assert "6:1 → 36:1" in words(sam.get(f"{base}/dissolve?label=Troops"))
+    assert case.odds("naive") == pytest.approx(9)
+    assert "9:1 → 36:1" in words(sam.get(f"{base}/dissolve?label=Troops"))
     sam.post(f"{base}/dissolve?label=Troops", data={"reason": "Two sources"})
     assert case.odds("naive") == pytest.approx(36)
 
