@@ -9,7 +9,6 @@ from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Refusal
 from pipserver.fitting.adopting import prepare_refit
-from pipserver.fitting.latest import is_in_force
 from pipserver.fitting.pins import pin
 from pipserver.http import heavy
 from pipserver.ledger.events import Event
@@ -39,7 +38,7 @@ def index(scenario_id: int, preview: Scenario | None = None) -> str:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         setup = scenario.setup
         fitted = read_entries(conn, scenario, entries.c.event.in_(_FITTING), newest=1) if setup.fit else []
-        error, is_latest = basis(conn, scenario), is_in_force(conn, setup)
+        error = basis(conn, scenario)
     return render_template(
         "setup/parameters.html",
         scenario=scenario,
@@ -48,7 +47,6 @@ def index(scenario_id: int, preview: Scenario | None = None) -> str:
         error=error,
         sigma_h2=sigma_h2(setup),
         fitted=next(iter(fitted), None),
-        is_latest=is_latest,
     )
 
 
@@ -70,7 +68,7 @@ def _adopt(scenario_id: int) -> ResponseReturnValue:
             preview = with_latest_fit(conn, before)
         return index(scenario_id, preview)
     adopted = record_aside(db, lambda conn: prepare_refit(conn, actor, scenario_id))
-    return done(before, adopted.after, "Adopted the latest fit.", ".index")
+    return done(before, adopted.after, "Fitted the scenario again.", ".index")
 
 
 def _stand_alone(scenario_id: int) -> ResponseReturnValue:

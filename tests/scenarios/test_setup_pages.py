@@ -238,7 +238,7 @@ def test_pins_do_what_their_page_showed(case, sam):
 def test_the_latest_fit_is_adopted_on_request_and_once(case, sam):
     case.rate("ann", 0, 4)
     url = f"/scenarios/{case.id}/parameters"
-    assert "It is the latest fit" in sam.post(url, data={"_form": "adopt"}, follow_redirects=True).text
+    assert "Fitted the scenario again" in sam.post(url, data={"_form": "adopt"}, follow_redirects=True).text
     assert "Nothing has changed" in sam.post(url, data={"_form": "adopt"}, follow_redirects=True).text
     assert [(entry.event, entry.actor) for entry in case.read(read_entries, newest=1)] == [("adopted", "sam")]
 
