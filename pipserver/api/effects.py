@@ -29,7 +29,9 @@ class Effect(Schema):
         fields.List, "Each hypothesis's probabilities before the change.", fields.Nested(EffectOnHypothesis)
     )
     after = required(
-        fields.List, "And after it. The refit that follows may move them further.", fields.Nested(EffectOnHypothesis)
+        fields.List,
+        "And after it. Only a dry run includes the refit that follows.",
+        fields.Nested(EffectOnHypothesis),
     )
 
 

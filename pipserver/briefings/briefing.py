@@ -57,7 +57,8 @@ class Briefing(Struct, frozen=True):
 
 
 def choose(scenario: Scenario, facts: Facts) -> Selection:
-    return select(scenario.setup.log_prior, facts.adjusted, facts.variance, reader_of(scenario.setup))
+    setup, posterior = scenario.setup, np.array(scenario.posterior().adjusted)
+    return select(setup.log_prior, facts.adjusted, facts.variance, reader_of(setup), posterior)
 
 
 def brief(conn: Connection, scenario: Scenario) -> Briefing:

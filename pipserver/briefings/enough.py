@@ -44,7 +44,8 @@ def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
     call = _in_question(scenario, reader.false_alarm)
     place = setup.active.index(call.on.number)
     rival = next(other for other in leading(standing(scenario)) if other != place)
-    evidence = float(scenario.totals.adjusted[place] - scenario.totals.adjusted[rival])
+    moved = scenario.posterior().adjusted - setup.log_prior
+    evidence = float(moved[place] - moved[rival])
     gap, name, action = call.threshold - call.on.adjusted, f"“{call.on.name}”", call.decision.action
 
     needs = (

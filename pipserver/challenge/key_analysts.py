@@ -1,50 +1,87 @@
 """The adjusted posterior without each analyst."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
 
-from pipserver.challenge.key_data import Without, without
-from pipserver.inference.panel import Ints
-from pipserver.inference.posterior import log_odds
-from pipserver.ledger.evidence import Evidence, Part
+from pipserver.challenge.foresight import Foresight
+from pipserver.challenge.key_data import Candidates, Without, ranked
+from pipserver.inference.model.repeats import analyst_error
+from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.sums import mean, runs
+from pipserver.ledger.evidence import Evidence
 from pipserver.ledger.fits import team_of
-from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.terms import read_evidence, work_out
-from pipserver.ledger.totals import affected_data
-from pipserver.results.result import Odds
+from pipserver.ledger.terms import read_evidence, read_terms
+from pipserver.ledger.totals import TermArray, affected_data
+from pipserver.results.facts import Fact
+from pipserver.results.result import Odds, standing
+
+_TINY = 1e-12
 
 
-def without_each_analyst(conn: Connection, scenario: Scenario, on: Odds) -> list[Without]:
-    """As excluding them would leave it, until the next refit. Those who move `on` most come first."""
-    setup, evidence, team = scenario.setup, read_evidence(conn, scenario), team_of(conn, scenario.setup)
-    panel, [terms] = evidence.panel, work_out(evidence, team)
-    counts = panel.counted & ~evidence.excluded[panel.datum]
-    found = []
-    for analyst in np.unique(panel.analyst[counts]):
-        rated = np.unique(panel.datum[counts & (panel.analyst == analyst)]).tolist()
+class Ratings(NamedTuple):
+    """One row for each analyst on each datum that counts."""
+
+    datum: Ints
+    analyst: Ints
+    said: Floats  # (ratings, K): the mean of their estimates
+
+
+def without_each_analyst(foresight: Foresight, on: Odds, start: int = 0, stop: int = 10) -> tuple[list[Without], int]:
+    """A stretch of the analysts, those who move `on` most coming first, and how many there are in all.
+
+    A bounded number are really left out. The rest are worked out together, so the cost is linear in the estimates.
+    """
+    conn, scenario = foresight.conn, foresight.scenario
+    setup, evidence, terms = scenario.setup, read_evidence(conn, scenario), read_terms(conn, scenario)
+    ratings, team = _ratings(evidence), team_of(conn, setup)
+    errors = [analyst_error(team, name) for name in evidence.panel.analysts]
+    precision = np.array([error.scale**2 / (error.sigma_l2 + error.stable_error + _TINY) for error in errors])
+    weight = precision[ratings.analyst] if setup.pins.sigma_l2 is None else np.ones(len(ratings.datum))
+    without = _terms_without_each(terms, ratings, weight, known=~np.isnan(evidence.panel.known[:, 0]))
+
+    by_analyst = np.argsort(ratings.analyst, kind="stable")
+    analysts, guesses = [], []
+    for theirs in np.split(by_analyst, runs(ratings.analyst[by_analyst])[1])[1:]:
+        rated = ratings.datum[theirs].tolist()
         touched = affected_data(setup, setup, rated)
-        [rest] = work_out(_only(evidence, np.array(touched), analyst), team)
-        after = scenario.totals.changed(touched, (setup, terms[touched]), (setup, rest)).adjusted
-        found.append(without(scenario, on, panel.analysts[analyst], rated, log_odds(setup.log_prior + after).tolist()))
-    return sorted(found, key=lambda one: -abs(one.effect))
-
-
-def _only(evidence: Evidence, data: Ints, left_out: int) -> Evidence:
-    """Just these data, without one analyst, so that each analyst costs only as much as the data that they rated."""
-    place = np.full(len(evidence.excluded), -1)
-    place[data] = np.arange(len(data))
-    panel = evidence.panel
-    keep = (place[panel.datum] >= 0) & (panel.analyst != left_out)
-    kept = panel.estimates(keep)
-    return replace(
-        evidence,
-        parts=[Part(evidence.parts[0].setup, (), data.tolist())],
-        panel=replace(
-            panel, datum=place[panel.datum[keep]], scenario=panel.scenario[data], known=panel.known[data], **kept
-        ),
-        spans=[slice(0, len(data))],
-        excluded=evidence.excluded[data],
-        covered=evidence.covered[data],
+        rest = terms[touched]
+        rest[np.searchsorted(touched, rated)] = without[theirs]
+        totals = scenario.totals.changed(touched, (setup, terms[touched]), (setup, rest))
+        analysts.append(Fact(evidence.panel.analysts[ratings.analyst[theirs[0]]], rated))
+        guesses.append([one.adjusted for one in standing(scenario._replace(totals=totals))])
+    candidates = Candidates(
+        guesses=np.reshape(guesses, (-1, len(setup.active))),
+        guesses_are_exact=foresight.leaving_out_changes_no_fit and not terms["variance"].any(),
+        trials=foresight.trials,
+        describe=lambda chosen: [analysts[one] for one in chosen],
+        leave_out=lambda one: foresight.without_analyst(analysts[one].name),
     )
+    return ranked(foresight, on, candidates, start, stop), len(analysts)
+
+
+def _ratings(evidence: Evidence) -> Ratings:
+    panel = evidence.panel
+    counts = panel.counted & ~evidence.excluded[panel.datum]
+    datum, analyst = panel.datum[counts], panel.analyst[counts]
+    rating, first = runs(datum, analyst)
+    said = [mean(rating, column, len(first)) for column in panel.y[counts].T]
+    return Ratings(datum[first], analyst[first], np.transpose(said))
+
+
+def _terms_without_each(terms: TermArray, ratings: Ratings, weight: Floats, known: np.ndarray) -> TermArray:
+    """For each rating, its datum's terms without it, as a weighted mean and equation 4 give them."""
+    after = terms[ratings.datum]
+    share = weight / np.bincount(ratings.datum, weight)[ratings.datum]
+    alone = np.bincount(ratings.datum)[ratings.datum] == 1
+    others = np.maximum(1 - share, _TINY)
+
+    variance, sigma_h2 = after["variance"], after["sigma_h2"].astype(float) + _TINY
+    pooled = after["adjusted"] * (1 + variance / sigma_h2)[:, None]
+    pooled_without = (pooled - share[:, None] * ratings.said) / others[:, None]
+    adjusted_without = pooled_without / (1 + variance / others / sigma_h2)[:, None]
+
+    estimated = ~known[ratings.datum]  # a published or measured ratio stands, whoever else is left out
+    after["adjusted"][estimated & ~alone] = adjusted_without[estimated & ~alone]
+    after["share"][estimated & alone] = 0
+    return after

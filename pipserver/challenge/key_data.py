@@ -1,23 +1,18 @@
-"""What the adjusted posterior hangs on: single data, the fewest data together, and the prior.
+"""The adjusted posterior without each datum. A group of data is taken out as one."""
 
-The fitted parameters are held throughout, and a group of data is taken out as one.
-"""
-
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
 
-from pipserver.inference.decisions.sensitivity import fewest_to_change, log_odds_without_each, tipping_prior_log_odds
+from pipserver.challenge.foresight import Foresight
+from pipserver.inference.decisions.sensitivity import log_odds_without_each
 from pipserver.inference.decisions.tolerance import meets
-from pipserver.inference.posterior import log_odds
+from pipserver.inference.panel import Floats
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision
-from pipserver.notation.display import count, odds, percent
-from pipserver.results.facts import Fact, Facts, name_facts, read_facts
-from pipserver.results.result import Odds, leading, standing
-
-MOST_NAMED = 100
+from pipserver.results.facts import Fact, name_facts, read_facts
+from pipserver.results.result import Odds, calls, leading, standing
 
 
 class Without(NamedTuple):
@@ -28,20 +23,17 @@ class Without(NamedTuple):
     log_odds: list[float]  # of each active hypothesis
     effect: float  # what it adds to the log odds of the hypothesis in question
     changes: list[Decision]  # those that would come out the other way
+    exact: bool = False  # it is what excluding them would give, refit included
 
 
-class Hinge(NamedTuple):
-    """What it would take to change one decision."""
+class Candidates(NamedTuple):
+    """All the data, or all the analysts, that could be left out."""
 
-    decision: Decision
-    on: Odds
-    met: bool
-    fewest: int | None  # the size of the smallest set of data found whose removal changes it
-    at_least: int | None  # no smaller set does; None if no set does at all
-    data: list[Fact]  # the first few of that set
-    tipping_prior: float  # log odds
-    by_data: str  # in a sentence
-    by_prior: str
+    guesses: Floats  # (candidates, K): the log odds without each, under the fit in force
+    guesses_are_exact: bool
+    trials: int  # how many are worth really leaving out
+    describe: Callable[[list[int]], list[Fact]]
+    leave_out: Callable[[int], Scenario]
 
 
 def in_question(scenario: Scenario, every: list[Odds]) -> Odds:
@@ -50,58 +42,51 @@ def in_question(scenario: Scenario, every: list[Odds]) -> Odds:
     return every[scenario.setup.active.index(decisions[0].hypothesis) if decisions else leading(every)[0]]
 
 
-def without(scenario: Scenario, on: Odds, name: str, numbers: list[int], after: list[float]) -> Without:
-    return Without(
-        name, numbers, after, on.adjusted - after[scenario.setup.active.index(on.number)], changed(scenario, after)
-    )
-
-
-def changed(scenario: Scenario, after: list[float]) -> list[Decision]:
-    """The decisions that would come out the other way at these log odds."""
-    setup = scenario.setup
-    both = dict(
-        zip(setup.active, zip(log_odds(setup.log_prior + scenario.totals.adjusted), after, strict=True), strict=True)
-    )
-    return [decision for decision in setup.live_decisions if meets(both[decision.hypothesis], decision.odds).sum() == 1]
-
-
-def without_each_datum(
-    conn: Connection, scenario: Scenario, on: Odds, start: int = 0, stop: int = 10
-) -> tuple[list[Without], int]:
+def without_each_datum(foresight: Foresight, on: Odds, start: int = 0, stop: int = 10) -> tuple[list[Without], int]:
     """A stretch of the data that count, those that move `on` most coming first, and how many there are in all."""
+    conn, scenario = foresight.conn, foresight.scenario
     facts = read_facts(conn, scenario)
-    after = log_odds_without_each(scenario.setup.log_prior, facts.adjusted)
-    effect = on.adjusted - after[:, scenario.setup.active.index(on.number)]
-    chosen = np.argsort(-np.abs(effect).round(9), kind="stable")[start:stop]
-    named = zip(name_facts(conn, scenario, facts, chosen), after[chosen].tolist(), strict=True)
-    return [without(scenario, on, *fact, row) for fact, row in named], len(effect)
-
-
-def hinges(conn: Connection, scenario: Scenario) -> list[Hinge]:
-    """One for each live decision. Where there is none, the question is whether the leader is likelier than not."""
-    facts, every = read_facts(conn, scenario), standing(scenario)
-    decisions = scenario.setup.live_decisions or [Decision(every[leading(every)[0]].number, 1.0, "")]
-    return [_hinge(conn, scenario, facts, every, decision) for decision in decisions]
-
-
-def _hinge(conn: Connection, scenario: Scenario, facts: Facts, every: list[Odds], decision: Decision) -> Hinge:
-    place = scenario.setup.active.index(decision.hypothesis)
-    on, question = every[place], (scenario.setup.log_prior, facts.adjusted, place, decision.odds)
-    met = bool(meets(on.adjusted, decision.odds))
-    found, tipping = fewest_to_change(*question), tipping_prior_log_odds(*question)
-    fewest = None if found.data is None else len(found.data)
-    crossing = f"take “{on.name}” {'below' if met else 'up to'} {odds(np.log(decision.odds))}"
-    if found.at_least is None:
-        by_data = f"No choice of data to leave out would {crossing}."
-    elif fewest is None:
-        by_data = f"No set of data was found whose removal would {crossing}. None smaller than {found.at_least:,} does."
-    else:
-        by_data = f"Leaving out {fewest:,} of {count(len(facts.adjusted), 'datum', 'data')} would {crossing}."
-        if fewest > 1:
-            by_data += " No fewer would do." if found.exact else f" Fewer might do, but not under {found.at_least:,}."
-    by_prior = (
-        f"A prior {'below' if met else 'of at least'} {percent(tipping)} ({odds(tipping)}) would {crossing}. "
-        f"The prior is now {percent(on.prior)} ({odds(on.prior)})."
+    candidates = Candidates(
+        guesses=log_odds_without_each(scenario.setup.log_prior, facts.effective),
+        guesses_are_exact=facts.additive and foresight.leaving_out_changes_no_fit,
+        trials=foresight.trials if foresight.refits or not facts.additive else 0,
+        describe=lambda chosen: name_facts(conn, scenario, facts, chosen),
+        leave_out=lambda fact: foresight.without_data(facts.members(fact)),
     )
-    data = [] if found.data is None else name_facts(conn, scenario, facts, found.data[:MOST_NAMED])
-    return Hinge(decision, on, met, fewest, found.at_least, data, tipping, by_data, by_prior)
+    return ranked(foresight, on, candidates, start, stop), len(facts.adjusted)
+
+
+def ranked(foresight: Foresight, on: Odds, candidates: Candidates, start: int, stop: int) -> list[Without]:
+    """Tries leaving out every candidate if that is affordable, or else as many as it can of this stretch."""
+    scenario, after = foresight.scenario, candidates.guesses.copy()
+    place = scenario.setup.active.index(on.number)
+
+    def by_effect(some: list[int]) -> list[int]:
+        sizes = np.abs(on.adjusted - after[some, place]).round(9)
+        return [some[rank] for rank in np.argsort(-sizes, kind="stable")]
+
+    order = by_effect(list(range(len(after))))
+    tried = order if len(order) <= candidates.trials else order[start:stop][: candidates.trials]
+    if candidates.guesses_are_exact:
+        tried = []
+    for one in tried:
+        after[one] = [odds.adjusted for odds in standing(candidates.leave_out(one))]
+    chosen = by_effect(order)[start:stop] if tried is order else by_effect(order[start:stop])
+
+    decided = calls(scenario, standing(scenario))
+    return [
+        Without(
+            name=fact.name,
+            numbers=fact.numbers,
+            log_odds=after[one].tolist(),
+            effect=on.adjusted - float(after[one, place]),
+            changes=[
+                call.decision
+                for call in decided
+                if meets(after[one, scenario.setup.active.index(call.on.number)], call.decision.odds)
+                != call.adjusted_met
+            ],
+            exact=candidates.guesses_are_exact or (foresight.exact and one in tried),
+        )
+        for one, fact in zip(chosen, candidates.describe(chosen), strict=True)
+    ]

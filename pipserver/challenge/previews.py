@@ -1,34 +1,35 @@
-"""What a supervisor's change would do to the posteriors. Nothing is stored."""
+"""What a supervisor's change would do to the posteriors, once the refit that follows it has run. Nothing is stored."""
 
 from collections.abc import Collection
-from typing import Literal
 
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import OPERATOR, SERVER
+from pipserver.challenge.foresight import refitted
 from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import prepare_pins
+from pipserver.fitting.proposals import read_relatives
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
-from pipserver.ledger.preparing import Change, prepare
+from pipserver.ledger.preparing import Change, Prepared, Touches, prepare
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.scenarios.exclusions import Subject
 from pipserver.scenarios.groups import dissolving, grouping
 
 
-def with_setup(
-    conn: Connection,
-    scenario: Scenario,
-    setup: Setup,
-    touches: Collection[int] | Literal["all"] = (),
-    *,
-    admitting: bool = True,
-) -> Scenario:
-    """As `record` would leave it, under the fit in force. That admits a hypothesis which no longer has to wait."""
+def after_its_refit(conn: Connection, prepared: Prepared) -> Scenario:
+    """It takes one fit of the related scenarios, so a view that calls it should be marked as heavy."""
+    if not prepared.postings or prepared.after.setup.status != "open":
+        return prepared.after
+    rows = [row for change in prepared.changes for row in change.estimates]
+    return refitted(prepared.after, read_relatives(conn, prepared.before), rows)
+
+
+def with_setup(conn: Connection, scenario: Scenario, setup: Setup, touches: Touches = ()) -> Scenario:
     change = Change(Act(SERVER, Event.DESCRIBED, "What if?"), setup, touches=touches)
-    return prepare(conn, scenario, change, supposing=not admitting or scenario.setup.status != "open").preview
+    return after_its_refit(conn, prepare(conn, scenario, change, supposing=scenario.setup.status != "open"))
 
 
 def with_exclusion_reversed(conn: Connection, scenario: Scenario, subject: Subject) -> Scenario:

@@ -11,9 +11,10 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from pipserver.briefings.briefing import brief
+from pipserver.challenge.foresight import Foresight
+from pipserver.challenge.hinges import hinges
 from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
-from pipserver.challenge.key_data import hinges, in_question, without_each_datum
-from pipserver.charts.drawing import Spec, render
+from pipserver.challenge.key_data import in_question, without_each_datum
 from pipserver.inference.model.repeats import analyst_error
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import Scenario
@@ -32,7 +33,7 @@ from pipserver.trail.signings import Reported
 from pipserver.trail.steps import CAUSES
 
 _POINTS = 60  # of the posteriors' course, in the chart and in its table alike
-_STYLES = ("theme", "scenario", "briefing", "trail", "report")
+_STYLES = ("theme", "charts", "scenario", "briefing", "trail", "report")
 
 
 def write_report(conn: Connection, reported: Reported) -> str:
@@ -83,24 +84,21 @@ def _conclusion(scenario: Scenario, every: list[Odds]) -> str:
 
 def _evidence(conn: Connection, scenario: Scenario, on: Odds) -> dict[str, Any]:
     place, points = scenario.setup.active.index(on.number), course(conn, scenario, _POINTS)
-    curves, (key_data, _) = tolerances(conn, scenario), without_each_datum(conn, scenario, on, 0, MOST_BARS)
+    foresight = Foresight(conn, scenario, held=True)
+    curves, (key_data, _) = tolerances(conn, scenario), without_each_datum(foresight, on, 0, MOST_BARS)
     return {
         "on": on,
         "briefing": brief(conn, scenario),
         "course": list(zip(points.data.tolist(), points.naive[:, place], points.adjusted[:, place], strict=True)),
-        "course_chart": _image(posterior_chart(scenario.setup, place, points)),
+        "course_chart": posterior_chart(scenario.setup, place, points),
         "movements": compare(conn, scenario, 0, scenario.head).movements,
         "causes": CAUSES,
         "tolerances": curves,
-        "tolerance_charts": [(curve, _image(tolerance_chart(curve))) for curve in curves],
-        "hinges": hinges(conn, scenario),
+        "tolerance_charts": [(curve, tolerance_chart(curve)) for curve in curves],
+        "hinges": hinges(foresight),
         "key_data": key_data,
-        "influence_chart": _image(influence_chart(on, key_data)),
+        "influence_chart": influence_chart(on, key_data),
     }
-
-
-def _image(spec: Spec) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(render(spec, 700).encode()).decode()}"
 
 
 @cache

@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.inference.decisions.tolerance import Verdict, meets, tolerable_sigma_l2, verdict
+from pipserver.inference.decisions.tolerance import (
+    Verdict,
+    first_crossing,
+    meets,
+    shrunk,
+    tolerable_sigma_l2,
+    verdict,
+    what_if_log_odds,
+)
 from pipserver.inference.model.repeats import error_basis
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
@@ -14,7 +22,7 @@ from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.terms import read_terms
-from pipserver.ledger.totals import TermArray
+from pipserver.ledger.totals import TermArray, Totals
 from pipserver.notation import display
 
 
@@ -76,7 +84,7 @@ def probability(log_odds: float) -> float:
 def standing(scenario: Scenario) -> list[Odds]:
     """In the order of the active hypotheses. It reads no datum."""
     setup = scenario.setup
-    columns = (log_odds(setup.log_prior), *log_odds(setup.log_prior + scenario.totals.both), *scenario.interval())
+    columns = (log_odds(setup.log_prior), *log_odds(setup.log_posteriors(scenario.totals.both)), *scenario.interval())
     return list(map(Odds, setup.active, setup.names, *(column.tolist() for column in columns)))
 
 
@@ -99,14 +107,31 @@ def sigma_h2(setup: Setup) -> float:
     return setup.pins.sigma_h2 or setup.strength.sigma_h2
 
 
-def what_if_inputs(setup: Setup, terms: TermArray) -> tuple[Floats, Floats, Floats, Floats, float, float | None]:
+def _what_if_inputs(setup: Setup, terms: TermArray) -> tuple[Floats, Floats, Floats, Floats, float, float | None]:
     """The leading arguments of the functions in `inference.tolerance`."""
     return setup.log_prior, terms["naive"], terms["dilution"], terms["share"], sigma_h2(setup), setup.pins.mu
 
 
+def with_equal_error(setup: Setup, terms: TermArray, errors: Floats) -> Floats:
+    """Each hypothesis's log odds if every analyst had the same σ_L², for each of these values: (errors, K)."""
+    if not (setup.groups or setup.reports):
+        return what_if_log_odds(*_what_if_inputs(setup, terms), errors)
+    # Groups and sources are not sums, so each value takes a pass over the data.
+    supposed, found = terms.copy(), []
+    for error in errors:
+        supposed["naive"] = shrunk(terms["naive"], error * terms["dilution"], sigma_h2(setup), setup.pins.mu)
+        found.append(setup.log_prior + Totals.of(supposed, setup).naive)
+    return log_odds(np.array(found))
+
+
 def tolerance(setup: Setup, terms: TermArray, decision: Decision) -> float | None:
+    """The least σ_L², the same for every analyst, at which the decision differs from naive PIP's."""
     place = setup.active.index(decision.hypothesis)
-    return tolerable_sigma_l2(*what_if_inputs(setup, terms), place, decision.odds)
+    if not (setup.groups or setup.reports):
+        return tolerable_sigma_l2(*_what_if_inputs(setup, terms), place, decision.odds)
+    return first_crossing(
+        lambda errors: with_equal_error(setup, terms, errors)[:, place], decision.odds, sigma_h2(setup)
+    )
 
 
 def basis(conn: Connection, scenario: Scenario) -> str:

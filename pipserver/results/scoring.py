@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.inference.decisions.scores import Bin, brier_scores, log_scores, reliability
 from pipserver.inference.panel import Floats
-from pipserver.inference.posterior import log_odds, log_posterior
+from pipserver.inference.posterior import log_odds
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.rows import NUMBERS, bounds, visible
 from pipserver.ledger.scenario import Scenario, joined_by, load_all, supervised_by
-
-_RESOLVED = scenarios.c.status == "resolved"
 
 
 class Score(NamedTuple):
@@ -55,9 +53,9 @@ class OwnOutcome(NamedTuple):
 
 def track_record(conn: Connection, actor: Actor) -> TrackRecord:
     actor.must_be_supervisor()
-    resolved = load_all(conn, _RESOLVED, supervised_by(actor), order=scenarios.c.changed.desc())
+    resolved = _with_a_truth(conn, supervised_by(actor))
     truths = list(map(_truth, resolved))
-    stages = [np.vstack([s.setup.log_prior, log_posterior(s.setup.log_prior, s.totals.both)]) for s in resolved]
+    stages = [np.vstack([s.setup.log_prior, s.setup.log_posteriors(s.totals.both)]) for s in resolved]
     outcomes = [
         Outcome(scenario.id, scenario.name, scenario.setup.names[truth], *log_odds(log_p)[:, truth].tolist())
         for scenario, truth, log_p in zip(resolved, truths, stages, strict=True)
@@ -70,7 +68,7 @@ def own_record(conn: Connection, actor: Actor, latest: int = 50) -> list[OwnOutc
     query = select(*estimates.c[NUMBERS]).where(visible(estimates), estimates.c.analyst == actor.name)
     query = query.order_by(estimates.c.datum, estimates.c.id)
     found = []
-    for scenario in load_all(conn, _RESOLVED, joined_by(actor), order=scenarios.c.changed.desc(), limit=latest):
+    for scenario in _with_a_truth(conn, joined_by(actor), limit=latest):
         setup, truth, rows = scenario.setup, _truth(scenario), fetch(conn, query, bounds(scenario))
         panel = gather([Part(setup, rows, sorted({row[0] for row in rows}))]).for_fitting()
         datum, y = panel.datum[panel.counted], panel.y[panel.counted]
@@ -79,6 +77,12 @@ def own_record(conn: Connection, actor: Actor, latest: int = 50) -> list[OwnOutc
             prior, own = log_odds(np.array([setup.log_prior, setup.log_prior + total]))[:, truth].tolist()
             found.append(OwnOutcome(setup.name, setup.names[truth], len(set(datum)), prior, own))
     return found
+
+
+def _with_a_truth(conn: Connection, whose: ColumnElement[bool], **page: int) -> list[Scenario]:
+    """The latest first. An outcome of "none of these" or "never known" cannot be scored."""
+    resolved = load_all(conn, scenarios.c.status == "resolved", whose, order=scenarios.c.changed.desc(), **page)
+    return [scenario for scenario in resolved if scenario.setup.truth is not None]
 
 
 def _truth(scenario: Scenario) -> int:

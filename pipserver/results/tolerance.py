@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.inference.decisions.tolerance import meets, what_if_log_odds
+from pipserver.inference.decisions.tolerance import meets
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
 from pipserver.notation.display import figure
-from pipserver.results.result import Call, Odds, calls, leading, sigma_h2, standing, tolerance, what_if_inputs
+from pipserver.results.result import Call, Odds, calls, leading, sigma_h2, standing, tolerance, with_equal_error
 
 _ROWS, _POINTS_A_ROW = 20, 5
 
@@ -54,7 +54,7 @@ def _tolerance(scenario: Scenario, terms: TermArray, on: Odds, call: Call | None
     tolerable = tolerance(setup, terms, call.decision) if call else None
     reach = max(fitted, 1.15 * tolerable, sigma_h2(setup) / 1000) if tolerable else max(2 * fitted, sigma_h2(setup))
     errors = np.linspace(0, _round_up(reach), _ROWS * _POINTS_A_ROW + 1)
-    log_odds = what_if_log_odds(*what_if_inputs(setup, terms), errors)[:, setup.active.index(on.number)]
+    log_odds = with_equal_error(setup, terms, errors)[:, setup.active.index(on.number)]
     met = meets(log_odds, call.decision.odds).tolist() if call else [None] * len(errors)
     curve = list(map(Point, (float(f"{error:.10g}") for error in errors), log_odds.tolist(), met))
     if not call:

@@ -29,6 +29,7 @@ def differences(conn: Connection, old: Scenario, new: Scenario) -> list[Differen
     found = [
         *_general(old.setup, new.setup),
         *_hypotheses(old.setup, new.setup),
+        *_sources(old.setup, new.setup),
         *_left_out(conn, old.setup, new),
         *_parameters(conn, old.setup, new.setup),
     ]
@@ -47,7 +48,8 @@ def _general(old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
             "Name": setup.name,
             "Description": setup.description,
             "Status": _STATUS[setup.status] + (", archived" if setup.archived else ""),
-            "True hypothesis": "" if setup.truth is None else new.hypotheses[setup.truth].name,
+            "True hypothesis": (setup.unscored or "") if setup.truth is None else new.hypotheses[setup.truth].name,
+            "Stands alone": "yes" if setup.stands_alone else "",
             "Number of data": f"{setup.size:,}",
             "Analysts wanted for each datum": str(setup.raters or ""),
             "Share of repeats": "" if setup.repeat_share is None else f"{setup.repeat_share:.0%}",
@@ -74,6 +76,13 @@ def _hypotheses(old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
     for decision in dict.fromkeys([*old.decisions, *new.decisions]):
         told = describe_decision(new, decision)
         yield "Decision", told * (decision in old.decisions), told * (decision in new.decisions)
+
+
+def _sources(old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
+    for number, source in new.sources.items():
+        was = old.sources.get(number)
+        yield f"Name of the source “{source.name}”", was.name if was else source.name, source.name
+        yield f"Reliability of “{source.name}”", f"{was.reliability:g}" if was else "", f"{source.reliability:g}"
 
 
 def _left_out(conn: Connection, old: Setup, scenario: Scenario) -> Iterator[tuple[str, str, str]]:

@@ -60,7 +60,9 @@ def show() -> str:
         name, team = _asked_for(conn), latest(conn).team
         pairs = repeat_pairs(conn, name, supervised_by(actor))
     error, pooled = analyst_error(team, name), team_repeat_variance(team)
-    return render_template("analysts/show.html", name=name, error=error, pooled=pooled, pairs=pairs)
+    return render_template(
+        "analysts/show.html", name=name, error=error, pooled=pooled, pairs=pairs, chart=pairs and repeats_chart(pairs)
+    )
 
 
 @blueprint.get("/analyst/repeats.svg")

@@ -83,7 +83,7 @@ def reader(scenario_id: int) -> str:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
         orders = compare_orders(conn, scenario)
-    return render_template("briefing/reader.html", scenario=scenario, orders=orders)
+    return render_template("briefing/reader.html", scenario=scenario, orders=orders, reader_chart=reader_chart)
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/briefing/reader")

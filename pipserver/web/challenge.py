@@ -5,27 +5,39 @@ from bisect import bisect
 from typing import Any, get_args
 
 from flask import Blueprint, Response, render_template, request
+from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
 
+from pipserver.challenge.foresight import Foresight
+from pipserver.challenge.hinges import hinges
 from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
 from pipserver.challenge.key_analysts import without_each_analyst
-from pipserver.challenge.key_data import hinges, in_question, without_each_datum
-from pipserver.challenge.what_if import MOST_LEFT_OUT, Supposition, suppose
-from pipserver.ledger.rows import datum_named, read_data
+from pipserver.challenge.key_data import in_question, without_each_datum
+from pipserver.challenge.what_if import suppose
+from pipserver.errors import Invalid
+from pipserver.http import heavy, progress
+from pipserver.http.heavy_views import large_scenario
+from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_text
-from pipserver.notation.ratios import parse_number
+from pipserver.results.facts import strongest_data
 from pipserver.results.matrix import Order, grid
 from pipserver.results.result import Odds, calls, sigma_h2, standing
 from pipserver.scenarios.exclusions import analysts_of
-from pipserver.scenarios.priors import parse_some_priors
-from pipserver.web import allow, attempt, db
-from pipserver.web.numbers import parsed
+from pipserver.web import allow, db, what_if_form
+from pipserver.web.forms import show_again
 from pipserver.web.paging import CARDS, Page
 from pipserver.web.viewing import svg_response, viewed
 
 blueprint = Blueprint("challenge", __name__, url_prefix="/scenarios/<int:scenario_id>/challenge")
 
 _SHADES = [math.log(ratio) for ratio in (1.1, 1.5, 3, 10)]
+
+_trying = heavy("Trying each change, with its refit", when=lambda: "exact" in request.args or large_scenario())
+
+
+def _foresight(conn: Connection, scenario_id: int) -> Foresight:
+    return Foresight(conn, viewed(conn, scenario_id), on_request="exact" in request.args, progress=progress)
 
 
 def _on(scenario: Scenario) -> Odds:
@@ -42,31 +54,38 @@ def _page(name: str, scenario: Scenario, **shown: Any) -> str:
 
 @blueprint.get("")
 @allow.scenario_supervisor
+@_trying
 def index(scenario_id: int) -> str:
     page = Page.requested(CARDS)
     with db.read() as conn:
-        scenario = viewed(conn, scenario_id)
-        rows, total = without_each_datum(conn, scenario, _on(scenario), page.start, page.stop)
-        found = hinges(conn, scenario) if page.number == 1 else []
-    return _page("index", scenario, hinges=found, rows=rows, total=total, page=page)
+        foresight = _foresight(conn, scenario_id)
+        scenario, on = foresight.scenario, _on(foresight.scenario)
+        rows, total = without_each_datum(foresight, on, page.start, page.stop)
+        found = hinges(foresight) if page.number == 1 else []
+    drawn = influence_chart(on, rows) if rows else None
+    return _page("index", scenario, foresight=foresight, hinges=found, rows=rows, chart=drawn, total=total, page=page)
 
 
 @blueprint.get("/data.svg")
 @allow.scenario_supervisor
+@_trying
 def chart(scenario_id: int) -> Response:
     with db.read() as conn:
-        scenario = viewed(conn, scenario_id)
-        rows, _ = without_each_datum(conn, scenario, on := _on(scenario), 0, MOST_BARS)
-    return svg_response(influence_chart(on, rows))
+        foresight = _foresight(conn, scenario_id)
+        on = _on(foresight.scenario)
+        rows, _ = without_each_datum(foresight, on, 0, CARDS)
+    return svg_response(influence_chart(on, rows[:MOST_BARS]))
 
 
 @blueprint.get("/analysts")
 @allow.scenario_supervisor
+@_trying
 def analysts(scenario_id: int) -> str:
+    page = Page.requested(CARDS)
     with db.read() as conn:
-        scenario = viewed(conn, scenario_id)
-        rows = without_each_analyst(conn, scenario, _on(scenario))
-    return _page("analysts", scenario, rows=rows)
+        foresight = _foresight(conn, scenario_id)
+        rows, total = without_each_analyst(foresight, _on(foresight.scenario), page.start, page.stop)
+    return _page("analysts", foresight.scenario, foresight=foresight, rows=rows, total=total, page=page)
 
 
 @blueprint.get("/grid")
@@ -95,49 +114,39 @@ def _shade(ln: float) -> str:
 
 @blueprint.get("/what-if")
 @allow.scenario_supervisor
-def what_if(scenario_id: int) -> str:
+@_trying
+def what_if(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
-        scenario, supposed = viewed(conn, scenario_id), None
-        left_out = _numbers_left_out(scenario)
-        with attempt():
-            if sought := request.args.get("datum", "").strip():
-                left_out.add(datum_named(conn, scenario, sought, "datum").datum)
-            supposed = suppose(conn, scenario, _supposition(scenario, left_out))
-        strongest, _ = without_each_datum(conn, scenario, _on(scenario), 0, 5)
-        offered = [*sorted(left_out), *(number for one in strongest for number in one.numbers[:5])]
-        data = read_data(conn, scenario, offered)
-        names = [name for name in analysts_of(conn, scenario) if name not in scenario.setup.excluded_analysts]
-    after = standing(supposed) if supposed else []
+        foresight = _foresight(conn, scenario_id)
+        left_out = what_if_form.ticked_data(foresight.scenario)
+        try:
+            suppositions = what_if_form.read(conn, foresight.scenario)
+            left_out.update(suppositions[0].without_data)
+            supposed = [suppose(foresight, supposition) for supposition in suppositions]
+        except Invalid as refusal:
+            return show_again(refusal, _what_if_page, foresight, left_out)
+        outcomes = [
+            {"odds": (odds := standing(one.scenario)), "calls": calls(one.scenario, odds)} | one._asdict()
+            for one in supposed
+        ]
+        return _what_if_page(foresight, left_out, outcomes=outcomes)
+
+
+def _what_if_page(foresight: Foresight, left_out: set[int], **shown: Any) -> str:
+    conn, scenario = foresight.conn, foresight.scenario
+    offered = list(dict.fromkeys([*sorted(left_out), *strongest_data(conn, scenario, 5)]))
+    data = read_data(conn, scenario, offered)
     return _page(
         "what_if",
         scenario,
-        after=after,
-        unchanged=supposed and supposed.setup == scenario.setup,
-        calls=list(zip(calls(scenario, standing(scenario)), calls(supposed, after), strict=True)) if supposed else [],
-        data=[(number, data[number].name) for number in dict.fromkeys(offered)],
+        foresight=foresight,
+        calls=calls(scenario, standing(scenario)),
+        priors=what_if_form.shown_priors(scenario.setup),
+        ratios=what_if_form.typed_ratios(),
+        hypotheses=[(name, name) for name in scenario.setup.names],
+        data=[(number, data[number].name) for number in offered],
         left_out=left_out,
-        analysts=[(name, name) for name in names],
+        analysts=[(name, name) for name in analysts_of(conn, scenario) if name not in scenario.setup.excluded_analysts],
         sigma_h2=sigma_h2(scenario.setup),
-    )
-
-
-def _numbers_left_out(scenario: Scenario) -> set[int]:
-    asked = request.args.getlist("without_data")[:MOST_LEFT_OUT]
-    numbers = (int(text) for text in asked if text.isdecimal() and len(text) < 10)
-    return {number for number in numbers if number < scenario.setup.size}
-
-
-def _supposition(scenario: Scenario, left_out: set[int]) -> Supposition:
-    def given(name: str) -> float | None:
-        return parsed(name, parse_number) if request.args.get(name, "").strip() else None
-
-    active = scenario.setup.active
-    typed = {field: text for number in active if (text := request.args.get(field := f"priors.{number}", "").strip())}
-    weights = parse_some_priors(typed, len(active))
-    return Supposition(
-        {number: weights[field] for number in active if (field := f"priors.{number}") in weights},
-        given("sigma_l2"),
-        given("sigma_h2"),
-        left_out,
-        request.args.getlist("without_analysts"),
+        **shown,
     )

@@ -10,6 +10,7 @@ from pipserver.results.posterior_chart import posterior_chart
 from pipserver.results.result import basis, calls, leading, odds_from_mu, standing
 from pipserver.results.running import course, stretch
 from pipserver.results.suspects import count_suspect
+from pipserver.scenarios.closing import describe_outcome
 from pipserver.web import allow, db
 from pipserver.web.paging import Page
 from pipserver.web.viewing import chosen_pair, link, svg_response, viewed
@@ -28,6 +29,7 @@ def overview(scenario_id: int) -> ResponseReturnValue:
                 return redirect(link("datum.show", datum=datum.datum))
             flash(f"No datum is called “{sought}”.", "warning")
         shown = stretch(conn, scenario, page.start, page.stop)
+        points = course(conn, scenario) if scenario.totals.counted else None
         error, from_mu = basis(conn, scenario), odds_from_mu(conn, scenario)
         enough, suspect = enough_evidence(conn, scenario), count_suspect(conn, scenario)
     odds = standing(scenario)
@@ -45,6 +47,8 @@ def overview(scenario_id: int) -> ResponseReturnValue:
         first=odds[first],
         second=odds[second],
         lines=shown.lines(first, second),
+        chart=posterior_chart(scenario.setup, first, points) if points else None,
+        outcome=describe_outcome(scenario.setup),
         page=page,
         sought=sought,
     )

@@ -23,7 +23,8 @@ def log_odds(probability: float) -> float:
 def index() -> str:
     with db.read() as conn:
         record = track_record(conn, actor)
-    return render_template("scores.html", page=Page.requested(), **record._asdict())
+    drawn = reliability_chart(record.scores) if record.outcomes else None
+    return render_template("scores.html", chart=drawn, page=Page.requested(), **record._asdict())
 
 
 @blueprint.get("/track-record/reliability.svg")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response, g, request, url_for
 from sqlalchemy import Connection
 
-from pipserver.charts.drawing import NARROW, WIDE, Spec, render
+from pipserver.charts.drawing import Chart, policy, render
 from pipserver.ledger.history import as_of
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation import display
@@ -56,8 +56,8 @@ def chosen_pair(odds: list[Odds]) -> tuple[int, int]:
     return first, second if second != first else next(place for place in order if place != first)
 
 
-def svg_response(spec: Spec) -> Response:
-    return Response(render(spec, NARROW if "narrow" in request.args else WIDE), mimetype="image/svg+xml")
+def svg_response(chart: Chart) -> Response:
+    return Response(render(chart), mimetype="image/svg+xml", headers={"Content-Security-Policy": policy()})
 
 
 @blueprint.app_template_global()

@@ -51,7 +51,7 @@ def test_grouped_data_count_once_and_excluded_data_not_at_all(db):
     case.do(add_data, [Wording("later")])
     briefing = case.read(brief)
     assert [(item.datum, item.numbers) for item in briefing.items] == [("The convoy", [2, 3]), ("d4", [4]), ("d1", [1])]
-    assert (briefing.counted, briefing.items[0].ln_lr) == (3, approx(math.log(8)))
+    assert (briefing.counted, briefing.items[0].ln_lr) == (3, approx(math.log(16)))
     assert dict(briefing.disclosure)["Not counted"] == (
         "1 datum excluded by a supervisor, 1 datum not yet rated, 1 datum repeating another report."
     )

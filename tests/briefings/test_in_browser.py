@@ -31,7 +31,7 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
     page.get_by_text("The reader's profile is saved.").wait_for()
     page.get_by_text("The order of arrival would have stopped this reader on the wrong side.").wait_for()
     page.wait_for_load_state()
-    assert page.locator("figure img").evaluate_all("charts => charts.map(chart => chart.height > 200)") == [True] * 2
+    assert page.locator(".plot:visible").count() == 2
     assert_accessible(page)
 
     page.get_by_role("link", name="Back to the briefing").click()

@@ -71,6 +71,7 @@ def test_a_supervisor_sets_a_decision_and_finds_what_it_hangs_on(db, page, sign_
     page.get_by_role("link", name="No datum is called “nonesuch”.").wait_for()
     page.get_by_label("Leave out another datum").fill("d3")
     page.get_by_label("war", exact=True).fill("2")
+    page.get_by_label("peace", exact=True).fill("1")
     page.get_by_role("button", name="Work it out").click()
     page.get_by_text("Would stand").wait_for()
     assert "12:1" in page.get_by_role("row", name="war").inner_text()

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import logsumexp
 
 from pipserver.inference.decisions import sensitivity
-from pipserver.inference.decisions.sensitivity import fewest_to_change, log_odds_without_each, tipping_prior_log_odds
+from pipserver.inference.decisions.sensitivity import fewest_to_change, log_odds_without_each
 
 
 def first_log_odds(total):
@@ -34,12 +34,6 @@ def test_leaving_a_datum_out_equals_never_having_had_it():
     log_prior, terms, _ = random_scenario(0, 4, 7)
     expected = [first_log_odds(log_prior + np.delete(terms, i, axis=0).sum(axis=0)) for i in range(7)]
     assert log_odds_without_each(log_prior, terms)[:, 0] == pytest.approx(expected)
-
-
-def test_the_tipping_prior_lands_on_the_threshold():
-    log_prior, terms, odds = random_scenario(1, 4, 7)
-    log_prior[0] = logsumexp(log_prior[1:]) + tipping_prior_log_odds(log_prior, terms, 0, odds)
-    assert first_log_odds(log_prior + terms.sum(axis=0)) == pytest.approx(np.log(odds))
 
 
 @pytest.mark.parametrize("k", [2, 3, 6])

@@ -115,7 +115,7 @@ def test_a_saved_report_draws_its_charts_and_prints_without_the_server(superviso
     with browser.new_context(offline=True) as context:
         page = context.new_page()
         page.goto((tmp_path / "report.html").as_uri())
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+        assert page.locator(".plot:visible").count() == 3
         assert page.evaluate("getComputedStyle(document.querySelector('table')).borderCollapse") == "collapse"
         assert all(figure in page.inner_text("main") for figure in ("77.9:1", "96.6:1", "0.00836"))
         assert 3 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 8

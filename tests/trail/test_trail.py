@@ -8,6 +8,7 @@ from sqlalchemy import update
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
 from pipserver.fitting.pins import pin
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Cause
 from pipserver.ledger.rows import Kind
@@ -17,7 +18,6 @@ from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import dissolve_group, group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, set_priors
 from pipserver.scenarios.members import set_member
-from pipserver.scenarios.withdrawing import withdraw_import
 from pipserver.trail.comparing import compare
 from pipserver.trail.finding import Filter, find_period, find_point, read_trail
 from tests.support.imported_rows import import_rows

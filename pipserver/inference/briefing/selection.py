@@ -35,9 +35,14 @@ def item_variance(sigma_h2: Floats, error_variance: Floats) -> Floats:
     return sigma_h2**2 / (sigma_h2 + error_variance)
 
 
-def select(log_prior: Floats, terms: Floats, variance: Floats, reader: Reader | None = None) -> Selection:
-    """`terms` (N, K) are the data's adjusted log likelihoods, and `variance` (N) is their `item_variance`."""
-    total = log_prior + terms.sum(axis=0)
+def select(
+    log_prior: Floats, terms: Floats, variance: Floats, reader: Reader | None = None, posterior: Floats | None = None
+) -> Selection:
+    """`terms` (N, K) are the data's adjusted log likelihoods, and `variance` (N) is their `item_variance`.
+
+    `posterior` has the log probabilities that the verdict follows, where they are not just the sum of those.
+    """
+    total = log_prior + terms.sum(axis=0) if posterior is None else posterior
     leader, rival = (int(index) for index in np.argsort(-total, kind="stable")[:2])
     prior = float(log_prior[leader] - log_prior[rival])
     evidence = terms[:, leader] - terms[:, rival]

@@ -34,12 +34,6 @@ def log_odds_without_each(log_prior: Floats, terms: Floats) -> Floats:
     return log_odds(log_prior + terms.sum(axis=0) - terms)
 
 
-def tipping_prior_log_odds(log_prior: Floats, terms: Floats, hypothesis: int, odds: float) -> float:
-    """The hypothesis's prior log odds at which it just meets `odds`, its rivals keeping their proportions."""
-    moved = log_odds(log_prior + terms.sum(axis=0)) - log_odds(log_prior)
-    return float(np.log(odds) - moved[hypothesis])
-
-
 def fewest_to_change(log_prior: Floats, terms: Floats, hypothesis: int, odds: float) -> Fewest:
     """The fewest data whose removal takes the hypothesis to the other side of `odds`.
 

@@ -4,10 +4,11 @@ The what-if pins one σ_L² for every analyst and holds σ_h². Its arguments ar
 
 - `log_prior` (K) and `naive` (N, K), each datum's centred naive mean;
 - `dilution` (N), so that a datum's error variance is σ_L² × dilution;
-- `share` (N), how much each datum counts: 0 if excluded, 1/n in a group of n;
+- `share` (N), how much each datum counts: 1, or 0 if it is excluded;
 - `sigma_h2`, and `mu` where it is pinned.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -103,6 +104,30 @@ def tolerable_sigma_l2(
     return search(_FIRST_LOOK / rates.min())
 
 
+def shrunk(naive: Floats, variance: Floats, sigma_h2: float, mu: float | None) -> Floats:
+    """Equation 4 for each datum, given the variance of its error."""
+    drift = _drift(naive.shape[1], sigma_h2, mu)
+    return drift + (naive - drift) * (sigma_h2 / (sigma_h2 + variance))[:, None]
+
+
+def first_crossing(curve: Callable[[Floats], Floats], odds: float, sigma_h2: float) -> float | None:
+    """`tolerable_sigma_l2` for any curve of log odds against σ_L². It looks at five values in each power of ten."""
+    errors = np.concatenate([[0.0], sigma_h2 * np.geomspace(1e-4, 1e8, 61)])
+    met = meets(curve(errors), odds)
+    if not (first := int(np.argmax(met != met[0]))):
+        return None
+    low, high = errors[first - 1], errors[first]
+    while high - low > _PRECISION * max(high, _PRECISION * sigma_h2):
+        middle = (low + high) / 2
+        low, high = (middle, high) if meets(curve(np.array([middle]))[0], odds) == met[0] else (low, middle)
+    return float(high)
+
+
+def _drift(k: int, sigma_h2: float, mu: float | None) -> Floats:
+    """Equation 4 draws a datum towards μ − σ_h²/2, which is 0 unless μ is pinned."""
+    return np.zeros(k) if mu is None else (mu - sigma_h2 / 2) * np.array([0.5, -0.5])
+
+
 @dataclass(frozen=True)
 class _Curve:
     """Data of equal dilution shrink alike, so they are summed once and every σ_L² costs only a few products."""
@@ -117,9 +142,7 @@ class _Curve:
     ) -> "_Curve":
         distinct, index = np.unique(dilution.round(12), return_inverse=True)
         sums = total(index, share[:, None] * naive, len(distinct))
-        # Equation 4 draws a datum towards μ − σ_h²/2, which is 0 unless μ is pinned.
-        drift = np.zeros(len(log_prior)) if mu is None else (mu - sigma_h2 / 2) * np.array([0.5, -0.5])
-        drifts = np.outer(total(index, share, len(distinct)), drift)
+        drifts = np.outer(total(index, share, len(distinct)), _drift(len(log_prior), sigma_h2, mu))
         return cls(log_prior + drifts.sum(axis=0), sums - drifts, distinct / sigma_h2)
 
     def kept(self, sigma_l2: Floats) -> Floats:
