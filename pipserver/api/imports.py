@@ -5,10 +5,14 @@ from typing import Any
 
 from flask import request, send_file
 from marshmallow import Schema, fields, validate
+from werkzeug.exceptions import UnsupportedMediaType
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, uploads
 from pipserver.api.describing import optional
 from pipserver.errors import Invalid
+from pipserver.exports import MEDIA_TYPES
+from pipserver.http import heavy, progress
+from pipserver.http.heavy_views import large_upload
 from pipserver.imports import offline_workbook, past_imports
 from pipserver.imports.importing import import_files
 from pipserver.imports.submission import DATES, DECIMALS, FORMATS, Options, Upload
@@ -16,6 +20,12 @@ from pipserver.imports.summary import COUNTS
 
 blueprint = Blueprint("imports", __name__, description="Tables, workbooks and scenario documents, all or nothing.")
 
+_TAKEN_TYPES = {
+    *MEDIA_TYPES.values(),
+    *("", "application/octet-stream", "multipart/form-data", "text/plain", "application/csv", "application/toml"),
+    "application/x-www-form-urlencoded",  # what curl --data-binary sends
+    "application/vnd.ms-excel",  # what Windows calls CSV
+}
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
     "required": True,
@@ -38,6 +48,13 @@ class ImportOptions(Schema):
     dates = optional(fields.String, "Settles a date like 03/04/2026.", validate=validate.OneOf(list(DATES)))
     zone = optional(fields.String, "The zone of times that name none, such as Europe/Berlin. By default, UTC.")
     format = optional(fields.String, "If name and content do not tell.", validate=validate.OneOf(FORMATS))
+    pair = optional(fields.String, "The hypotheses, for ratios that name none: `arson vs accident`.")
+    column = optional(fields.List, "A column's meaning: `Weight=ignore`, `#4=lr by ann`.", fields.String())
+    row = optional(fields.List, "A row's meaning: `Total=evidence`, `2=priors`.", fields.String())
+    leave_out = optional(fields.List, "Rows to leave out: a datum, a line, or lines such as `7-9`.", fields.String())
+    scale = optional(fields.List, "A step of the scale for ACH ratings: `CC=10`, `Low=40%`.", fields.String())
+    afresh = optional(fields.Boolean, "Forget the choices made for the last file with these headings.")
+    expect = optional(fields.String, "A dry run's `fingerprint`. If that no longer holds, 409.", load_default="")
     name = optional(fields.String, "What the trail calls a file sent as the body.", load_default="upload")
 
 
@@ -52,6 +69,39 @@ class ImportedHypothesis(Schema):
     adjusted = fields.Float()
 
 
+class ImportReplacement(Schema):
+    datum = fields.String()
+    analyst = optional(fields.String, "Null for a known ratio.", allow_none=True)
+    repeat = fields.Integer()
+    was = optional(fields.String, "Null for an analyst, whose repeats it would spoil.", allow_none=True)
+    now = fields.String()
+
+
+class ImportedColumn(Schema):
+    heading = fields.String()
+    meaning = optional(fields.String, "As the option `column` takes it.")
+
+
+class ImportedAside(Schema):
+    line = fields.Integer()
+    datum = fields.String()
+    role = optional(fields.String, "`evidence`, `ignore` or `priors`.")
+    why = fields.String()
+
+
+class ImportedSentence(Schema):
+    line = fields.Integer()
+    sentence = fields.String()
+
+
+class ImportedTable(Schema):
+    table = optional(fields.String, "Its file and sheet. Blank for an import's only one.")
+    columns = fields.List(fields.Nested(ImportedColumn))
+    set_aside = optional(fields.List, "Up to 200 rows that may not be evidence.", fields.Nested(ImportedAside))
+    scale = fields.Dict(fields.String(), fields.String())
+    read_back = optional(fields.List, "Up to 200 rows, the strongest first.", fields.Nested(ImportedSentence))
+
+
 class ImportedScenario(Schema):
     id = optional(fields.Integer, "Null for one that a dry run would create.", allow_none=True)
     scenario = fields.String()
@@ -59,6 +109,7 @@ class ImportedScenario(Schema):
     changed = fields.Boolean()
     counts = fields.Nested(ImportCounts)
     changes = optional(fields.List, "What a scenario document set, in words.", fields.String())
+    replacements = optional(fields.List, "The stored estimates that change.", fields.Nested(ImportReplacement))
     hypotheses = optional(fields.List, "Probabilities. Empty for an analyst.", fields.Nested(ImportedHypothesis))
 
 
@@ -70,7 +121,16 @@ class ImportSummary(Schema):
     counts = fields.Nested(ImportCounts)
     new_analysts = fields.List(fields.String())
     notices = optional(fields.List, "Ignored columns, similar names and the like.", fields.String())
+    fingerprint = optional(fields.String, "For the option `expect`.")
+    tables = optional(fields.List, "How each table was understood.", fields.Nested(ImportedTable))
     scenarios = fields.List(fields.Nested(ImportedScenario))
+
+
+class WithdrawalEffect(Schema):
+    id = fields.Integer()
+    scenario = fields.String()
+    changes = optional(fields.List, "What would go, in words.", fields.String())
+    hypotheses = fields.List(fields.Nested(ImportedHypothesis))
 
 
 class ImportReach(Schema):
@@ -102,6 +162,7 @@ class TemplateOptions(Schema):
 @blueprint.post("/imports")
 @allow.signed_in
 @uploads
+@heavy("Importing", when=large_upload)
 @blueprint.arguments(ImportOptions, location="query")
 @blueprint.response(201, ImportSummary, description="Stored.")
 @blueprint.alt_response(200, schema=ImportSummary, description="A dry run, or nothing was new.", success=True)
@@ -112,7 +173,12 @@ def create(options: dict[str, Any]) -> Any:
     A supervisor imports into new scenarios and those that they supervise. An analyst imports only their own
     estimates of existing data. Errors are keyed by place, as in `line 3, column lr`.
     """
-    name, dry_run = options.pop("name"), options.pop("dry_run")
+    name, dry_run, expected = options.pop("name"), options.pop("dry_run"), options.pop("expect")
+    if request.mimetype not in _TAKEN_TYPES:
+        raise UnsupportedMediaType(
+            "Send a table, a workbook or a scenario document, with a Content-Type such as text/csv or "
+            "application/octet-stream."
+        )
     if request.mimetype != "multipart/form-data":
         files = [Upload.named(name, request.get_data())]
     elif request.form or not request.files:
@@ -120,7 +186,7 @@ def create(options: dict[str, Any]) -> Any:
     else:
         files = [Upload.named(file.filename, file.read()) for _, file in request.files.items(multi=True)]
     chosen = Options.from_words(**options)
-    summary = import_files(real(db), real(actor), files, chosen, dry_run=dry_run, assumed=settings.assumed_sigma_l2)
+    summary = import_files(real(db), real(actor), files, chosen, dry_run=dry_run, expected=expected, assumed=settings.assumed_sigma_l2, progress=progress)
     return summary.as_json(), 201 if summary.changed and not summary.dry_run else 200
 
 
@@ -145,8 +211,22 @@ def show(paging: dict[str, Any], batch_id: int) -> Any:
         return past_imports.past_import(conn, actor, batch_id, **paging)
 
 
+@blueprint.get("/imports/<int:batch_id>/withdrawal")
+@allow.supervisor
+@heavy("Working out what withdrawing would change")
+@blueprint.arguments(Paging, location="query")
+@blueprint.response(200, page_of(WithdrawalEffect))
+def preview_withdrawal(paging: dict[str, Any], batch_id: int) -> Any:
+    """What withdrawing an import would do to each scenario that it reached. Nothing is stored."""
+    with db.read() as conn:
+        total = past_imports.past_import(conn, actor, batch_id, 1).scenario_count
+        effects = past_imports.preview_withdrawal(conn, actor, batch_id, **paging)
+    return paged([effect.as_json() for effect in effects], total, paging)
+
+
 @blueprint.post("/imports/<int:batch_id>/withdrawal")
 @allow.supervisor
+@heavy("Withdrawing the import")
 @blueprint.arguments(ImportWithdrawal)
 @blueprint.response(200, PastImport)
 def withdraw(body: dict[str, Any], batch_id: int) -> Any:
@@ -158,6 +238,7 @@ def withdraw(body: dict[str, Any], batch_id: int) -> Any:
 
 @blueprint.get("/scenarios/<int:scenario_id>/template")
 @allow.member
+@heavy("Making the workbook")
 @blueprint.arguments(TemplateOptions, location="query")
 @blueprint.response(200, _FILE, content_type=offline_workbook.MEDIA_TYPE)
 def workbook(options: dict[str, Any], scenario_id: int) -> Any:

@@ -1,7 +1,8 @@
 """Importing on the command line."""
 
+import gc
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -14,7 +15,8 @@ from pipserver.notation.display import columns, count, percent
 
 if TYPE_CHECKING:
     from pipserver.imports.submission import Progress
-    from pipserver.imports.summary import Outcome, Summary
+    from pipserver.imports.summary import Move, Summary
+    from pipserver.imports.understood import Understood
 
 _MOST_SHOWN = 10
 
@@ -29,6 +31,12 @@ _MOST_SHOWN = 10
 @click.option("--dates", metavar="day-first|month-first", help="How to read a date like 03/04/2026.")
 @click.option("--zone", metavar="NAME", help="The zone of times that name none, such as Europe/Berlin. Default: UTC.")
 @click.option("--format", metavar="csv|json|toml", help="For a file whose name and content do not tell.")
+@click.option("--pair", metavar='"A vs B"', help="The hypotheses, for ratios that name none.")
+@click.option("--column", metavar="HEADING=MEANING", multiple=True, help='Such as Weight=ignore or "Bob=lr by bob".')
+@click.option("--row", metavar="ROW=MEANING", multiple=True, help="A datum or a line, as evidence, priors or ignore.")
+@click.option("--leave-out", metavar="ROW", multiple=True, help="A datum, a line, or lines such as 7-9.")
+@click.option("--scale", metavar="STEP=VALUE", multiple=True, help="For ACH ratings, such as CC=10,II=1/10,Low=40%.")
+@click.option("--afresh", is_flag=True, help="Forget the choices made for the last file with these headings.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def import_(files: tuple[str, ...], dry_run: bool, as_json: bool, **options: Any) -> None:
     """Import tables, workbooks or scenario documents, all or nothing. - is standard input."""
@@ -39,16 +47,27 @@ def import_(files: tuple[str, ...], dry_run: bool, as_json: bool, **options: Any
     chosen, uploads, room = Options.from_words(**options), [], limits.BYTES
     for name in files:
         with click.open_file(name, "rb") as file:
-            content = file.read(room + 1)
-        room -= len(content)
+            is_json = name.lower().endswith(".json")  # an exported scenario may be of any size
+            content = file.read() if is_json else file.read(room + 1)
+        room -= 0 if is_json else len(content)
         limits.check(limits.BYTES - room, limits.BYTES, "bytes")
         uploads.append(Upload.named("standard input" if name == "-" else Path(name).name, content))
-    with _progress_bar() as progress:
+    with _progress_bar() as progress, _without_garbage_collection():
         assumed = settings().assumed_sigma_l2
         summary = import_files(
             database(), OPERATOR, uploads, chosen, dry_run=dry_run, assumed=assumed, progress=progress
         )
     click.echo(json.dumps(summary.as_json(), indent=2) if as_json else _text(summary))
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The rows are millions of tuples and no cycles, which the collector would search again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @contextmanager
@@ -69,9 +88,16 @@ def _progress_bar() -> Iterator["Progress"]:
 def _text(summary: "Summary") -> str:
     changed = [outcome for outcome in summary.outcomes if outcome.changed]
     lines = [summary.headline, *summary.remarks]
+    for table in summary.tables[:_MOST_SHOWN] if summary.dry_run else ():
+        lines += _understood(table)
+    if summary.replacements:
+        lines += ["", f"Stored estimates that {'would change' if summary.dry_run else 'changed'}:"]
+    for outcome in summary.outcomes:
+        where = f"{outcome.scenario}: " if summary.outcomes[1:] else ""
+        lines += [where + replacement.sentence for replacement in outcome.replacements]
     for outcome in changed[:_MOST_SHOWN]:
         lines += ["", outcome.scenario + (f": {outcome.added}" if changed[1:] and outcome.added else "")]
-        lines += [*outcome.changes, _moves(outcome)]
+        lines += [*(change for change in outcome.changes if change not in summary.notices), _moves(outcome.moves)]
     if more := len(changed[_MOST_SHOWN:]):
         lines += ["", f"{count(more, 'more scenario')} not shown. --json lists them all."]
     if summary.dry_run:
@@ -79,8 +105,16 @@ def _text(summary: "Summary") -> str:
     return "\n".join(lines)
 
 
-def _moves(outcome: "Outcome") -> str:
-    rows = [(move.name, *map(percent, move[1:])) for move in outcome.moves]
+def _understood(table: "Understood") -> list[str]:
+    taken = [(column.heading, column.meaning.words) for column in table.columns if column.heading or column.sample]
+    lines = ["", *filter(None, [table.label]), columns([("Column", "Taken as"), *taken], words=2)]
+    if shown := table.read_back[:_MOST_SHOWN]:
+        lines += ["", f"The strongest {len(shown)} of {count(table.rated, 'row')}:"]
+    return lines + [f"line {row.line}: {row.sentence}" for row in shown]
+
+
+def _moves(moves: Iterable["Move"]) -> str:
+    rows = [(move.name, *map(percent, move[1:])) for move in moves]
     return columns([("Hypothesis", "Naive before", "after", "Adjusted before", "after"), *rows])
 
 
@@ -103,13 +137,20 @@ def imports(limit: int) -> None:
 
 @click.command("withdraw")
 @click.argument("batch_id", metavar="IMPORT", type=click.IntRange(1, 2**31 - 1))
-@click.option("--reason", required=True, help="It goes into the trail.")
-def withdraw(batch_id: int, reason: str) -> None:
+@click.option("--reason", default="", help="It goes into the trail.")
+@click.option("--dry-run", is_flag=True, help="Show what would go and how the posteriors would move.")
+def withdraw(batch_id: int, reason: str, dry_run: bool) -> None:
     """Withdraw an import, by its number in `pipserver imports`."""
     from pipserver.accounts.actors import OPERATOR
     from pipserver.fitting.refitting import refit
     from pipserver.imports import past_imports
 
+    if dry_run:
+        with database().read() as conn:
+            for effect in past_imports.preview_withdrawal(conn, OPERATOR, batch_id):
+                click.echo("\n".join([effect.scenario, *effect.sentences, _moves(effect.moves), ""]))
+        click.echo("This was a dry run: nothing was withdrawn.")
+        return
     past_imports.withdraw(database(), OPERATOR, batch_id, reason)
     refit(database(), settings().assumed_sigma_l2)
     click.echo(f"Withdrew import {batch_id}.")

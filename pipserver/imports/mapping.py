@@ -48,6 +48,8 @@ ROLES = {
 EVIDENCE, PRIORS = "evidence", "priors"
 ROW_ROLES = {EVIDENCE: "Evidence", IGNORE: "Left out", PRIORS: "The priors"}
 
+HOW_TO_ANSWER = " Answer with the option "  # the page leaves out what follows, since it has its own controls
+
 _NAME = r'("(?:[^"]|"")+"|.+?)'
 _MEANING = re.compile(rf"(\w+)(?: of {_NAME}(?: vs {_NAME})?)?(?: by {_NAME})?")
 _PLACE = re.compile(r"(?:(\d{1,4}):)?(#?)(\d{1,9})(?:-(\d{1,9}))?")

@@ -94,7 +94,7 @@ class Options:
             time_zone,
             format or "",
             parse_pair(pair) if pair else None,
-            Choices.from_words(column, [*row, *(f"{place}={IGNORE}" for place in leave_out)], scale),
+            Choices.from_words(column, [*(f"{place}={IGNORE}" for place in leave_out), *row], scale),
             afresh,
         )
 

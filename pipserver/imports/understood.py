@@ -14,6 +14,10 @@ class ColumnTaken(NamedTuple):
     guess: Meaning
     offers: list[Meaning]  # what else it could mean
 
+    @property
+    def offers_in_words(self) -> list[tuple[str, str]]:
+        return [(offer.words, offer.says) for offer in self.offers]
+
 
 class RowSetAside(NamedTuple):
     """A row that is not evidence, or was thought not to be."""

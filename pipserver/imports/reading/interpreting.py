@@ -11,6 +11,7 @@ from pipserver.imports.columns import Column, Mask
 from pipserver.imports.findings import MOST_ERRORS, Findings, Origin, listed, quoted
 from pipserver.imports.mapping import (
     EVIDENCE,
+    HOW_TO_ANSWER,
     IGNORE,
     LIKELIHOOD,
     PRIORS,
@@ -38,7 +39,6 @@ from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import name_key
 from pipserver.notation.ratings import LIKELIHOODS, RELIABILITIES, SCALE, Scale, credibility_of
 
-HOW_TO_ANSWER = " Answer with the option "  # the page leaves out what follows, since it has its own controls
 MOST_SET_ASIDE = 200  # that are shown
 _OF_TESTS = (
     "This table says how good each test is ({}), but not what was found, so it holds no evidence yet. For each result "
