@@ -2,7 +2,8 @@
 
 import io
 from itertools import islice
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import xlsxwriter
 from sqlalchemy import Connection, select
@@ -10,12 +11,14 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import clean_person, find_person
 from pipserver.db.tables.ledger import estimates
+from pipserver.estimates.rules import unlinked
+from pipserver.queue.tasks import can_be_incomplete, sitting_to_complete
 from pipserver.errors import Forbidden
 from pipserver.imports.reading.headings import INSTRUCTIONS, likelihood_heading
-from pipserver.ledger.rows import DatumRow, bounds, read_data, visible
+from pipserver.ledger.rows import DatumRow, EstimateRow, bounds, read_data, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import Hypothesis
-from pipserver.ledger.withdrawals import shows_a_sitting
+from pipserver.ledger.withdrawals import not_withdrawn, shows_a_sitting
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 MOST_DATA = 10_000
@@ -25,26 +28,37 @@ _ADVICE = [
     "Do not ask how likely the hypothesis is.",
     "Put a number under every hypothesis. Only their proportions count, so give either probabilities "
     "(0.8 and 0.2, or 80% and 20%) or ratios against a 1 (4 and 1).",
+    "In one row, write % after every number or after none.",
+    "Where some cells of a row are grey, you have judged that datum before, but not under every hypothesis. Fill in "
+    "only the coloured cells.",
     "Never give 0, which would rule a hypothesis out for good. Give a small number such as 1/1000.",
     "Leave a row blank if you cannot judge it. A blank means not assessed, never 1.",
     "Work alone, without looking at anyone's earlier numbers. Put your reasons under “note”.",
     "Save it as .xlsx and send it back. You can send it again with more rows filled in: nothing is counted twice.",
+    "To correct a row that you have sent, change its numbers, say why under “reason”, and tick Amend when you send it.",
 ]
 
 
+class _Asked(NamedTuple):
+    datum: DatumRow
+    hypotheses: list[int]  # by number
+    repeat: str = ""  # of the estimate that these would complete
+
+
 def template(conn: Connection, actor: Actor, scenario_id: int, analyst: str = "") -> bytes:
-    """It lists the data that the analyst has not estimated. A supervisor may have one made for somebody else."""
+    """It lists the data still to estimate or complete. A supervisor may have one made for somebody else."""
     scenario = load_as_member(conn, actor, scenario_id)
+    scenario.must_be_open()
     analyst = clean_person(analyst, "analyst") if analyst else actor.name
     analyst = person.name if (person := find_person(conn, analyst)) else analyst
     if analyst != actor.name and not scenario.is_supervised_by(actor):
         raise Forbidden("Only a supervisor can get the workbook for somebody else.")
-    hypotheses = [hypothesis for hypothesis in scenario.setup.hypotheses if hypothesis.status != "retired"]
+    hypotheses = {number: scenario.setup.hypotheses[number] for number in scenario.setup.numbers("active", "proposed")}
 
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
         _write_grid(workbook, scenario.name, analyst, hypotheses, _waiting(conn, scenario, analyst))
-        _write_instructions(workbook, scenario, hypotheses)
+        _write_instructions(workbook, scenario, list(hypotheses.values()))
     return content.getvalue()
 
 
@@ -52,38 +66,58 @@ def file_name(scenario_id: int) -> str:
     return f"scenario-{scenario_id}-estimates.xlsx"
 
 
-def _waiting(conn: Connection, scenario: Scenario, analyst: str) -> list[DatumRow]:
+def _waiting(conn: Connection, scenario: Scenario, analyst: str) -> list[_Asked]:
     setup = scenario.setup
     theirs = select(estimates.c.datum).where(
         visible(estimates), estimates.c.analyst == analyst, shows_a_sitting(setup.withdrawn_imports)
     )
-    done = set(conn.scalars(theirs, bounds(scenario))) | setup.excluded_data.keys()
+    estimated = set(conn.scalars(theirs, bounds(scenario)))
+    owed = _owed(conn, scenario, analyst, estimated) if can_be_incomplete(setup) else {}
+    done = (estimated - owed.keys()) | setup.excluded_data.keys()
     waiting = (number for number in range(setup.size) if number not in done and not setup.is_withdrawn(number))
-    return list(read_data(conn, scenario, islice(waiting, MOST_DATA)).values())
+    everything = setup.numbers("active", "proposed"), ""
+    data = read_data(conn, scenario, islice(waiting, MOST_DATA))
+    return [_Asked(datum, *owed.get(number, everything)) for number, datum in data.items()]
 
 
-def _write_grid(workbook: Any, scenario: str, analyst: str, hypotheses: list[Hypothesis], data: list[DatumRow]) -> None:
+def _owed(conn: Connection, scenario: Scenario, analyst: str, data: set[int]) -> dict[int, tuple[list[int], str]]:
+    """For each incomplete estimate, one hypothesis from each set that its ratios link, and its repeat number."""
+    own: dict[int, list[EstimateRow]] = defaultdict(list)
+    for row in not_withdrawn(scenario.setup, read_estimates(conn, scenario, data)):
+        if row.analyst == analyst:
+            own[row.datum].append(row)
+    hypotheses = scenario.setup.numbers("active", "proposed")
+    incomplete = filter(None, (sitting_to_complete(scenario.setup, rows) for rows in own.values()))
+    return {row.datum: ([each[0] for each in unlinked(row.ratios, hypotheses)], str(row.repeat)) for row in incomplete}
+
+
+def _write_grid(workbook: Any, scenario: str, analyst: str, hypotheses: dict[int, Hypothesis], data: list[_Asked]) -> None:
     """Every cell is text, so that no name runs as a formula and no 1/4 becomes a date."""
     text = {"num_format": "@", "text_wrap": True, "valign": "top", "border": 1, "border_color": "#E0DED7"}
     heading = workbook.add_format(text | {"bold": True, "bg_color": "#172033", "font_color": "#FFFFFF"})
     given, to_fill = workbook.add_format(text), workbook.add_format(text | {"bg_color": "#FDF6E0"})
+    not_asked = workbook.add_format(text | {"bg_color": "#D9D9D9"})
     columns = [
         *[("datum", 30), ("description", 55), ("source", 20)],
-        *((likelihood_heading(hypothesis.name), 17) for hypothesis in hypotheses),
-        *[("note", 40), ("analyst", 16), ("scenario", 28)],
+        *((likelihood_heading(hypothesis.name), 17) for hypothesis in hypotheses.values()),
+        *[("note", 40), ("reason", 30), ("analyst", 16), ("scenario", 28), ("repeat", 8)],
     ]
     sheet = workbook.add_worksheet("Estimates")
     sheet.freeze_panes(1, 1)
     for column, (name, width) in enumerate(columns):
         sheet.set_column(column, column, width)
         sheet.write_string(0, column, name, heading)
-    for row, datum in enumerate(data, 1):
-        cells = [datum.name, datum.description, datum.source, *[None] * (len(hypotheses) + 1), analyst, scenario]
-        for column, cell in enumerate(cells):
-            if cell:
-                sheet.write_string(row, column, cell, given)
+    for row, (datum, asked, repeat) in enumerate(data, 1):
+        cells = [
+            *((words, given) for words in (datum.name, datum.description, datum.source)),
+            *(("", to_fill if number in asked else not_asked) for number in hypotheses),
+            *[("", to_fill), ("", given), (analyst, given), (scenario, given), (repeat, given)],
+        ]
+        for column, (words, style) in enumerate(cells):
+            if words:
+                sheet.write_string(row, column, words, style)
             else:
-                sheet.write_blank(row, column, None, to_fill if cell is None else given)
+                sheet.write_blank(row, column, None, style)
 
 
 def _write_instructions(workbook: Any, scenario: Scenario, hypotheses: list[Hypothesis]) -> None:

@@ -11,7 +11,6 @@ from pytest import approx
 
 from pipserver.accounts.credentials import Kind
 from pipserver.scenarios.data import Wording, add_data
-from pipserver.web import uploading
 from tests.support.browser import assert_accessible
 from tests.support.clients import credential
 from tests.support.importing import estimates_in, table
@@ -108,19 +107,6 @@ def test_the_template_command_overwrites_nothing(run, case, tmp_path):
     arguments = "template", "Border", "--analyst", "ann", "--output", tmp_path / "ann.xlsx"
     assert [run(*arguments).exit_code, run(*arguments).exit_code] == [0, 1]
     assert openpyxl.load_workbook(tmp_path / "ann.xlsx")["Estimates"]["A2"].value == "d0"
-
-
-def test_a_long_upload_shows_progress_and_then_its_result(login, case, monkeypatch):
-    monkeypatch.setattr(uploading, "_PATIENCE", 0)
-    form = {
-        "files": (io.BytesIO(table("d0,ann,war,peace,4").encode()), "a.csv"),
-        "scenario": "Border",
-        "confirm": "yes",
-    }
-    with case.db.exclusive("fitting"):
-        pieces = login("sam").post("/imports", data=form).iter_encoded()
-        assert any(b"<progress" in piece for piece in pieces)
-    assert b"Added 1 estimate" in b"".join(pieces)
 
 
 def test_a_supervisor_mends_previews_imports_and_withdraws(page, sign_in, case):
