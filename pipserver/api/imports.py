@@ -186,7 +186,16 @@ def create(options: dict[str, Any]) -> Any:
     else:
         files = [Upload.named(file.filename, file.read()) for _, file in request.files.items(multi=True)]
     chosen = Options.from_words(**options)
-    summary = import_files(real(db), real(actor), files, chosen, dry_run=dry_run, expected=expected, assumed=settings.assumed_sigma_l2, progress=progress)
+    summary = import_files(
+        real(db),
+        real(actor),
+        files,
+        chosen,
+        dry_run=dry_run,
+        expected=expected,
+        assumed=settings.assumed_sigma_l2,
+        progress=progress,
+    )
     return summary.as_json(), 201 if summary.changed and not summary.dry_run else 200
 
 

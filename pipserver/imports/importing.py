@@ -78,7 +78,9 @@ def import_files(
             planned.must_match(expected_plan)
             changed = [target for target in planned.targets if target.is_changed]
             additions = [
-                Addition(t.before, t.setup.but(imports=t.batch), t.data, t.estimates, for_the_trail(t, source), t.details)
+                Addition(
+                    t.before, t.setup.but(imports=t.batch), t.data, t.estimates, for_the_trail(t, source), t.details
+                )
                 for t in changed
             ]
             progress("Fitting", 0, 0)

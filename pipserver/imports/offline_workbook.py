@@ -1,8 +1,8 @@
 """A workbook for an analyst to fill in offline and send back. It holds nobody's numbers."""
 
 import io
-from itertools import islice
 from collections import defaultdict
+from itertools import islice
 from typing import Any, NamedTuple
 
 import xlsxwriter
@@ -11,14 +11,14 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import clean_person, find_person
 from pipserver.db.tables.ledger import estimates
-from pipserver.estimates.rules import unlinked
-from pipserver.queue.tasks import can_be_incomplete, sitting_to_complete
 from pipserver.errors import Forbidden
+from pipserver.estimates.rules import unlinked
 from pipserver.imports.reading.headings import INSTRUCTIONS, likelihood_heading
 from pipserver.ledger.rows import DatumRow, EstimateRow, bounds, read_data, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import Hypothesis
 from pipserver.ledger.withdrawals import not_withdrawn, shows_a_sitting
+from pipserver.queue.tasks import can_be_incomplete, sitting_to_complete
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 MOST_DATA = 10_000
@@ -91,7 +91,9 @@ def _owed(conn: Connection, scenario: Scenario, analyst: str, data: set[int]) ->
     return {row.datum: ([each[0] for each in unlinked(row.ratios, hypotheses)], str(row.repeat)) for row in incomplete}
 
 
-def _write_grid(workbook: Any, scenario: str, analyst: str, hypotheses: dict[int, Hypothesis], data: list[_Asked]) -> None:
+def _write_grid(
+    workbook: Any, scenario: str, analyst: str, hypotheses: dict[int, Hypothesis], data: list[_Asked]
+) -> None:
     """Every cell is text, so that no name runs as a formula and no 1/4 becomes a date."""
     text = {"num_format": "@", "text_wrap": True, "valign": "top", "border": 1, "border_color": "#E0DED7"}
     heading = workbook.add_format(text | {"bold": True, "bg_color": "#172033", "font_color": "#FFFFFF"})

@@ -5,12 +5,12 @@ import io
 from flask import Blueprint, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
+from pipserver.errors import Refusal
+from pipserver.http import heavy
 from pipserver.imports import offline_workbook
 from pipserver.ledger.scenario import load_as_member
 from pipserver.web import actor, allow, db, uploads
 from pipserver.web.forms import show_again
-from pipserver.errors import Refusal
-from pipserver.http import heavy
 from pipserver.web.uploading import FORM, upload
 
 blueprint = Blueprint("offline", __name__)

@@ -68,7 +68,7 @@ def test_an_analysts_own_note_stays_theirs():
     "rows", [("CC,I,N", "C,II,NA"), ("++,-,0", "+,--,0"), ("2,-1,0", "+1,−2,0"), ("cc,Inconsistent,n", "c,ii,N/A")]
 )
 def test_an_ach_matrix_is_read_through_the_scale_however_it_is_marked(rows):
-    lines = "Evidence,Type,a,b,c", f"d,Report,{rows[0]}", f"e,Photo,{rows[1]}"
+    lines = "Evidence,Type,a,b,c", f"d,Report,{rows[0]}", f"e,Photo,{rows[1]}", "Inconsistency score,,0,-3,0"
     assert said(*lines, analyst="ann") == ["d ann a:c 4", "d ann b:c 0.5", "e ann a:c 2", "e ann b:c 0.25"]
 
 
@@ -87,7 +87,9 @@ def test_ratings_that_are_exported_give_back_the_ratios_of_the_scale():
     assert nearest_ratings([0, 50]) == ["II", "CC"]
 
 
-@pytest.mark.parametrize("heading", ["Weight", "Page no.", "Credibility", "LR", "log10(LR)", "Weight (1-5)", "#", "Total"])
+@pytest.mark.parametrize(
+    "heading", ["Weight", "Page no.", "Credibility", "LR", "log10(LR)", "Weight (1-5)", "#", "Total"]
+)
 def test_numbers_under_a_heading_for_bookkeeping_are_no_hypothesis(heading):
     assert said(f"datum,a,b,{heading}", "d,2,1,3", analyst="ann") == ["d ann a:b 2"]
 
@@ -101,7 +103,14 @@ def test_numbers_that_look_unlike_likelihoods_are_asked_about(third):
 
 
 def test_a_row_of_priors_gives_the_priors_and_totals_at_the_foot_are_left_out():
-    lines = "datum,a,b", "Prior odds,1,9", "Prior conviction,4,1", "Total loss claimed,2,1", "Product,8,9", "Posterior,47%,53%"
+    lines = (
+        "datum,a,b",
+        "Prior odds,1,9",
+        "Prior conviction,4,1",
+        "Total loss claimed,2,1",
+        "Product,8,9",
+        "Posterior,47%,53%",
+    )
     submission = submitted(*lines, analyst="ann")
     assert submission.rows.datum.tolist() == ["Prior conviction", "Total loss claimed"]
     a, b = submission.documents[0].hypotheses
@@ -148,7 +157,9 @@ def test_over_numbers_hp_and_hd_are_the_hypotheses():
         assert said(headings, "d,1,1 in 200,200", analyst="ann") == ["d ann Hp:Hd 200"]
 
 
-@pytest.mark.parametrize("headings", ["Test,Sensitivity,Specificity", "datum,LR+,LR−", "Sign,Sens (%),Spec (%)", "x,PLR,NLR"])
+@pytest.mark.parametrize(
+    "headings", ["Test,Sensitivity,Specificity", "datum,LR+,LR−", "Sign,Sens (%),Spec (%)", "x,PLR,NLR"]
+)
 def test_a_table_of_tests_is_refused_because_it_holds_no_findings(headings):
     with pytest.raises(Invalid, match="not what was found"):
         submitted(headings, "Fever,0.9,0.8", analyst="ann")

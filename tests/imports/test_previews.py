@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import math
 import re
 
 import openpyxl
@@ -10,7 +11,12 @@ import pytest
 from pytest import approx
 
 from pipserver.errors import Conflict
+from pipserver.exports.ach import ach_table
+from pipserver.exports.formats import write_delimited
 from pipserver.imports.offline_workbook import template
+from pipserver.ledger.setup import Hypothesis
+from pipserver.scenarios.closing import sign_off
+from pipserver.scenarios.hypotheses import propose_hypothesis, reword_hypothesis
 from tests.imports.test_ways_in import filled_in
 from tests.imports.test_workbooks import messy
 from tests.support.browser import assert_accessible
@@ -120,3 +126,39 @@ def test_a_workbook_has_a_place_for_the_reason_of_a_correction(api, case):
     ann.post("/api/v1/imports", data=filled_in(blank, [4, 1]))
     assert ann.post("/api/v1/imports?amend=true", data=filled_in(blank, [2, 1, "", "A slip"])).status_code == 201
     assert (case.odds("naive"), estimates_in(case.db)[-1][2].reason) == (approx(2), "A slip")
+
+
+def test_a_workbook_still_comes_back_after_a_rewording_and_the_withdrawal_of_a_blank_row(api, case):
+    extra = import_text(case.db, "datum\nGone", scenario="Border")
+    content = filled_in(api("ann").get(f"/api/v1/scenarios/{case.id}/template").data, [4, 1])
+    api("sam").post(f"/api/v1/imports/{extra.id}/withdrawal", json={"reason": "Wrong"})
+    case.do(reword_hypothesis, 0, "armed conflict", "", "Clearer")
+    assert api("ann").post("/api/v1/imports", data=content).status_code == 201
+    assert case.odds("naive") == approx(4)
+
+
+def test_a_workbook_asks_for_the_ratios_that_a_proposed_hypothesis_is_owed(api, case):
+    case.rate("ann", 0, 4)
+    case.do(propose_hypothesis, Hypothesis("coup"), "New")
+    content = api("ann").get(f"/api/v1/scenarios/{case.id}/template").data
+    first, second = openpyxl.load_workbook(io.BytesIO(content))["Estimates"]["A2:F3"]
+    assert [cell.fill.fgColor.rgb == second[3].fill.fgColor.rgb for cell in first[3:]] == [True, False, True]
+    assert api("ann").post("/api/v1/imports", data=filled_in(content, [2, None, 1])).status_code == 201
+    assert case.probabilities("naive") == approx([4 / 7, 1 / 7, 2 / 7])
+
+
+def test_a_closed_scenario_offers_no_workbook(login, cast, case):
+    case.do(sign_off, "Done")
+    assert "Download" not in login("ann").get(f"/scenarios/{case.id}/offline").text
+    with case.db.read() as conn, pytest.raises(Conflict, match="signed off"):
+        template(conn, cast["ann"], case.id)
+
+
+def test_a_scenario_exported_as_an_ach_matrix_comes_back_on_the_same_scale(case):
+    case.rate("ann", 0, 8)
+    case.rate("ann", 1, 0.55)
+    matrix = io.BytesIO()
+    case.read(lambda conn, scenario: write_delimited(ach_table(conn, scenario), matrix, ","))
+    assert matrix.getvalue().decode().split() == ["Evidence,Source,Reliability,war,peace", "d0,,,CC,I", "d1,,,N,C"]
+    [copy] = import_text(case.db, matrix.getvalue(), scenario="Copy", analyst="ann").outcomes
+    assert math.exp(copy.moves[0].naive) == approx(4)

@@ -35,6 +35,15 @@ _CUES = re.compile(
 )
 
 
+def samples_of(sheet: Sheet) -> list[Sample]:
+    """Of each column, without the rows that are hidden or named like totals, whose values would mislead a guess."""
+    usual = ~np.isin(sheet.lines, list(sheet.unseen_rows))
+    for column in sheet.columns[:2] if len(sheet.lines) <= 10 * SIZE and not sheet.only_evidence else ():
+        names = [text_of(value)[:_LONGEST] for value in column.values]
+        usual &= ~np.array([bool(_PRIOR.fullmatch(name) or _TOTAL.fullmatch(name)) for name in names])[column.codes]
+    return [Sample(column.only(usual) if usual.any() and not usual.all() else column) for column in sheet.columns]
+
+
 def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
     """By the row's place in the sheet."""
     roles = {meaning.role: column for meaning, column in zip(meanings, sheet.columns, strict=True)}

@@ -9,14 +9,16 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
 from pipserver.imports.findings import quoted
 from pipserver.imports.mapping import IGNORE, LIKELIHOOD, RATING, RATIO_UNITS, UNCLEAR, Choices, Meaning
 from pipserver.imports.reading import headings as words
+from pipserver.imports.reading.asides import samples_of
 from pipserver.imports.reading.headings import Heading
-from pipserver.imports.reading.samples import Sample
+from pipserver.imports.reading.samples import has_marks
 from pipserver.imports.reading.sheets import Sheet, text_of
 from pipserver.imports.submission import Options
 from pipserver.notation.names import name_key
@@ -41,15 +43,20 @@ class Known:
     choices: Callable[[str], Choices] = lambda headings_key: Choices()
 
 
+class Doubt(NamedTuple):
+    question: str
+    likely: str  # the role that the column has, unless it is to be ignored
+
+
 class Guess:
     def __init__(self, sheet: Sheet, options: Options, known: Known, chosen: dict[int, Meaning]) -> None:
         """The columns in `chosen` are settled already, and the others are guessed in their light."""
         self.sheet, self.options, self.known = sheet, options, known
-        self.samples = [Sample(column) for column in sheet.columns]
+        self.samples = samples_of(sheet)
         self.texts = [heading.text for heading in sheet.headings]
         self.owners = [""] * len(self.texts)  # the analyst that each heading names
         self.chosen, self.meanings = chosen, dict(chosen)
-        self.doubts: dict[int, str] = {}  # why a column is unclear
+        self.doubts: dict[int, Doubt] = {}
 
         self._find_owners()
         self._take_named_columns()
@@ -94,8 +101,8 @@ class Guess:
     def _take(self, at: int, role: str, hypothesis: str = "", versus: str = "") -> None:
         self.meanings[at] = Meaning(role, hypothesis, versus, self.owners[at])
 
-    def _ask(self, at: int, doubt: str) -> None:
-        self.meanings[at], self.doubts[at] = Meaning(UNCLEAR), doubt
+    def _ask(self, at: int, question: str, likely: str = "lr") -> None:
+        self.meanings[at], self.doubts[at] = Meaning(UNCLEAR), Doubt(question, likely)
 
     def _open_numbers(self) -> list[int]:
         """Columns of numbers whose heading could be a hypothesis or a person."""
@@ -187,7 +194,7 @@ class Guess:
         if not self._has(*RATIO_UNITS, LIKELIHOOD):
             for at in self._open():
                 if words.is_log_of_no_base(self.texts[at]) and len(self._open_numbers()) < 3:
-                    self._ask(at, "Which base? Name the column ln_lr, log10_lr or db.")
+                    self._ask(at, "Which base? Name the column ln_lr, log10_lr or db.", "log10_lr")
 
     def _take_analysts(self) -> None:
         """Beside a pair of hypotheses, columns of numbers under other names are each one analyst's ratios."""
@@ -216,15 +223,15 @@ class Guess:
         """Letters or signs make an ACH matrix, and so do whole numbers from −2 to 2 of which some are negative."""
         columns = [at for at in self._open() if self.samples[at].holds_ratings and self._could_be_hypothesis(at)]
         values = {text for at in columns for text in self.samples[at].distinct}
-        if len(columns) < 2 or any(
-            not self.samples[at].holds_ratings for at in self._open_numbers() if _no_marks(values)
-        ):
+        if len(columns) < 2:
             return
-        if _no_marks(values) and not any(text.startswith(("-", "−", "–", "+")) and text[1:] for text in values):
-            if "0" in values:
-                for at in columns:
-                    self._ask(at, "These could be ACH ratings from −2 to 2, or likelihoods, which cannot be 0.")
-            return
+        if not has_marks(values):
+            if not set(self._open_numbers()) <= set(columns):
+                return
+            if not any(text[0] in "-−–+" and text[1:] for text in values):
+                for at in columns if "0" in values else ():
+                    self._ask(at, "These could be ACH ratings from −2 to 2, or likelihoods, which cannot be 0.", RATING)
+                return
         for at in columns:
             self._take(at, RATING, self._hypothesis_in(at))
 
@@ -241,7 +248,8 @@ class Guess:
                     self.meanings[at] = Meaning(IGNORE)
 
     def _take_new_hypotheses(self) -> None:
-        numbers = self._open_numbers()
+        # Where analysts have columns of their own, one that is nobody's holds no estimates.
+        numbers = [at for at in self._open_numbers() if self.owners[at] or not any(self.owners)]
         covered = {name_key(name) for each in self.meanings.values() for name in (each.hypothesis, each.versus) if name}
         is_new = not all(self.scenarios)
         if covered:  # other numbers are extras, or else a misspelling of a hypothesis that is missing
@@ -260,7 +268,7 @@ class Guess:
         for at in numbers:
             peers = [other for other in numbers if self.owners[other] == self.owners[at] and other != at]
             if doubt := self._out_of_place(at, peers) if len(peers) > 1 else "":
-                self._ask(at, f"{doubt} Is it a hypothesis?")
+                self._ask(at, f"{doubt} Is it a hypothesis?", LIKELIHOOD)
             else:
                 self._take(at, LIKELIHOOD, self.texts[at])
 
@@ -301,8 +309,3 @@ def _unit_and_rest(heading: str) -> tuple[str, str]:
     if found := _UNIT_LAST.fullmatch(heading):
         return words.role_named(found[2]) or "", found[1]
     return "", heading
-
-
-def _no_marks(ratings: set[str]) -> bool:
-    """Whether these could all be numbers or blanks."""
-    return all(text[-1].isdigit() or text.lower() in ("na", "n/a", "-", "–", "—") for text in ratings)

@@ -156,8 +156,10 @@ class Interpreter:
             return False
         for at, doubt in guess.doubts.items():
             heading = str(sheet.headings[at])
-            answers = " or ".join(f'"{heading}={role}"' for role in (*_likely_roles(doubt), IGNORE))
-            self.findings.error(sheet.origin, sheet.heading_line, heading, f"{doubt}{HOW_TO_ANSWER}--column {answers}.")
+            answers = " or ".join(f'"{heading}={role}"' for role in (doubt.likely, IGNORE))
+            self.findings.error(
+                sheet.origin, sheet.heading_line, heading, f"{doubt.question}{HOW_TO_ANSWER}--column {answers}."
+            )
         unclear = [row for row in set_aside.values() if row.role == UNCLEAR]
         for row in unclear[:MOST_ERRORS]:
             answers = f'--row "{row.datum}={EVIDENCE}" or "{row.datum}={IGNORE}".'
@@ -246,16 +248,6 @@ class Interpreter:
 def _column_of(sheet: Sheet, meanings: list[Meaning], role: str) -> Column:
     columns = (column for meaning, column in zip(meanings, sheet.columns, strict=True) if meaning.role == role)
     return next(columns, Column.repeating("", len(sheet.lines)))
-
-
-def _likely_roles(doubt: str) -> list[str]:
-    return (
-        [RATING]
-        if "ACH" in doubt
-        else [LIKELIHOOD]
-        if "hypothesis" in doubt
-        else ["log10_lr" if "base" in doubt else "lr"]
-    )
 
 
 def _scale_in_use(sheet: Sheet, meanings: list[Meaning], scale: Scale) -> Scale:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, time, timedelta
 from functools import cached_property
@@ -13,7 +14,7 @@ from pipserver.imports.columns import Column
 from pipserver.imports.reading.numbers import NOT_ASSESSED, looks_like_a_date
 from pipserver.imports.reading.sheets import Cell, Unusable, text_of
 from pipserver.notation.ratings import credibility_of, rating_of
-from pipserver.notation.ratios import decimal_marks, parse_number, parse_ratio
+from pipserver.notation.ratios import decimal_marks, parse_number, parse_probability, parse_ratio
 
 SIZE = 50
 
@@ -40,9 +41,9 @@ class Sample:
 
     @cached_property
     def holds_ratings(self) -> bool:
-        """A slip or two among letters and signs is an error to report. Any other number means that it is no rating."""
+        """A slip or two among letters and signs is an error to report. Among numbers, it means that they are none."""
         strays = [text for text in self.distinct if not rating_of(text)]
-        if any(not math.isnan(number_in(text)) for text in strays):
+        if not has_marks(self.distinct) and any(not math.isnan(number_in(text)) for text in strays):
             return False
         return bool(self.distinct) and 2 * len(strays) <= len(self.distinct) and all(len(text) < 5 for text in strays)
 
@@ -87,6 +88,11 @@ class Sample:
         return self.numbers[np.isfinite(self.numbers)]
 
 
+def has_marks(texts: Iterable[str]) -> bool:
+    """Whether any is a rating that could not be a number or a blank."""
+    return any(rating_of(text) and not text[-1].isdigit() and text.lower() not in NOT_ASSESSED for text in texts)
+
+
 def number_in(cell: Cell) -> float:
     """Roughly, since the sheet's decimal mark is not known yet. NaN if there is none."""
     text = text_of(cell).strip()[:100]
@@ -95,6 +101,8 @@ def number_in(cell: Cell) -> float:
     comma = decimal_marks(text) == {","}
     with suppress(ValueError):
         return parse_number(text, decimal="," if comma else ".")
+    with suppress(ValueError):
+        return parse_probability(text, decimal="," if comma else ".")
     with suppress(ValueError):
         return math.exp(parse_ratio(text, decimal="," if comma else "."))
     return math.nan
