@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from rapidfuzz import fuzz, process
-
 from pipserver.errors import Invalid
 from pipserver.notation.names import name_key
 
@@ -62,6 +60,8 @@ class Findings:
 
 def nearest(name: str, names: Iterable[str], *, at_least: int = 0) -> str | None:
     """The one of `names` most like `name`, if it is `at_least` that many percent alike."""
+    from rapidfuzz import fuzz, process  # large, and seldom needed
+
     match = process.extractOne(name, list(names), scorer=fuzz.ratio, processor=name_key, score_cutoff=at_least)
     return match[0] if match else None
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from itertools import islice
 from typing import Any, NamedTuple
 
-import xlsxwriter
 from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
@@ -54,6 +53,8 @@ def template(conn: Connection, actor: Actor, scenario_id: int, analyst: str = ""
     if analyst != actor.name and not scenario.is_supervised_by(actor):
         raise Forbidden("Only a supervisor can get the workbook for somebody else.")
     hypotheses = {number: scenario.setup.hypotheses[number] for number in scenario.setup.numbers("active", "proposed")}
+
+    import xlsxwriter  # slow to load
 
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:

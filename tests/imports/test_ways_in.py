@@ -124,7 +124,7 @@ def test_a_supervisor_mends_previews_imports_and_withdraws(page, sign_in, case):
     page.get_by_role("button", name="Import").click()
     page.get_by_role("link", name="See or withdraw").click()
     assert case.odds("naive") == approx(1.5)
-    page.get_by_role("link", name=re.compile("withdraw", re.IGNORECASE)).click()
+    page.get_by_role("link", name="See what would change").click()
     page.get_by_label("Reason").fill("Wrong file")
     page.get_by_role("button", name="Withdraw").click()
     page.get_by_text("no longer count").wait_for()

@@ -4,8 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
-import chardet
-
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.findings import Findings, Origin, quoted
@@ -108,6 +106,8 @@ def _read_file(
 
 
 def _encoding(content: bytes, origin: Origin) -> str:
+    import chardet  # large, and needed only here
+
     if encoding := chardet.detect(content, max_bytes=max(len(content), 1), prefer_superset=True)["encoding"]:
         return encoding
     raise Invalid({origin.cite(): "This is neither text nor a workbook. Save it as .xlsx or as CSV UTF-8."})
