@@ -12,10 +12,10 @@ from sqlalchemy import Connection, Select, select
 
 from pipserver.db.tables.ledger import entries, fits, terms
 from pipserver.exports import document_shape as shape
-from pipserver.exports.estimates import in_force, pages
+from pipserver.exports.estimates import ratios_in_force, pages
 from pipserver.exports.formats import write_list
 from pipserver.ledger.format import CURRENT, Entry
-from pipserver.ledger.rows import read_wordings
+from pipserver.ledger.rows import read_data, read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 
@@ -23,7 +23,7 @@ _lines = msgspec.json.Encoder().encode_lines
 
 
 def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
-    head = _head(scenario.setup)
+    head = _head(conn, scenario)
     digests = {"setup": shape.head_digest(head)}
     file.write(msgspec.json.format(msgspec.json.encode(head), indent=1).removesuffix(b"\n}"))
     # One pass over the rows fills four lists, so three of them wait on the disk.
@@ -32,7 +32,7 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
 
         def data() -> Iterator[bytes]:
             for page in pages(conn, scenario):
-                rows, (_, columns) = page.standing_data.values(), in_force(scenario.setup, page)
+                rows, (_, columns) = page.standing_data.values(), ratios_in_force(scenario.setup, page)
                 told = _lines([shape.Datum(row.name, row.description, row.source, row.time) for row in rows])
                 ratios = _lines(map(shape.Estimate, *columns.values()))
                 data_digest.update(told)
@@ -53,7 +53,14 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
     file.write(b"}\n}\n")
 
 
-def _head(setup: Setup) -> shape.Head:
+def _head(conn: Connection, scenario: Scenario) -> shape.Head:
+    setup = scenario.setup
+    grouped = read_data(conn, scenario, setup.groups)
+    names = {n: row.name for n, row in grouped.items() if n not in setup.excluded_data and not setup.is_withdrawn(n)}
+    groups = [
+        shape.Group(label, [names[number] for number in members if number in names])
+        for label, members in setup.members_of.items()
+    ]
     active = [setup.hypotheses[number] for number in setup.active]
     return shape.Head(
         name=setup.name,
@@ -62,6 +69,10 @@ def _head(setup: Setup) -> shape.Head:
         model=shape.Model(**asdict(setup.pins)),
         decisions=[shape.Decision(setup.hypotheses[d.hypothesis].name, d.odds, d.action) for d in setup.live_decisions],
         members=list(setup.members),
+        groups=[group for group in groups if len(group.data) > 1],
+        sources=[shape.Source(one.name, one.reliability, one.description) for one in setup.sources.values()],
+        stands_alone=setup.stands_alone,
+        outcome=setup.unscored if setup.truth is None else setup.hypotheses[setup.truth].name,
     )
 
 

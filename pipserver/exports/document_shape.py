@@ -37,13 +37,29 @@ class Decision(_Exact):
     action: str
 
 
-class Head(Struct):
+class Group(_Exact):
+    label: str
+    data: list[str]
+
+
+class Source(_Exact):
+    name: str
+    reliability: float
+    description: str = ""
+
+
+class Head(Struct, omit_defaults=True):
     name: str
     description: str
     hypotheses: list[Hypothesis]
     model: Model
     decisions: list[Decision]
     members: list[str]
+    # Left out where they say nothing.
+    groups: list[Group] = []
+    sources: list[Source] = []
+    stands_alone: bool = False
+    outcome: str | None = None
 
 
 class Datum(_Exact):
@@ -66,6 +82,8 @@ class Estimate(_Exact):
     time: str | None = None
     note: str | None = None
     true_lr: float | None = None
+    true_lr_low: float | None = None
+    true_lr_high: float | None = None
 
 
 TrailEntry = msgspec.defstruct(
@@ -105,4 +123,5 @@ def pack(rows: list[Any]) -> bytes:
 
 def head_digest(head: Head) -> str:
     """The name is left out: a document under another name is a copy, not a forgery."""
-    return sha256(msgspec.json.encode(msgspec.structs.astuple(head)[1:])).hexdigest()
+    _, *said = msgspec.to_builtins(head).values()
+    return sha256(msgspec.json.encode(said)).hexdigest()

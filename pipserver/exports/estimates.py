@@ -13,13 +13,17 @@ from pipserver.exports.document_shape import Estimate
 from pipserver.exports.formats import Table
 from pipserver.inference.panel import Ints
 from pipserver.ledger.evidence import Evidence, Part, Standing, gather
-from pipserver.ledger.format import RATIO
+from pipserver.ledger.format import INTERVAL, RATIO
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, pack, read_data, read_estimates
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
 
 _PAGE = 2_000  # ratios at a time, roughly
+_COLUMNS = (
+    *("datum", "analyst", "hypothesis", "versus", "lr", "repeat", "blind", "time", "note", "true_lr"),
+    *("description", "source", "datum_time", "true_lr_low", "true_lr_high", "reliability"),
+)
 _BLANK = np.array(None)
 _BLIND = ("no", "yes")
 _STANDINGS = [standing.name.lower() for standing in Standing]
@@ -49,7 +53,7 @@ def pages(conn: Connection, scenario: Scenario) -> Iterator[Page]:
         yield Page(read_data(conn, scenario, numbers), rows, gather([Part(scenario.setup, rows, numbers)]))
 
 
-def in_force(setup: Setup, page: Page) -> tuple[Ints, dict[str, list[Any]]]:
+def ratios_in_force(setup: Setup, page: Page) -> tuple[Ints, dict[str, list[Any]]]:
     """The ratios in force: the number of each one's datum, and a column for each field of `Estimate`.
 
     It works by column, since there may be millions.
@@ -66,7 +70,12 @@ def in_force(setup: Setup, page: Page) -> tuple[Ints, dict[str, list[Any]]]:
     owner = np.arange(len(rows)).repeat(np.fromiter(map(len, stored["ratios"]), np.intp) // RATIO.itemsize)
     typed = "\t".join(filter(None, stored["typed"])).split("\t")
     lr = _objects(list(map(_number, typed, ratios["ln"].tolist())))
-    owner, ratios, lr = (column[stands[owner]] for column in (owner, ratios, lr))
+    low, high = np.full((2, len(lr)), _BLANK)
+    for place in compress(range(len(rows)), stored["intervals"]):
+        ends = np.frombuffer(rows[place].intervals or b"", INTERVAL).tolist()
+        own = slice(*np.searchsorted(owner, [place, place + 1]))
+        low[own], high[own] = ([None if math.isnan(ln) else _number("", ln) for ln in end] for end in zip(*ends, strict=True))
+    owner, ratios, lr, low, high = (column[stands[owner]] for column in (owner, ratios, lr, low, high))
 
     names, known = _objects([hypothesis.name for hypothesis in setup.hypotheses]), known[owner]
     sitting = {name: _objects(stored[name]) for name in ("analyst", "repeat", "time")}
@@ -78,6 +87,8 @@ def in_force(setup: Setup, page: Page) -> tuple[Ints, dict[str, list[Any]]]:
         "versus": names[ratios["versus"]],
         "lr": np.where(known, _BLANK, lr),
         "true_lr": np.where(known, lr, _BLANK),
+        "true_lr_low": low,
+        "true_lr_high": high,
     }
     return datum[owner], {name: columns[name].tolist() for name in Estimate.__struct_fields__}
 
@@ -97,8 +108,7 @@ def _among_active(setup: Setup, page: Page) -> Iterator[EstimateRow]:
             continue
         if standing == Standing.COUNTED:
             ratios = [Ratio(number, last, own - y[-1], "implied") for number, own in zip(others, y, strict=False)]
-        packed, _, typed = pack(ratios)
-        yield row._replace(ratios=packed, typed=typed)
+        yield row._replace(**pack(ratios)._asdict())
 
 
 def _number(typed: str, ln: float) -> float:
@@ -110,21 +120,31 @@ def _number(typed: str, ln: float) -> float:
 
 
 def estimates_table(conn: Connection, scenario: Scenario) -> Table:
+    setup = scenario.setup
+
     def chunks() -> Iterator[list[tuple[Any, ...]]]:
         for page in pages(conn, scenario):
-            numbers, columns = in_force(scenario.setup, page)
+            numbers, columns = ratios_in_force(setup, page)
             if bare := sorted(page.standing_data.keys() - set(numbers.tolist())):  # each gets a row that only names it
                 numbers = np.append(numbers, bare)
                 for name, column in columns.items():
                     column += [page.data[number].name if name == "datum" else None for number in bare]
-            about = (
-                _objects([getattr(row, field) or None for row in page.data.values()])[numbers - min(page.data)].tolist()
-                for field in ("description", "source", "time")
-            )
-            rows = list(zip(repeat(scenario.name), *columns.values(), *about))
+            data = page.data.values()
+            about = {
+                "description": [row.description or None for row in data],
+                "source": [row.source or None for row in data],
+                "datum_time": [row.time for row in data],
+                "reliability": [_reliability(setup, row.datum) for row in data],
+            }
+            columns |= {name: _objects(cells)[numbers - min(page.data)].tolist() for name, cells in about.items()}
+            rows = list(zip(repeat(scenario.name), *(columns[name] for name in _COLUMNS)))
             yield [rows[place] for place in np.argsort(numbers, kind="stable").tolist()] if bare else rows
 
-    return Table(("scenario", *Estimate.__struct_fields__, "description", "source", "datum_time"), chunks())
+    return Table(("scenario", *_COLUMNS), chunks())
+
+
+def _reliability(setup: Setup, datum: int) -> float | None:
+    return setup.sources[setup.reports[datum]].reliability if datum in setup.reports else None
 
 
 def history_table(conn: Connection, scenario: Scenario) -> Table:

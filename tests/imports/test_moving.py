@@ -6,6 +6,8 @@ import zlib
 from contextlib import closing, suppress
 
 import msgspec
+import numpy as np
+from pipserver.scenarios.members import set_member
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -364,6 +366,45 @@ def test_a_record_that_unpacks_too_far_or_is_of_a_later_format_is_refused(signed
     document["record"]["format"] = 99
     with pytest.raises(Invalid, match="later version"):
         bring(elsewhere, document)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_a_copy_without_the_record_keeps_sources_and_intervals(db, elsewhere, format):
+    known = {"datum": "DNA", "hypothesis": "war", "versus": "peace", "true_lr": "3.4 (2.4–4.8)"}
+    report = {"datum": "Tip", "analyst": "ann", "hypothesis": "war", "versus": "peace", "lr": 9, "source": "Defector"}
+    sources = [{"name": "Defector", "reliability": 0.5}]
+    bring(db, {"name": "S", "hypotheses": ["war", "peace"], "sources": sources, "estimates": [known, report]})
+    [original], file = scenarios(db), io.BytesIO()
+    with db.read() as conn:
+        Export.of(format).write(conn, original, file)
+    bring(elsewhere, file.getvalue(), scenario="Copy" if format == "json" else None)
+    [copy] = scenarios(elsewhere)
+    assert math.exp(original.totals.naive[0] - original.totals.naive[1]) == pytest.approx(3.4 * 1.8)
+    assert np.array([copy.posterior().naive, *copy.interval()]) == pytest.approx(
+        np.array([original.posterior().naive, *original.interval()])
+    )
+
+
+@pytest.mark.sqlite
+def test_the_preview_of_a_move_gives_the_figures_that_are_stored(case, elsewhere):
+    case.rate("ann", 0, 30)
+    case.refit()
+    noisy = [f"Other,d{n},ann,a,b,{lr},{repeat}" for n in range(30) for repeat, lr in ((1, 9), (2, 0.5))]
+    bring(elsewhere, "\n".join(["scenario,datum,analyst,hypothesis,versus,lr,repeat", *noisy]).encode())
+    [foreseen] = bring(elsewhere, exported(case), dry_run=True).outcomes
+    bring(elsewhere, exported(case))
+    stored = scenarios(elsewhere)[-1].posterior().adjusted
+    assert foreseen.after.posterior().adjusted == pytest.approx(stored)
+    assert stored != pytest.approx(case.now.posterior().adjusted, abs=0.05)
+
+
+@pytest.mark.sqlite
+def test_a_move_shows_the_hash_that_is_on_the_signed_report(case, elsewhere):
+    case.rate("ann", 0, 4)
+    signed = case.do(sign_off).head_hash
+    case.do(set_member, "bob", None)
+    assert signed in str(bring(elsewhere, exported(case), OTTO, dry_run=True).outcomes)
 
 
 def test_several_documents_arrive_together_or_not_at_all(signed, elsewhere, monkeypatch):

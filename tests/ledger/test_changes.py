@@ -55,8 +55,8 @@ def test_a_proposed_hypothesis_waits_for_every_counted_datum(rated):
         assert rated.odds("naive") == approx(36)
         answer = Answer(datum, [Given("truce", "peace", "3")], Kind.COMPLETION)
         rated.do(save_estimate, answer, actor=Actor("ann", Role.ANALYST))
-    # Bob gave no ratio for the truce, so his estimate is incomplete now and not taken as 1.
-    assert rated.probabilities("naive") == approx([18 / 28, 1 / 28, 9 / 28])
+    # Bob gave no ratio for the truce, and what he said of the others still counts.
+    assert (rated.now.setup.names, rated.odds("naive")) == (["war", "peace", "truce"], approx(36))
 
 
 def test_ratios_through_a_retired_hypothesis_still_count(db):

@@ -58,7 +58,7 @@ class Exported(NamedTuple):
 
     def _digest(self, part: str) -> str:
         if part == "setup":
-            head = {key: self.keys[key] for key in shape.Head.__struct_fields__}
+            head = {key: self.keys[key] for key in shape.Head.__struct_fields__ if key in self.keys}
             return shape.head_digest(msgspec.json.decode(msgspec.json.encode(head), type=shape.Head))
         digest, decode = sha256(), msgspec.json.Decoder(shape.Datum if part == "data" else shape.Estimate).decode
         for some in chunks(_LIST_OF_RAW.decode(self.keys[part]), 10_000):
