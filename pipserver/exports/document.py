@@ -12,12 +12,11 @@ from sqlalchemy import Connection, Select, select
 
 from pipserver.db.tables.ledger import entries, fits, terms
 from pipserver.exports import document_shape as shape
-from pipserver.exports.estimates import ratios_in_force, pages
+from pipserver.exports.estimates import pages, ratios_in_force
 from pipserver.exports.formats import write_list
 from pipserver.ledger.format import CURRENT, Entry
 from pipserver.ledger.rows import read_data, read_wordings
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import Setup
 
 _lines = msgspec.json.Encoder().encode_lines
 

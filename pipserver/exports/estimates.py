@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from pipserver.estimates.ratios import intervals_of
 from pipserver.exports.document_shape import Estimate
 from pipserver.exports.formats import Table
 from pipserver.inference.panel import Ints
 from pipserver.ledger.evidence import Evidence, Part, Standing, gather
-from pipserver.ledger.format import INTERVAL, RATIO
+from pipserver.ledger.format import RATIO
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, pack, read_data, read_estimates
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
@@ -70,11 +71,11 @@ def ratios_in_force(setup: Setup, page: Page) -> tuple[Ints, dict[str, list[Any]
     owner = np.arange(len(rows)).repeat(np.fromiter(map(len, stored["ratios"]), np.intp) // RATIO.itemsize)
     typed = "\t".join(filter(None, stored["typed"])).split("\t")
     lr = _objects(list(map(_number, typed, ratios["ln"].tolist())))
-    low, high = np.full((2, len(lr)), _BLANK)
+    ends = np.full((len(lr), 2), _BLANK)
     for place in compress(range(len(rows)), stored["intervals"]):
-        ends = np.frombuffer(rows[place].intervals or b"", INTERVAL).tolist()
-        own = slice(*np.searchsorted(owner, [place, place + 1]))
-        low[own], high[own] = ([None if math.isnan(ln) else _number("", ln) for ln in end] for end in zip(*ends, strict=True))
+        for at, interval in enumerate(intervals_of(rows[place]), int(np.searchsorted(owner, place))):
+            ends[at] = [_number("", ln) for ln in interval] if interval else None
+    low, high = ends.T
     owner, ratios, lr, low, high = (column[stands[owner]] for column in (owner, ratios, lr, low, high))
 
     names, known = _objects([hypothesis.name for hypothesis in setup.hypotheses]), known[owner]
@@ -130,7 +131,7 @@ def estimates_table(conn: Connection, scenario: Scenario) -> Table:
                 for name, column in columns.items():
                     column += [page.data[number].name if name == "datum" else None for number in bare]
             data = page.data.values()
-            about = {
+            about: dict[str, list[Any]] = {
                 "description": [row.description or None for row in data],
                 "source": [row.source or None for row in data],
                 "datum_time": [row.time for row in data],

@@ -163,7 +163,7 @@ def test_an_export_that_fails_leaves_the_old_file_as_it_was(case, run, tmp_path,
 
     (folder := tmp_path / "out").mkdir()
     (folder / "e.csv").write_text("old")
-    monkeypatch.setattr(estimates, "in_force", full_disk)
+    monkeypatch.setattr(estimates, "ratios_in_force", full_disk)
     result = run("export", "Border", "--output", folder / "e.csv")
     assert (result.exit_code, "No space left" in result.stderr) == (1, True)
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"e.csv": "old"}

@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 
 import msgspec
 import numpy as np
-from pipserver.scenarios.members import set_member
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -42,6 +41,7 @@ from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.defining import describe_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
+from pipserver.scenarios.members import set_member
 from tests.support.scenarios import SAM, Case
 
 OTTO = Actor("otto", Role.SUPERVISOR)
@@ -254,7 +254,7 @@ def test_an_edit_to_the_readable_part_is_refused_unless_the_trail_is_given_up(si
         lambda document: document["estimates"].pop(),
         lambda document: document["estimates"][0].update(ln_lr=1),
         lambda document: document.pop("model"),
-        lambda document: document.update(groups=[]),
+        lambda document: document.update(outcome="war"),
         lambda document: document["estimates"][-1].update(lr=20),
     ]
     for edit in edits:
@@ -341,7 +341,7 @@ def terms_of_another_method(tx, scenario, act):
         an_estimate(Ratio(0, 1, 0.0, "1"), "(server)"),
         a_setup(given={70: [0]}),
         a_setup(signed=1),
-        a_setup(truth=9),
+        a_setup(repeat_share=9),
         a_setup(imports=3),
         terms_of_another_method,
     ],
