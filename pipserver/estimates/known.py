@@ -19,7 +19,9 @@ from pipserver.estimates.ratios import (
     with_interval_apart,
 )
 from pipserver.estimates.rules import is_complete
+from pipserver.ledger.admissions import describe_proposed_again, without_premature_admissions
 from pipserver.ledger.events import Event
+from pipserver.ledger.evidence import Part
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import EstimateRow, Kind, Packed, Ratio, bounds, pack, read_datum, read_estimates, visible
@@ -97,12 +99,23 @@ def set_known(
     if _as_shown(row) == _as_shown(old):
         return scenario
     if not ratios:
-        summary = f"Took back the published or measured ratio of “{name}”."
-    elif is_complete(row.ratios, setup.active):
-        summary = f"Recorded a published or measured ratio: “{name}” is {in_words(setup, ratios, intervals)}."
-    else:
+        return _take_back(tx, actor, scenario, name, row)
+    if not is_complete(row.ratios, setup.active):
         raise Invalid({"ratios": KNOWN_IS_INCOMPLETE})
+    summary = f"Recorded a published or measured ratio: “{name}” is {in_words(setup, ratios, intervals)}."
     return record(tx, scenario, Act(actor, Event.KNOWN, summary, reason, datum), estimates=[row], touches=[datum])
+
+
+def _take_back(tx: Connection, actor: Actor, scenario: Scenario, name: str, blank: EstimateRow) -> Scenario:
+    numbers = [blank.datum]
+    rows = read_estimates(tx, scenario, numbers)
+    known_since = min(row.entry for row in rows if not row.analyst)
+    before, after = Part(scenario.setup, rows, numbers), Part(scenario.setup, [*rows, blank], numbers)
+    setup = without_premature_admissions(before, after, known_since)
+    proposed_again = describe_proposed_again(scenario.setup, setup)
+    summary = f"Took back the published or measured ratio of “{name}”. {proposed_again}".strip()
+    act = Act(actor, Event.KNOWN, summary, blank.reason, blank.datum)
+    return record(tx, scenario, act, setup, estimates=[blank], touches="all" if proposed_again else numbers)
 
 
 def known_answer(datum: int, packed: Packed) -> EstimateRow:

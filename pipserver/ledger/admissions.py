@@ -18,7 +18,7 @@ from pipserver.ledger.setup import Setup
 def without_premature_admissions(before: Part, after: Part, since: int) -> Setup:
     """The setup of `after`, with hypotheses proposed again that could not have been admitted without entry `since`.
 
-    `before` and `after` are the same data on either side of undoing that entry, an exclusion or an import. Were such a
+    `before` and `after` are the same data on either side of undoing that entry, such as an exclusion. Were such a
     hypothesis left in, the estimates that know nothing of it would stop counting.
     """
     setup = after.setup

@@ -1,17 +1,27 @@
+from contextlib import nullcontext
+
 import pytest
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
+from pipserver.db.stamps import now
 from pipserver.errors import Conflict, Forbidden, Invalid, NotFound
-from pipserver.estimates.known import set_known
+from pipserver.estimates import saving
+from pipserver.estimates.known import known_pairs, known_row, set_known
+from pipserver.estimates.own import look_at_own
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.latest import latest
 from pipserver.fitting.pins import pin
 from pipserver.inference.model.repeats import analyst_error
 from pipserver.inference.panel import Pins
+from pipserver.ledger.history import read_entries
 from pipserver.ledger.rows import Kind, read_estimates
 from pipserver.ledger.terms import read_terms
+from pipserver.queue.discussion import set_discussion
+from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.scenarios.hypotheses import reword_hypothesis
+from tests.support.forms import opened
 from tests.support.scenarios import Case
 
 ANN = Actor("ann", Role.ANALYST)
@@ -128,3 +138,74 @@ def test_only_members_estimate_and_only_supervisors_review(case):
         case.rate("otto", 0, 2)
     with pytest.raises(Forbidden):
         case.do(pin, Pins(sigma_l2=0), "No", actor=ANN)
+
+
+def test_a_correction_made_with_both_answers_in_sight_is_not_blind(case):
+    for datum in (0, 1):
+        case.rate("ann", datum, 2)
+    case.rate("ann", 0, 20, kind=Kind.REPEAT)
+    for datum in (0, 1):
+        case.do(look_at_own, datum, actor=ANN)
+    assert [case.rate("ann", datum, 3, kind=Kind.CORRECTION, reason="Slip").blind for datum in (0, 1)] == [0, 1]
+    assert repeat_variance(case, "ann") is None
+
+
+@pytest.mark.parametrize(("hours_ago", "blind"), [(0, 0), (21, 1)])
+def test_judging_again_is_blind_only_after_the_gap(case, login, monkeypatch, hours_ago, blind):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(saving, "now", lambda: now(hours=-hours_ago))
+        case.rate("ann", 0, 4)
+    form = opened(login("ann"), f"/scenarios/{case.id}/answers/0/again")
+    assert ("too lately" in form.reply.text) == (not blind)
+    assert ("was not blind" in form.answer(9, 1).reply.text) == (not blind)
+    assert (case.read(read_estimates)[-1].blind, case.odds("naive")) == (blind, approx(6))
+
+
+def test_after_a_discussion_judging_again_says_that_it_replaces(case, login):
+    case.rate("ann", 0, 4)
+    for on in (True, False):
+        case.do(set_discussion, on)
+    form = opened(login("ann"), f"/scenarios/{case.id}/answers/0/again")
+    assert "replaces your earlier" in form.reply.text and "averaged" not in form.reply.text
+    form.answer(9, 1, reason="Persuaded")
+    assert case.odds("naive") == approx(9)
+
+
+def test_an_answer_that_a_revision_replaced_cannot_be_corrected(case, login):
+    case.rate("ann", 0, 4)
+    case.rate("ann", 0, 9, kind=Kind.REVISION, reason="News")
+    with pytest.raises(Conflict, match="revision has replaced"):
+        case.rate("ann", 0, 5, kind=Kind.CORRECTION, repeat=1, reason="Slip")
+    assert login("ann").get(f"/scenarios/{case.id}/answers/0/correct?repeat=1").status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("change", "refused"),
+    [
+        ((reword_datum, 0, Wording("No troops were seen"), "Misread"), True),
+        ((reword_hypothesis, 0, "no war", "", "Misread"), True),
+        ((reword_datum, 1, Wording("Another datum"), "Misread"), False),
+    ],
+)
+def test_an_answer_is_refused_if_its_question_was_reworded_meanwhile(case, change, refused):
+    opened_with = saving.ticket(case.now)
+    case.do(*change)
+    with pytest.raises(saving.Reworded) if refused else nullcontext():
+        case.rate("ann", 0, 4, submission=opened_with)
+    case.rate("bob", 0, 4, submission=saving.ticket(case.now))
+    assert len(case.read(read_estimates)) == 2 - refused
+
+
+@pytest.mark.parametrize("typed", [("1/4", "1/8", "1/2"), ("0.25 (0.125–0.5)",)])
+def test_a_known_ratio_keeps_its_interval_and_is_not_shrunk_by_it(case, typed):
+    case.do(set_known, 0, [Given("war", "peace", *typed)])
+    assert "4 times likelier if “peace” than if “war” (95% interval 2 to 8)" in case.read(read_entries)[-1].summary
+    assert (case.odds("adjusted"), case.findings()) == (approx(1 / 4), [])
+    head, shown = case.now.head, known_pairs(case.now.setup, case.read(known_row, 0))
+    assert (shown[0].low, shown[0].high, case.do(set_known, 0, shown).head) == ("0.125", "0.5", head)
+
+
+@pytest.mark.parametrize(("low", "high", "field"), [("2", "", "high"), ("5", "8", "low"), ("2", "3", "high")])
+def test_an_interval_needs_both_ends_round_its_ratio(case, low, high, field):
+    with pytest.raises(Invalid, match=rf"ratios\.0\.{field}"):
+        case.do(set_known, 0, [Given("war", "peace", "4", low, high)])

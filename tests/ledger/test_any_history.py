@@ -1,11 +1,11 @@
 """Random sequences of everything that can be done to a scenario."""
 
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -17,10 +17,11 @@ from hypothesis.stateful import (
 )
 from pytest import approx
 
-from pipserver.accounts.actors import Actor, Role
+from pipserver.accounts.actors import OPERATOR, Actor, Role
+from pipserver.accounts.users import set_active
 from pipserver.db.migrating import open_database
-from pipserver.errors import Conflict
-from pipserver.estimates.known import set_known
+from pipserver.errors import Conflict, Invalid
+from pipserver.estimates.known import known_row, set_known
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.adopting import prepare_refit
@@ -33,6 +34,9 @@ from pipserver.ledger.rows import Kind, read_data
 from pipserver.ledger.setup import Decision, Hypothesis
 from pipserver.ledger.terms import recompute
 from pipserver.ledger.totals import Totals
+from pipserver.queue.discussion import set_discussion
+from pipserver.queue.outstanding import outstanding
+from pipserver.queue.planning import ask_for_repeats
 from pipserver.results.suspects import confirm_estimate, suspect_data, suspicions
 from pipserver.scenarios import closing, exclusions, groups, hypotheses
 from pipserver.scenarios.data import Wording, add_data, reword_datum
@@ -60,6 +64,8 @@ class AnyHistory(RuleBasedStateMachine):
         self.seen = {}  # the scenario as it stood after each step, by its head
         self.frozen = None  # the posterior at closing
         self.imports = 0
+        self.deactivated = set()
+        self.discussed = 0  # the data below this number were in a discussion round
 
     @initialize(priors=st.lists(weights, min_size=2, max_size=3), draw=draws)
     def begin(self, priors, draw):
@@ -75,8 +81,19 @@ class AnyHistory(RuleBasedStateMachine):
         amended = sitting.repeat if kind in (Kind.CORRECTION, Kind.COMPLETION) else None
         answer = Answer(sitting.datum, self.given(typed or sitting.ratios), kind, amended, reason=WHY)
         self.case.do(save_estimate, answer, actor=Actor(sitting.analyst, Role.ANALYST))
-        self.model.sittings.append(sitting)
+        self.model.sittings.append(self.as_stored(sitting) if kind is Kind.REPEAT else sitting)
         self.model.admit()
+
+    def as_stored(self, sitting):
+        """In or after a discussion, a repeat is a revision."""
+        discussed = self.case.now.setup.discussion or sitting.datum < self.discussed
+        return sitting._replace(revises=discussed and bool(self.model.repeats(*sitting[:2])))
+
+    def note_what_is_proposed_again(self):
+        """An undo may take back an admission. When it must is for the rules on undoing to check."""
+        for number in self.case.now.setup.numbers("proposed"):
+            assert self.model.statuses[number] == "proposed" or number in self.model.admitted
+            self.model.statuses[number] = "proposed"
 
     def given(self, ratios):
         names = [hypothesis.name for hypothesis in self.case.now.setup.hypotheses]
@@ -113,7 +130,10 @@ class AnyHistory(RuleBasedStateMachine):
     @while_open
     @rule(draw=draws)
     def correct(self, draw):
-        self.save(Sitting(*self.sitting(draw)[:3], self.ratios(draw)), Kind.CORRECTION)
+        new = Sitting(*self.sitting(draw)[:3], self.ratios(draw))
+        replaced = any(s.revises and s[:2] == new[:2] and s.repeat > new.repeat for s in self.model.sittings)
+        with pytest.raises(Conflict, match="revision has replaced") if replaced else nullcontext():
+            self.save(new, Kind.CORRECTION)
 
     @while_open
     @rule(draw=draws)
@@ -135,6 +155,7 @@ class AnyHistory(RuleBasedStateMachine):
         datum, ratios = self.datum(draw), {} if take_back else self.ratios(draw, complete=True)
         self.case.do(set_known, datum, self.given(ratios))
         self.model.sittings.append(Sitting(datum, None, 1, ratios))
+        self.note_what_is_proposed_again()
 
     @while_open
     @rule()
@@ -153,7 +174,7 @@ class AnyHistory(RuleBasedStateMachine):
             new.append(Sitting(datum, analyst, repeat, self.ratios(draw, complete=True), batch=self.imports))
         names = [row.name for row in self.case.read(read_data).values()] + [f"d{self.model.size}"]
         import_rows(self.case, [(names[s.datum], analyst, s.repeat, *one) for s in new for one in self.given(s.ratios)])
-        self.model.sittings += new
+        self.model.sittings += [self.as_stored(sitting) for sitting in new]
         self.model.size += 1
 
     # A supervisor's judgment
@@ -164,15 +185,19 @@ class AnyHistory(RuleBasedStateMachine):
         batch = one_of(draw, range(1, self.imports + 1))
         self.case.do(withdraw_import, batch, WHY)
         self.model.withdraw(batch)
+        self.note_what_is_proposed_again()
 
     @while_open
     @rule(draw=draws, what=st.sampled_from(["datum", "estimate", "analyst"]))
     def exclude_or_restore(self, draw, what):
-        sitting = self.sitting(draw)
+        self.toggle_exclusion(self.sitting(draw), what)
+
+    def toggle_exclusion(self, sitting, what):
         key = {"datum": sitting.datum, "estimate": sitting[:3], "analyst": sitting.analyst}[what]
         subject = exclusions.Subject(*key) if what == "estimate" else exclusions.Subject(**{what: key})
         self.case.do(exclusions.exclude, subject, WHY, restore=key in self.model.excluded)
         self.model.excluded ^= {key}
+        self.note_what_is_proposed_again()
 
     @while_open
     @rule(draw=draws, label=st.sampled_from(["one source", "another"]), dissolve=st.booleans())
@@ -239,6 +264,72 @@ class AnyHistory(RuleBasedStateMachine):
             row = suspicion.suspects[0]
             self.case.do(confirm_estimate, row.datum, row.analyst, row.repeat, WHY)
 
+    # The people
+
+    @rule(analyst=st.sampled_from(ANALYSTS))
+    def deactivate_or_reactivate(self, analyst):
+        with self.db.write() as tx:
+            set_active(tx, OPERATOR, analyst, analyst in self.deactivated)
+        self.deactivated ^= {analyst}
+
+    @while_open
+    @rule()
+    def open_or_end_a_round(self):
+        if not self.case.do(set_discussion, not self.case.now.setup.discussion).setup.discussion:
+            self.discussed = self.model.size
+
+    @while_open
+    @rule(draw=draws)
+    def ask_for_a_repeat(self, draw):
+        with suppress(Conflict, Invalid):  # nobody may be left who could repeat it blind
+            self.case.do(ask_for_repeats, [self.case.read(read_data)[self.datum(draw)].name])
+
+    # Every undo restores the naive posterior
+
+    @contextmanager
+    def undone(self):
+        before = self.case.now.posterior()
+        yield
+        after = self.case.now.posterior()
+        assert (after.hypotheses, after.naive) == (before.hypotheses, approx(before.naive, abs=1e-7))
+
+    @while_open
+    @rule(draw=draws, what=st.sampled_from(["datum", "estimate", "analyst"]))
+    def exclude_and_restore(self, draw, what):
+        if self.model.excluded.isdisjoint({*(sitting := self.sitting(draw))[:2], sitting[:3]}):
+            with self.undone():
+                self.toggle_exclusion(sitting, what)
+                self.model.admit()
+                self.toggle_exclusion(sitting, what)
+
+    @while_open
+    @rule(draw=draws, analyst=st.sampled_from(ANALYSTS))
+    def import_and_withdraw(self, draw, analyst):
+        with self.undone():
+            self.import_estimates(draw, analyst)
+            self.model.admit()
+            self.case.do(withdraw_import, self.imports, WHY)
+        self.model.withdraw(self.imports)
+        self.note_what_is_proposed_again()
+
+    @while_open
+    @rule(draw=draws)
+    def know_and_take_back(self, draw):
+        if self.case.read(known_row, datum := self.datum(draw)) is None:
+            with self.undone():
+                self.case.do(set_known, datum, self.given(self.ratios(draw, complete=True)))
+                self.case.do(set_known, datum, [])
+
+    @while_open
+    @rule(prior=weights)
+    def propose_and_retire(self, prior):
+        number = len(self.model.statuses)
+        with self.undone():
+            self.case.do(hypotheses.propose_hypothesis, Hypothesis(f"h{number}", prior), WHY)
+            self.case.do(hypotheses.retire_hypothesis, number, WHY)
+        self.model.priors.append(prior)
+        self.model.statuses.append("retired")
+
     # Refits and closing
 
     @rule(lr=lrs, on_request=st.booleans())
@@ -281,6 +372,20 @@ class AnyHistory(RuleBasedStateMachine):
         assert np.isfinite(now.interval()).all()
         assert self.frozen in (None, now.posterior())
 
+    @invariant()
+    def every_estimate_counts_or_visibly_waits_for_someone(self):
+        self.model.admit()
+        if self.frozen or self.case.now.setup.archived:
+            return
+        work = self.case.read(outstanding)
+        for datum, analyst, *_ in self.model.waiting():
+            assert analyst is None or datum in work.incomplete[analyst]
+            if analyst is None or analyst in self.deactivated:
+                assert datum in work.stuck  # which is put to the supervisor
+            else:
+                assert analyst in work.waits_for(datum)
+        assert self.deactivated.isdisjoint(work.waiting)
+
     def teardown(self):
         try:
             if self.seen:
@@ -302,5 +407,7 @@ class AnyHistory(RuleBasedStateMachine):
 
 def test_after_any_history_replay_matches_and_verify_passes(new_database, backend):
     examples = 20 if backend == "sqlite" else 6
-    chosen = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))
+    chosen = settings(
+        max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+    )
     run_state_machine_as_test(lambda: AnyHistory(new_database()), settings=chosen)
