@@ -115,7 +115,7 @@ def test_a_known_ratio_is_exact_until_taken_back(case):
     case.do(set_known, 0, [Given("peace", "war", "1/10")])
     assert (case.odds("naive"), case.odds("adjusted")) == approx((4, 10))
     case.do(set_known, 0, [])
-    assert case.odds("adjusted") < 4
+    assert case.odds("adjusted") == approx(4)
     assert case.read(read_terms)["raters"].tolist() == [1, 0, 0]
 
 

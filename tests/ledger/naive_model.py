@@ -107,7 +107,7 @@ class NaiveModel:
         facts = defaultdict(list)
         for datum, raters in self.counted().items():
             means = [np.mean(vectors, axis=0) for analyst, vectors in raters.items() if analyst]
-            facts[self.groups.get(datum, datum)].append(np.mean(means or [np.zeros(len(active))], axis=0))
+            facts[self.groups.get(datum, datum)].append(np.mean(means or raters[None], axis=0))
         weights = np.log([self.priors[number] for number in active])
         weights = weights + sum(np.min([one - one.max() for one in reports], axis=0) for reports in facts.values())
         return weights - np.logaddexp.reduce(weights)
