@@ -29,6 +29,7 @@ COUNTS = {
     "skipped": ("estimate", "estimates"),
 }
 _ADDED = ("data", "estimates", "corrections", "completions", "notes", "known", "reworded", "members")
+_STAY = "With this import on record, they stay if the one that first brought them is withdrawn."
 
 
 class Move(NamedTuple):
@@ -144,6 +145,8 @@ class Summary(NamedTuple):
             )
         if added := in_words(counts):
             return f"{'Would add' if self.dry_run else 'Added'} {added} to {where}.{skipped}"
+        if any(outcome.counts.get("confirmed") for outcome in changed):
+            return f"Nothing is new in {where}.{skipped} {_STAY}"
         return f"{'Would set' if self.dry_run else 'Set'} up {where}.{skipped}"
 
     def as_json(self) -> dict[str, Any]:
@@ -165,6 +168,8 @@ def in_words(counts: Mapping[str, int]) -> str:
 def for_the_trail(target: Target, source: str) -> str:
     added = in_words(target.tally)
     sentences = [f"Imported {added} from {source}." if added else f"Imported {source}.", *target.changes]
+    if confirmed := target.tally["confirmed"]:
+        sentences.append(f"It has {count(confirmed, 'estimate')} of an earlier import, and nothing new.")
     if target.is_new:
         sentences.insert(1, f"Created “{target.setup.name}” with priors of {describe_priors(target.setup)}.")
     elif not target.has_hypotheses:

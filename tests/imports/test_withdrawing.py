@@ -63,6 +63,15 @@ def test_rows_that_a_later_import_also_brought_stay_until_that_goes_too(case):
     assert (standing(case), case.findings()) == (({"d0", "d1", "d2"}, {}), [])
 
 
+@sqlite
+def test_a_draft_with_a_row_taken_out_is_recorded_once_and_outlasts_the_draft(case):
+    rows = "Smoke,ann,war,peace,4", "Another case,ann,war,peace,50"
+    draft = bring(case, *rows)
+    assert [bool(bring(case, *again)) for again in (rows, rows[:1], rows[:1])] == [False, True, False]
+    withdraw(case.db, SAM, draft, "A draft")
+    assert (case.odds("naive"), case.findings()) == (approx(4), [])
+
+
 files = st.dictionaries(
     st.tuples(st.sampled_from(["d0", "x"]), st.sampled_from(["1", "2"]), st.sampled_from("ab")),
     st.sampled_from(["2", "3"]),

@@ -83,8 +83,10 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
 
     for key, target in by_key.items():
         admit(target, named[key])
-        target.details = plain(target.footprint(submission.readings, amend))
-        target.changes += submission.readings if target.estimates else []
+        if target.is_changed:
+            target.details = plain(target.footprint(submission.readings, amend))
+        if target.estimates:
+            target.changes += submission.readings
     _point_out_equal_priors(findings, targets)
     _point_out_similar(conn, actor, findings, targets, had)
     point_out(findings, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])

@@ -7,18 +7,21 @@ There may be millions, so they are made a column at a time, as bare tuples. Only
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, pairwise, repeat
-from operator import itemgetter
+from operator import eq, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.db.bulk import fetch
+from pipserver.db.tables import ledger as tables
 from pipserver.estimates import rules
 from pipserver.estimates.known import KNOWN_IS_INCOMPLETE, known_answer
 from pipserver.estimates.sightings import Sight
 from pipserver.imports.columns import Column, Indices, Mask, any_in, first_filled, group
 from pipserver.imports.findings import quoted
+from pipserver.imports.planning.footprint import import_entries
 from pipserver.imports.planning.matching import Draft
 from pipserver.imports.planning.merging import NEEDS_REASON, Merger
 from pipserver.imports.planning.sittings import Matched, Sittings, find_sittings
@@ -72,8 +75,36 @@ def plan_estimates(
         _plan_known(targets, matched.take(known), stored, merger)
     merger.check_for_shifted_times()
     merger.point_out_outdated()
-    for target in targets:
+    for target, old in zip(targets, stored, strict=True):
         target.estimates.sort(key=_DATUM)
+        if target.tally["skipped"] and not target.is_changed and target.supervised and target.setup.status == "open":
+            target.tally["confirmed"] = target.tally["skipped"] if _is_part_of_an_import(conn, target, old) else 0
+
+
+def _is_part_of_an_import(conn: Connection, target: Target, stored: list[EstimateRow]) -> bool:
+    """Whether a file with nothing new is an earlier one with estimates taken out.
+
+    That is how a draft is mended, so it is recorded, and its rows stay if the draft is withdrawn.
+    """
+    scenario = target.before
+    if len(target.identical) == len(stored) and (stored[0].datum, stored[-1].datum + 1) == (0, scenario.setup.size):
+        return False  # the usual case: the same file again
+    restated = {*target.identical, *((said.datum, said.analyst, said.repeat) for said in target.statements)}
+    batches = {row.batch for row in stored if _SITTING(row) in restated and row.kind not in rules.AMENDING} - {0}
+    if len(batches) != 1:
+        return False
+    batch, columns = batches.pop(), tables.estimates.c
+    brought = select(columns.datum, columns.analyst, columns.repeat).where(
+        columns.scenario_id == scenario.id, columns.batch == batch, columns.analyst.is_not(None)
+    )
+    if restated.issuperset(fetch(conn, brought)) or not any(analyst for _, analyst, _ in restated):
+        return False
+    later = enumerate(import_entries(conn, scenario.id, first=batch + 1), batch + 1)
+    return not any(
+        restated <= entry.footprint.sittings()
+        for number, entry in later
+        if number not in scenario.setup.withdrawn_imports
+    )
 
 
 def _stored(conn: Connection, targets: list[Target], matched: Matched) -> list[list[EstimateRow]]:
@@ -193,8 +224,7 @@ def _plan_rated(targets: list[Target], estimates: _Estimates, stored: list[list[
         identical = ~any_in(history, ~(plain & np.fromiter(_is_stored(old, rows), bool, len(rows))))
         target.estimates = list(compress(rows, fresh[span]))
         target.tally["skipped"] += int(identical.sum())
-        for datum, analyst, number in map(_SITTING, compress(rows, identical)):
-            target.identical[analyst, number].append(datum)
+        target.identical = list(map(_SITTING, compress(rows, identical)))
         drafts = defaultdict(list)
         for at in np.flatnonzero(~fresh[span] & ~identical).tolist():
             drafts[history[at]].append(estimates.draft(span.start + at))
@@ -204,14 +234,13 @@ def _plan_rated(targets: list[Target], estimates: _Estimates, stored: list[list[
 
 
 def _has_history(stored: list[EstimateRow], rows: Sequence[Any]) -> Iterator[bool]:
-    rated = set(map(_WHOSE, stored))
-    return (whose in rated for whose in map(_WHOSE, rows))
+    return map(set(map(_WHOSE, stored)).__contains__, map(_WHOSE, rows))
 
 
 def _is_stored(stored: list[EstimateRow], rows: Sequence[Any]) -> Iterator[bool]:
     """A quick test for rows that are stored exactly as they stand, as in a second import of one file."""
     latest = dict(zip(map(_SITTING, stored), map(_CONTENT, stored), strict=True))
-    return (latest.get(_SITTING(row)) == _CONTENT(row) for row in rows)
+    return map(eq, map(latest.get, map(_SITTING, rows)), map(_CONTENT, rows))
 
 
 def _point_out_incomplete(submission: Submission, targets: list[Target], head: Matched) -> None:

@@ -4,6 +4,7 @@ An import stores no row for what is there already. Should the import that first 
 the server knows that a later file said it too.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from sqlalchemy import Connection, select
 
 from pipserver.db.tables.ledger import entries
 from pipserver.ledger.events import Event
-from pipserver.ledger.setup import Setup, plain
+from pipserver.ledger.setup import Setup, plain, ranges
 
 # The fields of a setup that an import can set, with what a sentence calls each.
 SETTINGS = {
@@ -30,6 +31,7 @@ SETTINGS = {
     "unscored": "the outcome",
 }
 
+Sitting = tuple[int, str | None, int]  # its datum, analyst and repeat
 Spans = list[tuple[int, int]]  # of data numbers, each from its start to just before its stop
 
 
@@ -39,6 +41,9 @@ class Identical(Struct):
     analyst: str | None
     repeat: int
     data: Spans
+
+    def sittings(self) -> list[Sitting]:
+        return [(datum, self.analyst, self.repeat) for start, stop in self.data for datum in range(start, stop)]
 
 
 class Statement(Struct, omit_defaults=True):
@@ -70,6 +75,11 @@ class Footprint(Struct, omit_defaults=True):
     changed: dict[str, Setting] = {}  # by the field of the setup
     stated: list[str] = []  # the fields that the file gave, whether or not that changed them
 
+    def sittings(self) -> set[Sitting]:
+        """All that the file restated."""
+        found = {(said.datum, said.analyst, said.repeat) for said in self.statements}
+        return found.union(*(identical.sittings() for identical in self.identical))
+
 
 class ImportEntry(Struct):
     seq: int
@@ -80,6 +90,14 @@ class ImportEntry(Struct):
 
 class _Details(Footprint):
     source: str = ""
+
+
+def in_spans(sittings: list[Sitting]) -> list[Identical]:
+    """For sittings in order of datum."""
+    data = defaultdict(list)
+    for datum, analyst, repeat in sittings:
+        data[analyst, repeat].append(datum)
+    return [Identical(analyst, repeat, ranges(numbers)) for (analyst, repeat), numbers in data.items()]
 
 
 def changed_settings(before: Setup, after: Setup) -> dict[str, Setting]:

@@ -1,6 +1,6 @@
 """The scenarios that an import goes into: which they are, whether it may, and what becomes of each."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from pipserver.estimates.rules import Situation
 from pipserver.estimates.sightings import Sightings, read_sightings
 from pipserver.imports.columns import Column, Indices, group
 from pipserver.imports.findings import quoted
-from pipserver.imports.planning.footprint import Footprint, Identical, Spans, Statement, changed_settings
+from pipserver.imports.planning.footprint import Footprint, Sitting, Spans, Statement, changed_settings, in_spans
 from pipserver.imports.submission import Submission
 from pipserver.ledger.events import Event
 from pipserver.ledger.rows import EstimateRow
@@ -87,7 +87,7 @@ class Target:
     # What the files say that is stored already. See `Footprint`.
     stored_analysts: set[str | None] = field(default_factory=set)
     named_data: Spans = field(default_factory=list)
-    identical: dict[tuple[str, int], list[int]] = field(default_factory=lambda: defaultdict(list))
+    identical: list[Sitting] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     stated: set[str] = field(default_factory=set)
     details: dict[str, Any] = field(default_factory=dict)  # the footprint, for the trail entry
@@ -102,7 +102,8 @@ class Target:
 
     @property
     def is_changed(self) -> bool:
-        return bool(self.data or self.estimates) or self.setup != self.before.setup
+        """Whether the import is recorded in this scenario."""
+        return bool(self.data or self.estimates or self.tally["confirmed"]) or self.setup != self.before.setup
 
     def in_a_file(self, situation: Situation) -> Situation:
         """Analysts who import their own sittings have them side by side in their files."""
@@ -116,7 +117,7 @@ class Target:
             readings=list(readings),
             amending=amend,
             named_data=self.named_data,
-            identical=[Identical(analyst, repeat, ranges(data)) for (analyst, repeat), data in self.identical.items()],
+            identical=in_spans(self.identical),
             statements=self.statements,
             changed=changed_settings(before, self.setup),
             stated=sorted(self.stated),

@@ -12,7 +12,7 @@ from pipserver.db.tables.ledger import data
 from pipserver.estimates.comparing import completed, merged, with_ratios, without_outdated
 from pipserver.estimates.ratios import pair_of
 from pipserver.imports.findings import listed
-from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, Statement, import_entries
+from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, Sitting, Statement, import_entries
 from pipserver.ledger.admissions import describe_proposed_again, without_premature_admissions
 from pipserver.ledger.evidence import Part
 from pipserver.ledger.rows import EstimateRow, Kind, bounds, read_estimates, visible
@@ -21,7 +21,6 @@ from pipserver.ledger.setup import Hypothesis, Setup, Source, estimate_key, plai
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.display import count
 
-Sitting = tuple[int, str | None, int]  # its datum, analyst and repeat
 Imports = dict[int, ImportEntry]  # by number
 
 
@@ -96,8 +95,7 @@ def _restatements(
     for batch, entry in imports.items():
         then = _as_at(setup, entry.seq)
         for identical in entry.footprint.identical:
-            for datum in (datum for start, stop in identical.data for datum in range(start, stop)):
-                sitting = datum, identical.analyst, identical.repeat
+            for sitting in identical.sittings():
                 stood = not_withdrawn(then, [row for row in stored[sitting] if _when(row, imports) < entry.seq])[-1]
                 found[sitting][batch].append(stood._replace(batch=batch, kind=""))
         for said in entry.footprint.statements:
