@@ -126,11 +126,11 @@ def test_imported_priors_and_pins_are_entries_apart_from_the_evidence(case):
     case.rate("ann", 0, 2)
     head = case.now.head
     estimate = {"datum": "d1", "analyst": "ann", "hypothesis": "war", "versus": "peace", "lr": 2}
-    document(case, 6, 1, model={"sigma_l2": 0}, estimates=[estimate])
+    document(case, 6, 1, model={"sigma_l2": 1}, estimates=[estimate])
     imported, priors, pinned, _ = entries = case.read(read_entries)[head:]
     assert [entry.event for entry in entries] == [Event.IMPORTED, Event.PRIORS, Event.PINNED, Event.ADOPTED]
     assert [math.exp(posterior_after(entry).naive[0]) for entry in entries] == approx([0.8, 0.96, 0.96, 0.96])
-    assert posterior_after(priors).adjusted[0] < posterior_after(pinned).adjusted[0]
+    assert posterior_after(priors).adjusted[0] > posterior_after(pinned).adjusted[0]
     assert "priors" not in imported.summary and "a.json" in priors.reason
     assert (case.findings(), case.refit()) == ([], False)
 
@@ -138,10 +138,11 @@ def test_imported_priors_and_pins_are_entries_apart_from_the_evidence(case):
 def test_an_import_of_pins_takes_in_an_estimate_saved_meanwhile(case, monkeypatch):
     stage = batches.stage
     monkeypatch.setattr(batches, "stage", lambda *rows: (stage(*rows), case.rate("bob", 2, 5))[0])
-    document(case, 3, 1, model={"sigma_l2": 0})
+    document(case, 3, 1, model={"sigma_l2": 1})
     *_, imported, _, pinned, _ = map(posterior_after, case.read(read_entries))
-    assert imported.adjusted[0] < imported.naive[0] == approx(math.log(5 / 6))
-    assert (math.exp(pinned.adjusted[0]), case.findings()) == (approx(15 / 16), [])
+    assert (imported.adjusted[0], imported.naive[0]) == approx([math.log(5 / 6)] * 2)
+    assert 3 / 4 < math.exp(pinned.adjusted[0]) < math.exp(pinned.naive[0]) == approx(15 / 16)
+    assert case.findings() == []
 
 
 def test_a_file_finds_a_renamed_scenario_until_another_takes_the_name(db, case):
