@@ -3,16 +3,14 @@
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
-from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
+from pipserver.api.changing import change, may_refit
 from pipserver.api.describing import optional, required
-from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.effects import Effect, Trial
 from pipserver.api.scenarios import Reasoned
-from pipserver.challenge.previews import with_setup
-from pipserver.http import heavy
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.scenarios.exclusions import Subject, exclude, excluded, identify
+from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.scenarios.exclusions import Subject, excluded, prepare_exclusion
 
 blueprint = Blueprint(
     "exclusions", __name__, url_prefix="/scenarios/<int:scenario_id>", description="What is left out, and why."
@@ -55,7 +53,7 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.post("/exclusions")
 @allow.scenario_supervisor
-@heavy("Working out the figures again")
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(ExclusionChange)
 @blueprint.response(200, Effect)
@@ -66,7 +64,7 @@ def add(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.post("/restorations")
 @allow.scenario_supervisor
-@heavy("Working out the figures again")
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(ExclusionChange)
 @blueprint.response(200, Effect)
@@ -76,12 +74,7 @@ def restore(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> An
 
 
 def _set(query: dict[str, Any], body: dict[str, Any], scenario_id: int, *, restore: bool) -> Any:
-    subject, reason = Subject(*map(body.get, ("number", "analyst", "repeat"))), body["reason"]
-
-    def preview(conn: Connection, scenario: Scenario) -> Scenario:
-        found, _ = identify(conn, scenario, subject)
-        return with_setup(conn, scenario, found.marked(scenario.setup, None if restore else reason), found.touches)
-
+    subject = Subject(body.get("number"), body.get("analyst"), body.get("repeat"))
     return change(
-        scenario_id, query, preview, lambda tx, _: exclude(tx, actor, scenario_id, subject, reason, restore=restore)
+        query, lambda conn: prepare_exclusion(conn, actor, scenario_id, subject, body["reason"], restore=restore)
     )

@@ -5,14 +5,14 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged
+from pipserver.api.changing import change, may_refit
 from pipserver.api.describing import required
-from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.effects import Effect, Trial
 from pipserver.api.scenarios import Reasoned
-from pipserver.challenge.previews import with_group, with_setup, without_group
 from pipserver.http import heavy
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.duplicates import suggest
-from pipserver.scenarios.groups import LARGEST_GROUP, dissolve_group, group_data, groups_of, leave_group, leaving
+from pipserver.scenarios.groups import LARGEST_GROUP, groups_of, prepare_departure, prepare_dissolution, prepare_group
 
 blueprint = Blueprint(
     "groups", __name__, url_prefix="/scenarios/<int:scenario_id>", description="Reports of one fact, counted once."
@@ -55,47 +55,35 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.post("/groups")
 @allow.scenario_supervisor
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(GroupChange)
 @blueprint.response(200, Effect)
 def group(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
     """Start a group, or add data to the one with this label."""
-    return change(
-        scenario_id,
-        query,
-        lambda conn, scenario: with_group(conn, scenario, body["label"], body["data"]),
-        lambda tx, _: group_data(tx, actor, scenario_id, **body),
-    )
+    return change(query, lambda conn: prepare_group(conn, actor, scenario_id, **body))
 
 
 @blueprint.post("/groups/dissolutions")
 @allow.scenario_supervisor
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(GroupDissolution)
 @blueprint.response(200, Effect)
 def dissolve(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
     """Dissolve a group, so that its data count separately."""
-    return change(
-        scenario_id,
-        query,
-        lambda conn, scenario: without_group(conn, scenario, body["label"]),
-        lambda tx, _: dissolve_group(tx, actor, scenario_id, **body),
-    )
+    return change(query, lambda conn: prepare_dissolution(conn, actor, scenario_id, **body))
 
 
 @blueprint.post("/groups/departures")
 @allow.scenario_supervisor
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(GroupDeparture)
 @blueprint.response(200, Effect)
 def leave(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
     """Take one datum out of its group. If only one would be left, the group ends."""
-    return change(
-        scenario_id,
-        query,
-        lambda conn, scenario: with_setup(conn, scenario, *leaving(scenario.setup, body["datum"])),
-        lambda tx, _: leave_group(tx, actor, scenario_id, **body),
-    )
+    return change(query, lambda conn: prepare_departure(conn, actor, scenario_id, **body))
 
 
 @blueprint.get("/duplicates")

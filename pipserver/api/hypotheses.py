@@ -3,16 +3,18 @@
 from typing import Any
 
 from marshmallow import fields
+from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, NumberText, actor, allow, transaction
+from pipserver.api.changing import change, may_refit, store
 from pipserver.api.describing import required
-from pipserver.api.effects import Effect, Trial, change
+from pipserver.api.effects import Effect, Trial
 from pipserver.api.scenarios import Reasoned, ScenarioItem, scenario_item
-from pipserver.challenge.previews import with_setup
 from pipserver.errors import Invalid
 from pipserver.http import heavy
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.ledger.setup import Hypothesis
+from pipserver.ledger.preparing import Prepared
+from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.setup import Hypothesis, Setup
 from pipserver.scenarios import hypotheses
 from pipserver.scenarios.priors import parse_prior, parse_some_priors, weight_for
 
@@ -41,26 +43,27 @@ class HypothesisChange(Reasoned):
 
 @blueprint.patch("/priors")
 @allow.scenario_supervisor
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(PriorsChange)
 @blueprint.response(200, Effect)
 def priors(query: dict[str, Any], body: dict[str, Any], scenario_id: int) -> Any:
     """Change the priors."""
 
-    def weights(scenario: Scenario) -> dict[int, float]:
-        numbers = [scenario.setup.hypothesis_named(name, f"priors.{name}") for name in body["priors"]]
-        typed = {f"priors.{name}": text for name, text in body["priors"].items()}
-        if len(set(numbers)) < len(numbers):
-            raise Invalid({"priors": "Two of these names are one hypothesis."})
-        parsed = parse_some_priors(typed, len(scenario.setup.numbers("active", "proposed")))
-        return dict(zip(numbers, parsed.values(), strict=True))
+    def plan(conn: Connection) -> Prepared:
+        weights = _weights(load_as_supervisor(conn, actor, scenario_id).setup, body["priors"])
+        return hypotheses.prepare_priors(conn, actor, scenario_id, weights, body["reason"])
 
-    return change(
-        scenario_id,
-        query,
-        lambda conn, scenario: with_setup(conn, scenario, hypotheses.with_priors(scenario.setup, weights(scenario))),
-        lambda tx, scenario: hypotheses.set_priors(tx, actor, scenario_id, weights(scenario), body["reason"]),
-    )
+    return change(query, plan)
+
+
+def _weights(setup: Setup, priors: dict[str, str]) -> dict[int, float]:
+    numbers = [setup.hypothesis_named(name, f"priors.{name}") for name in priors]
+    if len(set(numbers)) < len(numbers):
+        raise Invalid({"priors": "Two of these names are one hypothesis."})
+    typed = {f"priors.{name}": text for name, text in priors.items()}
+    parsed = parse_some_priors(typed, len(setup.numbers("active", "proposed")))
+    return dict(zip(numbers, parsed.values(), strict=True))
 
 
 @blueprint.post("/hypotheses")
@@ -73,10 +76,14 @@ def propose(body: dict[str, Any], scenario_id: int) -> Any:
 
     It counts once every counted datum has ratios for it. `data?uncovered=true` lists those that lack them.
     """
-    setup, prior = load_as_supervisor(transaction(), actor, scenario_id, lock=True).setup, body["prior"]
-    weight = weight_for(setup, prior, "prior") if "%" in prior else parse_prior(prior, "prior")
-    new = Hypothesis(body["name"], weight, body["description"])
-    return scenario_item(hypotheses.propose_hypothesis(transaction(), actor, scenario_id, new, body["reason"]))
+
+    def plan(conn: Connection) -> Prepared:
+        setup, prior = load_as_supervisor(conn, actor, scenario_id).setup, body["prior"]
+        weight = weight_for(setup, prior, "prior") if "%" in prior else parse_prior(prior, "prior")
+        new = Hypothesis(body["name"], weight, body["description"])
+        return hypotheses.prepare_proposal(conn, actor, scenario_id, new, body["reason"])
+
+    return scenario_item(store(plan).after)
 
 
 @blueprint.patch("/hypotheses/<int:hypothesis>")
@@ -92,15 +99,12 @@ def reword(body: dict[str, Any], scenario_id: int, hypothesis: int) -> Any:
 
 @blueprint.post("/hypotheses/<int:hypothesis>/retirement")
 @allow.scenario_supervisor
-@heavy("Retiring the hypothesis")
+@may_refit
 @blueprint.arguments(Trial, location="query")
 @blueprint.arguments(Reasoned)
 @blueprint.response(200, Effect)
 def retire(query: dict[str, Any], body: dict[str, Any], scenario_id: int, hypothesis: int) -> Any:
     """Retire the hypothesis with this number."""
     return change(
-        scenario_id,
-        query,
-        lambda conn, scenario: with_setup(conn, scenario, hypotheses.retiring(scenario.setup, hypothesis), "all"),
-        lambda tx, _: hypotheses.retire_hypothesis(tx, actor, scenario_id, hypothesis, body["reason"]),
+        query, lambda conn: hypotheses.prepare_retirement(conn, actor, scenario_id, hypothesis, body["reason"])
     )

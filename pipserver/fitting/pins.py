@@ -10,9 +10,9 @@ from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Prepared, prepare
-from pipserver.ledger.recording import commit
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.notation.names import clean_reason
+from pipserver.scenarios.changing import at_once
 
 
 def check_pins(pins: Pins, hypotheses: int) -> None:
@@ -25,12 +25,14 @@ def check_pins(pins: Pins, hypotheses: int) -> None:
         faults["mu"] = "Give a log ratio from −69 to 69."
     if pins.mu is not None and hypotheses != 2:
         faults["mu"] = "μ can be pinned only when there are two hypotheses."
+    if pins.overlap is not None and not 0 < pins.overlap <= 1:
+        faults["overlap"] = "Give the share of the evidence that counts: above 0 and up to 1, or such as 60%."
     if faults:
         raise Invalid(faults)
 
 
 def describe_pins(pins: Pins) -> str:
-    values = {"σ_L²": pins.sigma_l2, "σ_h²": pins.sigma_h2, "μ": pins.mu}
+    values = {"σ_L²": pins.sigma_l2, "σ_h²": pins.sigma_h2, "μ": pins.mu, "τ": pins.overlap}
     return ", ".join(f"{symbol} = {value:g}" for symbol, value in values.items() if value is not None)
 
 
@@ -45,5 +47,4 @@ def prepare_pins(conn: Connection, actor: Actor, scenario_id: int, pins: Pins, r
     return prepare(conn, scenario, under(read_relatives(conn, scenario).refit(scenario.setup.but(pins=pins)), act))
 
 
-def pin(tx: Connection, actor: Actor, scenario_id: int, pins: Pins, reason: str) -> Scenario:
-    return commit(tx, prepare_pins(tx, actor, scenario_id, pins, reason))
+pin = at_once(prepare_pins)

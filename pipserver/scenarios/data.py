@@ -101,7 +101,11 @@ def reword_datum(
     if new.key != old.key and find_datum(tx, scenario, new.name):
         raise _taken(new)
     summary = f"Reworded the datum “{old.name}”" + (f" as “{new.name}”." if new.name != old.name else ".")
-    return record(tx, scenario, Act(actor, Event.DATUM_REWORDED, summary, clean_reason(reason), number), data=[new])
+    event = Event.DATUM_REWORDED
+    if scenario.setup.find_source(new.source) != scenario.setup.find_source(old.source):
+        event = Event.SOURCE  # a rated source is gained or lost, which can move the posteriors
+        summary += f" Its source is now “{new.source}”." if new.source else " It no longer has a source."
+    return record(tx, scenario, Act(actor, event, summary, clean_reason(reason), number), data=[new])
 
 
 def _row(scenario: Scenario, number: int, wording: Wording) -> DatumRow:

@@ -42,8 +42,13 @@ def create_scenario(
     tx: Connection, actor: Actor, name: str, hypotheses: Sequence[Hypothesis], description: str = ""
 ) -> Scenario:
     actor.must_be_supervisor()
+    latest = latest_supervised(tx, actor, 1)
     setup = Setup(
-        clean_name(name), clean_text(description, "description"), clean_hypotheses(hypotheses), founders(actor)
+        name=clean_name(name),
+        description=clean_text(description, "description"),
+        hypotheses=clean_hypotheses(hypotheses),
+        members=founders(actor),
+        grades=latest[0].setup.grades if latest else {},  # so that a team sets its scale once
     )
     return begin(
         tx, Act(actor, Event.CREATED, f"Created “{setup.name}” with priors of {describe_priors(setup)}."), setup

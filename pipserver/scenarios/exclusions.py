@@ -9,14 +9,16 @@ from pipserver.accounts.people import find_person
 from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import estimates
 from pipserver.errors import NotFound
+from pipserver.ledger.admissions import describe_proposed_again, once_restored
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
-from pipserver.ledger.recording import record
+from pipserver.ledger.preparing import Change, Prepared, prepare
 from pipserver.ledger.rows import bounds, read_datum, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_name, clean_reason
+from pipserver.scenarios.changing import at_once
 
 
 class Subject(NamedTuple):
@@ -91,14 +93,24 @@ def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Su
     return subject, subject.in_words(name)
 
 
-def exclude(
-    tx: Connection, actor: Actor, scenario_id: int, subject: Subject, reason: str, *, restore: bool = False
-) -> Scenario:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    (subject, words), reason = identify(tx, scenario, subject), clean_reason(reason)
-    if (subject.why_excluded(scenario.setup) is None) == restore:
-        return scenario
-    event, verb = (Event.RESTORED, "Restored") if restore else (Event.EXCLUDED, "Excluded")
-    act = Act(actor, event, f"{verb} {words}.", reason, subject.datum, subject.analyst)
-    setup = subject.marked(scenario.setup, None if restore else reason)
-    return record(tx, scenario, act, setup, touches=subject.touches)
+def prepare_exclusion(
+    conn: Connection, actor: Actor, scenario_id: int, subject: Subject, reason: str, *, restore: bool = False
+) -> Prepared:
+    scenario = load_as_supervisor(conn, actor, scenario_id)
+    (subject, words), reason = identify(conn, scenario, subject), clean_reason(reason)
+    is_excluded = subject.why_excluded(scenario.setup) is not None
+    if is_excluded != restore:
+        return Prepared.nothing(scenario)
+    touches = subject.touches
+    if restore:
+        event, summary = Event.RESTORED, f"Restored {words}."
+        setup = once_restored(conn, scenario, subject.marked(scenario.setup, None), subject.datum, subject.analyst)
+        if proposed_again := describe_proposed_again(scenario.setup, setup):
+            summary, touches = f"{summary} {proposed_again}", "all"
+    else:
+        event, summary, setup = Event.EXCLUDED, f"Excluded {words}.", subject.marked(scenario.setup, reason)
+    act = Act(actor, event, summary, reason, subject.datum, subject.analyst)
+    return prepare(conn, scenario, Change(act, setup, touches=touches))
+
+
+exclude = at_once(prepare_exclusion)

@@ -1,6 +1,7 @@
 """Judging a datum given others: P(datum | the others, hypothesis). Its ratio then multiplies with theirs exactly."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 
 from sqlalchemy import Connection, func, select
@@ -9,9 +10,10 @@ from pipserver.accounts.actors import Actor
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
 from pipserver.ledger.events import Event
+from pipserver.ledger.history import outline_at
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import read_data, read_datum, read_estimates
+from pipserver.ledger.rows import DatumRow, read_data, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.lists import quoted_list
@@ -74,6 +76,7 @@ def doubts_about_given(conn: Connection, scenario: Scenario) -> dict[int, str]:
         return {}
     rows = read_data(conn, scenario, {number for given in setup.given.values() for number in given})
     excluded_at = _exclusion_entries(conn, scenario) if setup.excluded_data.keys() & rows else {}
+    imports_by = cache(lambda entry: outline_at(conn, scenario, entry).setup.imports)
     doubts = {}
     for datum in sorted(setup.given.keys() | setup.given_checked):
         if datum in setup.excluded_data or setup.is_withdrawn(datum):
@@ -87,12 +90,18 @@ def doubts_about_given(conn: Connection, scenario: Scenario) -> dict[int, str]:
                 change = "has been withdrawn"
             elif number in setup.excluded_data and excluded_at.get(number, 0) > checked:
                 change = "has been excluded"
-            elif rows[number].entry > checked:
+            elif _reworded_since(rows[number], checked, imports_by):
                 change = "has been reworded"
             else:
                 continue
             doubts[datum] = f"It is judged given “{rows[number].name}”, which {change}."
     return doubts
+
+
+def _reworded_since(row: DatumRow, entry: int, imports_by: Callable[[int], int]) -> bool:
+    if row.batch:  # an import's rows carry its number in place of an entry's
+        return row.batch > imports_by(entry)
+    return row.entry > entry
 
 
 def _exclusion_entries(conn: Connection, scenario: Scenario) -> dict[int, int]:

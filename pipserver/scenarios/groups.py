@@ -8,11 +8,13 @@ from pipserver.accounts.actors import Actor
 from pipserver.errors import Invalid, NotFound
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
-from pipserver.ledger.recording import record
+from pipserver.ledger.preparing import Change, Prepared, prepare
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
+from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import clean_name, clean_reason, name_key
+from pipserver.scenarios.changing import at_once
 
 LARGEST_GROUP = 1000
 
@@ -23,6 +25,18 @@ def groups_of(setup: Setup) -> dict[str, list[int]]:
     for number, label in sorted(setup.groups.items()):
         found.setdefault(label, []).append(number)
     return found
+
+
+def prepare_group(
+    conn: Connection, actor: Actor, scenario_id: int, label: str, data: Collection[int], reason: str
+) -> Prepared:
+    """Adds the data to the group with this label, or starts it."""
+    scenario = load_as_supervisor(conn, actor, scenario_id)
+    setup, members = grouping(conn, scenario, label, data)
+    if setup == scenario.setup:
+        return Prepared.nothing(scenario)
+    summary = f"Grouped {quoted_list(members.values())} to count once, as “{setup.groups[min(members)]}”."
+    return prepare(conn, scenario, Change(Act(actor, Event.GROUPED, summary, clean_reason(reason)), setup))
 
 
 def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> tuple[Setup, dict[int, str]]:
@@ -42,47 +56,34 @@ def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[
     return scenario.setup.but(groups=groups | dict.fromkeys(numbers, label)), members
 
 
-def group_data(
-    tx: Connection, actor: Actor, scenario_id: int, label: str, data: Collection[int], reason: str
-) -> Scenario:
-    """Adds the data to the group with this label, or starts it."""
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    setup, members = grouping(tx, scenario, label, data)
-    if setup == scenario.setup:
-        return scenario
-    listed = ", ".join(f"“{name}”" for name in members.values())
-    summary = f"Grouped {listed} to count once, as “{setup.groups[min(members)]}”."
-    act = Act(actor, Event.GROUPED, summary, clean_reason(reason))
-    return record(tx, scenario, act, setup, touches=members)
+def prepare_dissolution(conn: Connection, actor: Actor, scenario_id: int, label: str, reason: str) -> Prepared:
+    scenario = load_as_supervisor(conn, actor, scenario_id)
+    setup, _ = dissolving(scenario.setup, label)
+    act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
+    return prepare(conn, scenario, Change(act, setup))
 
 
 def dissolving(setup: Setup, label: str) -> tuple[Setup, list[int]]:
-    """The setup without the group, and the data that it held."""
     if not (members := groups_of(setup).get(label)):
         raise NotFound("This scenario has no such group.")
-    return setup.but(groups={number: other for number, other in setup.groups.items() if other != label}), members
+    return _ungrouped(setup, members), members
 
 
-def dissolve_group(tx: Connection, actor: Actor, scenario_id: int, label: str, reason: str) -> Scenario:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    setup, members = dissolving(scenario.setup, label)
-    act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
-    return record(tx, scenario, act, setup, touches=members)
-
-
-def leaving(setup: Setup, datum: int) -> tuple[Setup, list[int]]:
-    """The setup with this datum out of its group, and the data that the group held. One datum is no group."""
-    if datum not in setup.groups:
+def prepare_departure(conn: Connection, actor: Actor, scenario_id: int, datum: int, reason: str) -> Prepared:
+    """Takes one datum out of its group. If only one would be left, the group ends."""
+    scenario = load_as_supervisor(conn, actor, scenario_id)
+    setup, name = scenario.setup, read_datum(conn, scenario, datum).name
+    if (label := setup.groups.get(datum)) is None:
         raise NotFound("This datum is in no group.")
-    members = groups_of(setup)[setup.groups[datum]]
-    freed = members if len(members) == 2 else [datum]
-    return setup.but(groups={number: label for number, label in setup.groups.items() if number not in freed}), members
-
-
-def leave_group(tx: Connection, actor: Actor, scenario_id: int, datum: int, reason: str) -> Scenario:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    name = read_datum(tx, scenario, datum).name
-    setup, members = leaving(scenario.setup, datum)
-    summary = f"Took “{name}” out of the group “{scenario.setup.groups[datum]}”: it counts separately."
+    members = groups_of(setup)[label]
+    summary = f"Took “{name}” out of the group “{label}”: it counts separately."
     act = Act(actor, Event.GROUPED, summary, clean_reason(reason), datum)
-    return record(tx, scenario, act, setup, touches=members)
+    return prepare(conn, scenario, Change(act, _ungrouped(setup, members if len(members) == 2 else [datum])))
+
+
+def _ungrouped(setup: Setup, data: Collection[int]) -> Setup:
+    return setup.but(groups={number: setup.groups[number] for number in sorted(setup.groups.keys() - data)})
+
+
+group_data = at_once(prepare_group)
+dissolve_group = at_once(prepare_dissolution)

@@ -12,12 +12,14 @@ from pipserver.errors import Conflict, Invalid, NotFound
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
+from pipserver.ledger.preparing import Change, Prepared, prepare
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis, Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import percent
 from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.scenarios.changing import at_once
 from pipserver.scenarios.faults import Faults
 
 
@@ -65,14 +67,16 @@ def with_priors(setup: Setup, priors: Mapping[int, float]) -> Setup:
     return setup
 
 
-def set_priors(tx: Connection, actor: Actor, scenario_id: int, priors: Mapping[int, float], reason: str) -> Scenario:
+def prepare_priors(
+    conn: Connection, actor: Actor, scenario_id: int, priors: Mapping[int, float], reason: str
+) -> Prepared:
     """`priors` are weights by hypothesis number. Those left out keep theirs."""
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     setup = with_priors(scenario.setup, priors)
     if setup == scenario.setup:
-        return scenario
+        return Prepared.nothing(scenario)
     act = Act(actor, Event.PRIORS, f"Set the priors to {describe_priors(setup)}.", clean_reason(reason))
-    return record(tx, scenario, act, setup)
+    return prepare(conn, scenario, Change(act, setup))
 
 
 def reword_hypothesis(
@@ -89,9 +93,9 @@ def reword_hypothesis(
     return record(tx, scenario, Act(actor, Event.HYPOTHESIS_REWORDED, summary, clean_reason(reason)), setup)
 
 
-def propose_hypothesis(tx: Connection, actor: Actor, scenario_id: int, hypothesis: Hypothesis, reason: str) -> Scenario:
+def prepare_proposal(conn: Connection, actor: Actor, scenario_id: int, hypothesis: Hypothesis, reason: str) -> Prepared:
     """It counts once every counted datum has ratios for it. Naming a retired hypothesis brings it back."""
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     hypotheses = list(scenario.setup.hypotheses)
     new = clean_hypothesis(replace(hypothesis, status="proposed"), [h for h in hypotheses if h.status != "retired"])
     if (retired := scenario.setup.find_hypothesis(new.name)) is not None:
@@ -104,7 +108,7 @@ def propose_hypothesis(tx: Connection, actor: Actor, scenario_id: int, hypothesi
     prior = priors_once_admitted(setup)[hypotheses.index(new)]
     summary = f"Proposed the hypothesis “{new.name}”, with a prior of {percent(prior)}."
     act = Act(actor, Event.HYPOTHESIS_PROPOSED, summary, clean_reason(reason))
-    return record(tx, scenario, act, setup, touches="all")
+    return prepare(conn, scenario, Change(act, setup, touches="all"))
 
 
 def priors_once_admitted(setup: Setup) -> dict[int, float]:
@@ -118,21 +122,16 @@ def uncovered_data(conn: Connection, scenario: Scenario) -> list[int]:
     return np.flatnonzero(read_terms(conn, scenario)["uncovered"]).tolist() if scenario.totals.uncovered else []
 
 
-def retiring(setup: Setup, number: int) -> Setup:
-    setup = _changed(setup, number, status="retired")
-    if len(setup.active) < 2:
-        raise Conflict("A scenario needs two hypotheses. If only one is left, resolve the scenario instead.")
-    return setup
-
-
-def retire_hypothesis(tx: Connection, actor: Actor, scenario_id: int, number: int, reason: str) -> Scenario:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
+def prepare_retirement(conn: Connection, actor: Actor, scenario_id: int, number: int, reason: str) -> Prepared:
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     hypothesis = numbered(scenario.setup, number)
     if hypothesis.status == "retired":
-        return scenario
-    setup = retiring(scenario.setup, number)
+        return Prepared.nothing(scenario)
+    setup = _changed(scenario.setup, number, status="retired")
+    if len(setup.active) < 2:
+        raise Conflict("A scenario needs two hypotheses. If only one is left, resolve the scenario instead.")
     act = Act(actor, Event.HYPOTHESIS_RETIRED, f"Retired the hypothesis “{hypothesis.name}”.", clean_reason(reason))
-    return record(tx, scenario, act, setup, touches="all")
+    return prepare(conn, scenario, Change(act, setup, touches="all"))
 
 
 def numbered(setup: Setup, number: int) -> Hypothesis:
@@ -145,3 +144,8 @@ def _changed(setup: Setup, number: int, **changes: Any) -> Setup:
     hypotheses = list(setup.hypotheses)
     hypotheses[number] = replace(numbered(setup, number), **changes)
     return setup.but(hypotheses=hypotheses)
+
+
+set_priors = at_once(prepare_priors)
+propose_hypothesis = at_once(prepare_proposal)
+retire_hypothesis = at_once(prepare_retirement)

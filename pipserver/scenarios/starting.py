@@ -92,11 +92,11 @@ def _copy_data(tx: Connection, actor: Actor, scenario_id: int, pattern: Pattern)
 
     def change(event: Event, summary: str, **fields: object) -> None:
         scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-        record(tx, scenario, Act(actor, event, summary, why), scenario.setup.but(**fields), touches="all")
+        record(tx, scenario, Act(actor, event, summary, why), scenario.setup.but(**fields))
 
     if groups:
         change(Event.GROUPED, f"Copied {count(len(set(groups.values())), 'group')}.", groups=groups)
-    if old.sources:
+    if old.sources or old.grades:
         change(Event.SOURCE, f"Copied {count(len(old.sources), 'source')}.", sources=old.sources, grades=old.grades)
     if given:
         checked = dict.fromkeys(given, load_as_supervisor(tx, actor, scenario_id).head + 1)

@@ -18,7 +18,7 @@ from pipserver.notation.times import is_date, parse_time
 from pipserver.scenarios.data import MOST_AT_ONCE, Wording, add_data, list_data, new_data, reword_datum
 from pipserver.scenarios.faults import fields_renamed
 from pipserver.web import actor, allow, db
-from pipserver.web.editing import catch_up, done, must_be_as_seen, supervised
+from pipserver.web.editing import catch_up, done, locked, must_be_as_seen, supervised
 from pipserver.web.forms import Form, Parsed, ReasonForm, Text, show_again
 from pipserver.web.paging import Page
 from pipserver.web.zones import reader_zone
@@ -175,7 +175,7 @@ def save_edit(scenario_id: int, datum: int) -> ResponseReturnValue:
 
 
 def _save_wording(scenario_id: int, datum: int) -> ResponseReturnValue:
-    with db.write() as tx:
+    with locked(scenario_id) as tx:
         before = catch_up(tx, scenario_id, lambda scenario: _as_typed(read_datum(tx, scenario, datum)))
         old, form = read_datum(tx, before, datum), DatumForm.read()
         if old.time and request.form.get("time") == _as_typed(old)["time"]:
@@ -198,7 +198,7 @@ def _save_ratios(scenario_id: int, datum: int) -> ResponseReturnValue:
         name, words = read_datum(tx, scenario, datum).name, _known_in_words(tx, scenario, datum)
         return f"“{name}” is now {words}." if words else f"“{name}” now has no such ratio."
 
-    with db.write() as tx:
+    with locked(scenario_id) as tx:
         before = must_be_as_seen(tx, scenario_id, describe)
         after = _set_typed_ratios(tx, scenario_id, datum)
     return done(before, after, "Saved the published or measured ratio.", ".index")

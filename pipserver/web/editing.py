@@ -3,24 +3,35 @@
 Each form carries `_seen`, the last trail entry when it was drawn. When it comes back, the trail tells what it showed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 from werkzeug.datastructures import CombinedMultiDict, ImmutableMultiDict
 
+from pipserver.challenge.previews import after_its_refit
 from pipserver.errors import Conflict, Invalid
+from pipserver.http.heavy_views import heavy, large_installation
 from pipserver.ledger.history import outline_at
+from pipserver.ledger.preparing import Prepared
+from pipserver.ledger.recording import record_aside
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.web import actor, db, whole_number
-from pipserver.web.forms import previewing
+from pipserver.web.forms import ReasonForm
 from pipserver.web.viewing import link
 
 LONGEST_QUOTED = 300  # characters of a colleague's text
 
 
-class Overtaken(Invalid):
+Plan = Callable[[Connection, str], Prepared]  # prepares a change, given its reason
+
+# Marks a view that may fit the related scenarios again, as every preview does.
+may_refit = heavy("Working out the figures", when=large_installation)
+
+
+class Clash(Invalid):
     """Somebody else changed these fields while the form was open."""
 
     status = 409
@@ -32,13 +43,34 @@ def supervised(scenario_id: int) -> Scenario:
         return load_as_supervisor(conn, actor, scenario_id)
 
 
-def catch_up(tx: Connection, scenario_id: int, filled_in: Callable[[Scenario], dict[str, str]]) -> Scenario:
+@contextmanager
+def locked(scenario_id: int) -> Iterator[Connection]:
+    """A write transaction in which nobody else can change the scenario."""
+    with db.write() as tx:
+        load_as_supervisor(tx, actor, scenario_id, lock=True)
+        yield tx
+
+
+def effect_of(plan: Plan) -> Scenario:
+    """The scenario as a change would leave it, once refitted. Nothing is stored."""
+    with db.read() as conn:
+        return after_its_refit(conn, plan(conn, "What if?"))
+
+
+def store(plan: Plan, endpoint: str, **values: object) -> ResponseReturnValue:
+    """Makes a change, with the form's reason, and leads on to a page that says what the trail says of it."""
+    stored = record_aside(db, lambda conn: plan(conn, ReasonForm.read().reason))
+    summary = " ".join(posting.entry.summary for posting in stored.postings)
+    return done(stored.before, stored.after, _shortened(summary), endpoint, **values)
+
+
+def catch_up(conn: Connection, scenario_id: int, filled_in: Callable[[Scenario], dict[str, str]]) -> Scenario:
     """Loads the scenario, and brings the form that was sent up to date with it. Call it before reading the form.
 
     `filled_in` gives the text that each field starts with. A field that the sender left alone takes its present
     text. If they and a colleague both changed one, the form is refused, and can then be sent again knowingly.
     """
-    seen, scenario = _then_and_now(tx, scenario_id)
+    seen, scenario = _then_and_now(conn, scenario_id)
     then, now = filled_in(seen), filled_in(scenario)
     clashes = {}
     for field, text in now.items():
@@ -51,17 +83,17 @@ def catch_up(tx: Connection, scenario_id: int, filled_in: Callable[[Scenario], d
             change = f"changed this to “{_shortened(text)}”" if text else "cleared this"
             clashes[field] = f"Someone {change} while the page was open. To replace that, send the form again."
     if clashes:
-        raise Overtaken(clashes)
+        raise Clash(clashes)
     return scenario
 
 
-def must_be_as_seen(tx: Connection, scenario_id: int, describe: Callable[[Scenario], str]) -> Scenario:
+def must_be_as_seen(conn: Connection, scenario_id: int, describe: Callable[[Scenario], str]) -> Scenario:
     """Like `catch_up`, for a change that is one whole and cannot be merged.
 
     `describe` says in a sentence how the thing to be changed stands. If that is no longer what the sender saw, the
     form is refused.
     """
-    seen, scenario = _then_and_now(tx, scenario_id)
+    seen, scenario = _then_and_now(conn, scenario_id)
     if (now := describe(scenario)) != describe(seen):
         raise Conflict(
             f"Someone changed this while the page was open, so nothing was saved. {_shortened(now)} "
@@ -79,11 +111,11 @@ def done(before: Scenario, after: Scenario, message: str, endpoint: str, **value
     return redirect(link(endpoint, at=None, **values))
 
 
-def _then_and_now(tx: Connection, scenario_id: int) -> tuple[Scenario, Scenario]:
-    scenario = load_as_supervisor(tx, actor, scenario_id, lock=not previewing())
+def _then_and_now(conn: Connection, scenario_id: int) -> tuple[Scenario, Scenario]:
+    scenario = load_as_supervisor(conn, actor, scenario_id)
     seen = min(whole_number("_seen", scenario.head), scenario.head)
     _overwrite("_seen", str(scenario.head))  # if the form is shown again, the sender is told of all up to here
-    return outline_at(tx, scenario, seen), scenario
+    return outline_at(conn, scenario, seen), scenario
 
 
 def _overwrite(field: str, text: str) -> None:

@@ -3,23 +3,22 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from pipserver.challenge.previews import with_exclusion_reversed
 from pipserver.errors import Refusal
 from pipserver.estimates.ratios import in_words
-from pipserver.http import heavy
+from pipserver.ledger.admissions import describe_proposed_again
 from pipserver.ledger.rows import read_data, read_datum, read_estimates
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.withdrawals import not_withdrawn
-from pipserver.scenarios.exclusions import Subject, analysts_of, exclude, excluded, identify
+from pipserver.scenarios.exclusions import Subject, analysts_of, excluded, identify, prepare_exclusion
 from pipserver.web import actor, allow, db, whole_number
-from pipserver.web.editing import done
-from pipserver.web.forms import ReasonForm, Ticked, show_again
+from pipserver.web.editing import Plan, effect_of, may_refit, store
+from pipserver.web.forms import Form, Ticked, show_again
 from pipserver.web.paging import Page
 
 blueprint = Blueprint("exclusions", __name__, url_prefix="/scenarios/<int:scenario_id>")
 
 
-class ExclusionForm(ReasonForm):
+class ExclusionForm(Form):
     restore = Ticked()  # the form says which way it goes, so that sending it twice cannot undo it
 
 
@@ -46,12 +45,14 @@ def index(scenario_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/data/<int:datum>/exclusion", methods=["GET", "POST"])
 @allow.scenario_supervisor
+@may_refit
 def datum(scenario_id: int, datum: int) -> ResponseReturnValue:
     return _confirm(scenario_id, Subject(datum))
 
 
 @blueprint.route("/data/<int:datum>/estimate-exclusion", methods=["GET", "POST"])
 @allow.scenario_supervisor
+@may_refit
 def estimate(scenario_id: int, datum: int) -> ResponseReturnValue:
     """Where the address does not settle which estimate is meant, it offers the choice."""
     analyst, repeat = request.args.get("analyst"), whole_number("repeat", 0)
@@ -72,7 +73,7 @@ def estimate(scenario_id: int, datum: int) -> ResponseReturnValue:
 
 @blueprint.route("/analyst-exclusion", methods=["GET", "POST"])
 @allow.scenario_supervisor
-@heavy("Working out the figures again")
+@may_refit
 def analyst(scenario_id: int) -> ResponseReturnValue:
     if name := request.args.get("analyst"):
         return _confirm(scenario_id, Subject(analyst=name))
@@ -86,21 +87,26 @@ def _confirm(scenario_id: int, subject: Subject, said: str | None = None) -> Res
     if request.method != "POST":
         return _effect_page(scenario_id, subject, said)
     try:
-        form = ExclusionForm.read()
-        with db.write() as tx:
-            before = load_as_supervisor(tx, actor, scenario_id, lock=True)
-            subject, words = identify(tx, before, subject)
-            after = exclude(tx, actor, scenario_id, subject, form.reason, restore=form.restore)
+        return store(_exclusion(scenario_id, subject, ExclusionForm.read().restore), ".index")
     except Refusal as refusal:
         return show_again(refusal, _effect_page, scenario_id, subject, said)
-    return done(before, after, f"{'Restored' if form.restore else 'Excluded'} {words}.", ".index")
 
 
 def _effect_page(scenario_id: int, subject: Subject, said: str | None) -> str:
     with db.read() as conn:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         subject, words = identify(conn, scenario, subject)
-        preview = with_exclusion_reversed(conn, scenario, subject)
+    preview = effect_of(_exclusion(scenario_id, subject, restore=subject.why_excluded(scenario.setup) is not None))
     return render_template(
-        "setup/exclude.html", scenario=scenario, subject=subject, words=words, said=said, preview=preview
+        "setup/exclude.html",
+        scenario=scenario,
+        subject=subject,
+        words=words,
+        said=said,
+        preview=preview,
+        proposed_again=describe_proposed_again(scenario.setup, preview.setup),
     )
+
+
+def _exclusion(scenario_id: int, subject: Subject, restore: bool) -> Plan:
+    return lambda conn, reason: prepare_exclusion(conn, actor, scenario_id, subject, reason, restore=restore)

@@ -11,7 +11,7 @@ from pipserver.notation.lists import quoted_list
 from pipserver.scenarios.data import data_named
 from pipserver.scenarios.given import MOST_GIVEN, doubts_about_given, set_given
 from pipserver.web import actor, allow, db
-from pipserver.web.editing import done, must_be_as_seen
+from pipserver.web.editing import done, locked, must_be_as_seen
 from pipserver.web.forms import ReasonForm, Several, Text, show_again
 
 blueprint = Blueprint("given", __name__, url_prefix="/scenarios/<int:scenario_id>/data/<int:datum>/given")
@@ -57,7 +57,7 @@ def save(scenario_id: int, datum: int) -> ResponseReturnValue:
 
     try:
         form = GivenForm.read()
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
             before = must_be_as_seen(tx, scenario_id, describe)
             given = data_named(tx, before, [*form.ticked, *form.named.splitlines()], "given", MOST_GIVEN)
             after = set_given(tx, actor, scenario_id, datum, given, form.reason)

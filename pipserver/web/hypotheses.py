@@ -2,16 +2,17 @@
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
 
-from pipserver.challenge.previews import with_setup
 from pipserver.errors import Refusal
 from pipserver.http import heavy
+from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Hypothesis, Setup
 from pipserver.scenarios import hypotheses
 from pipserver.scenarios.priors import as_percentages, retyped_priors, weight_for
-from pipserver.web import actor, allow, db, whole_number
-from pipserver.web.editing import catch_up, done, must_be_as_seen, supervised
+from pipserver.web import actor, allow, whole_number
+from pipserver.web.editing import Plan, catch_up, done, effect_of, locked, may_refit, must_be_as_seen, store, supervised
 from pipserver.web.forms import ReasonForm, Text, previewing, show_again
 
 blueprint = Blueprint("hypotheses", __name__, url_prefix="/scenarios/<int:scenario_id>")
@@ -36,19 +37,16 @@ def priors(scenario_id: int, preview: Scenario | None = None) -> str:
 
 @blueprint.post("/priors")
 @allow.scenario_supervisor
+@may_refit
 def save_priors(scenario_id: int) -> ResponseReturnValue:
+    def plan(conn: Connection, reason: str) -> Prepared:
+        scenario = must_be_as_seen(conn, scenario_id, _priors_in_words)
+        return hypotheses.prepare_priors(conn, actor, scenario_id, _typed_priors(scenario.setup), reason)
+
     try:
-        if previewing():
-            scenario = supervised(scenario_id)
-            setup = hypotheses.with_priors(scenario.setup, _typed_priors(scenario.setup))
-            return priors(scenario_id, scenario._replace(setup=setup))
-        with db.write() as tx:
-            before = must_be_as_seen(tx, scenario_id, _priors_in_words)
-            weights, reason = _typed_priors(before.setup), ReasonForm.read().reason
-            after = hypotheses.set_priors(tx, actor, scenario_id, weights, reason)
+        return priors(scenario_id, effect_of(plan)) if previewing() else store(plan, "setup.index")
     except Refusal as refusal:
         return show_again(refusal, priors, scenario_id)
-    return done(before, after, f"The priors are now {hypotheses.describe_priors(after.setup)}.", "setup.index")
 
 
 def _typed_priors(setup: Setup) -> dict[int, float]:
@@ -75,17 +73,15 @@ def propose(scenario_id: int) -> str:
 @allow.scenario_supervisor
 @heavy("Proposing the hypothesis")
 def save_proposal(scenario_id: int) -> ResponseReturnValue:
+    def plan(conn: Connection, reason: str) -> Prepared:
+        form, setup = ProposalForm.read(), load_as_supervisor(conn, actor, scenario_id).setup
+        new = Hypothesis(form.name, weight_for(setup, form.prior, "prior"), form.description)
+        return hypotheses.prepare_proposal(conn, actor, scenario_id, new, reason)
+
     try:
-        form = ProposalForm.read()
-        with db.write() as tx:
-            before = load_as_supervisor(tx, actor, scenario_id, lock=True)
-            new = Hypothesis(form.name, weight_for(before.setup, form.prior, "prior"), form.description)
-            after = hypotheses.propose_hypothesis(tx, actor, scenario_id, new, form.reason)
+        return store(plan, "setup.index")
     except Refusal as refusal:
         return show_again(refusal, propose, scenario_id)
-    if after.setup.numbers("proposed"):
-        return done(before, after, "Proposed it. The analysts will be asked for its ratios.", "setup.index")
-    return done(before, after, "Added the hypothesis.", "setup.index")
 
 
 @blueprint.get("/hypotheses/<int:hypothesis>/edit")
@@ -105,7 +101,7 @@ def save_rewording(scenario_id: int, hypothesis: int) -> ResponseReturnValue:
         return {"name": old.name, "description": old.description}
 
     try:
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
             before = catch_up(tx, scenario_id, filled_in)
             form = RewordingForm.read()
             after = hypotheses.reword_hypothesis(
@@ -118,25 +114,28 @@ def save_rewording(scenario_id: int, hypothesis: int) -> ResponseReturnValue:
 
 @blueprint.get("/hypotheses/<int:hypothesis>/retire")
 @allow.scenario_supervisor
-@heavy("Working out the effect")
+@may_refit
 def retire(scenario_id: int, hypothesis: int) -> str:
-    with db.read() as conn:
-        scenario = load_as_supervisor(conn, actor, scenario_id)
-        preview = with_setup(conn, scenario, hypotheses.retiring(scenario.setup, hypothesis), "all")
+    scenario, preview = supervised(scenario_id), effect_of(_retirement(scenario_id, hypothesis))
     return render_template("setup/retire.html", scenario=scenario, number=hypothesis, preview=preview)
 
 
 @blueprint.post("/hypotheses/<int:hypothesis>/retire")
 @allow.scenario_supervisor
-@heavy("Retiring the hypothesis")
+@may_refit
 def save_retirement(scenario_id: int, hypothesis: int) -> ResponseReturnValue:
+    try:
+        return store(_retirement(scenario_id, hypothesis), "setup.index")
+    except Refusal as refusal:
+        return show_again(refusal, retire, scenario_id, hypothesis)
+
+
+def _retirement(scenario_id: int, hypothesis: int) -> Plan:
     def describe(scenario: Scenario) -> str:
         return f"The hypothesis is now “{hypotheses.numbered(scenario.setup, hypothesis).name}”."
 
-    try:
-        with db.write() as tx:
-            before = must_be_as_seen(tx, scenario_id, describe)
-            after = hypotheses.retire_hypothesis(tx, actor, scenario_id, hypothesis, ReasonForm.read().reason)
-    except Refusal as refusal:
-        return show_again(refusal, retire, scenario_id, hypothesis)
-    return done(before, after, "Retired the hypothesis.", "setup.index")
+    def plan(conn: Connection, reason: str) -> Prepared:
+        must_be_as_seen(conn, scenario_id, describe)
+        return hypotheses.prepare_retirement(conn, actor, scenario_id, hypothesis, reason)
+
+    return plan

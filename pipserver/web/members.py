@@ -10,7 +10,7 @@ from pipserver.http.context import site_url
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios.members import people_for, set_member
 from pipserver.web import actor, allow, db
-from pipserver.web.editing import done, must_be_as_seen
+from pipserver.web.editing import done, locked, must_be_as_seen
 from pipserver.web.forms import Form, Several, Text, show_again
 
 blueprint = Blueprint("members", __name__, url_prefix="/scenarios/<int:scenario_id>/members")
@@ -65,7 +65,7 @@ def _set_roles(scenario_id: int) -> ResponseReturnValue:
     def describe(scenario: Scenario) -> str:
         return " ".join(f"{name} is {_ROLES_IN_WORDS[scenario.setup.members.get(name)]}." for name in form.names)
 
-    with db.write() as tx:
+    with locked(scenario_id) as tx:
         before = must_be_as_seen(tx, scenario_id, describe)
         for name in form.names:
             after = set_member(tx, actor, scenario_id, name, None if form.role == "none" else form.role)

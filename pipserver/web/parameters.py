@@ -4,22 +4,21 @@ from dataclasses import asdict
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
 
-from pipserver.challenge.previews import with_latest_fit, with_pins
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Refusal
 from pipserver.fitting.adopting import prepare_refit
-from pipserver.fitting.pins import pin
-from pipserver.http import heavy
+from pipserver.fitting.pins import prepare_pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
-from pipserver.ledger.recording import record_aside
+from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.results.result import basis, sigma_h2
+from pipserver.results.result import sigma_h2
 from pipserver.scenarios.defining import set_stands_alone
 from pipserver.scenarios.pins import parse_pins
 from pipserver.web import actor, allow, db
-from pipserver.web.editing import catch_up, done, supervised
+from pipserver.web.editing import catch_up, done, effect_of, may_refit, store, supervised
 from pipserver.web.forms import ReasonForm, Ticked, previewing, show_again
 
 blueprint = Blueprint("parameters", __name__, url_prefix="/scenarios/<int:scenario_id>/parameters")
@@ -38,13 +37,11 @@ def index(scenario_id: int, preview: Scenario | None = None) -> str:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         setup = scenario.setup
         fitted = read_entries(conn, scenario, entries.c.event.in_(_FITTING), newest=1) if setup.fit else []
-        error = basis(conn, scenario)
     return render_template(
         "setup/parameters.html",
         scenario=scenario,
         pins=_pins_as_typed(scenario),
         preview=preview,
-        error=error,
         sigma_h2=sigma_h2(setup),
         fitted=next(iter(fitted), None),
     )
@@ -52,7 +49,7 @@ def index(scenario_id: int, preview: Scenario | None = None) -> str:
 
 @blueprint.post("")
 @allow.scenario_supervisor
-@heavy("Working out the figures again")
+@may_refit
 def save(scenario_id: int) -> ResponseReturnValue:
     save_form = {"adopt": _adopt, "alone": _stand_alone}.get(request.form.get("_form", ""), _pin)
     try:
@@ -62,13 +59,10 @@ def save(scenario_id: int) -> ResponseReturnValue:
 
 
 def _adopt(scenario_id: int) -> ResponseReturnValue:
-    before = supervised(scenario_id)
-    if previewing():
-        with db.read() as conn:
-            preview = with_latest_fit(conn, before)
-        return index(scenario_id, preview)
-    adopted = record_aside(db, lambda conn: prepare_refit(conn, actor, scenario_id))
-    return done(before, adopted.after, "Fitted the scenario again.", ".index")
+    def plan(conn: Connection, _: str) -> Prepared:
+        return prepare_refit(conn, actor, scenario_id)
+
+    return index(scenario_id, effect_of(plan)) if previewing() else store(plan, ".index")
 
 
 def _stand_alone(scenario_id: int) -> ResponseReturnValue:
@@ -80,15 +74,11 @@ def _stand_alone(scenario_id: int) -> ResponseReturnValue:
 
 
 def _pin(scenario_id: int) -> ResponseReturnValue:
-    if previewing():
-        with db.read() as conn:
-            scenario = catch_up(conn, scenario_id, _pins_as_typed)
-            preview = with_pins(conn, scenario, parse_pins(request.form))
-        return index(scenario_id, preview)
-    with db.write() as tx:
-        before = catch_up(tx, scenario_id, _pins_as_typed)
-        after = pin(tx, actor, scenario_id, parse_pins(request.form), ReasonForm.read().reason)
-    return done(before, after, "Saved the pins.", ".index")
+    def plan(conn: Connection, reason: str) -> Prepared:
+        catch_up(conn, scenario_id, _pins_as_typed)
+        return prepare_pins(conn, actor, scenario_id, parse_pins(request.form), reason)
+
+    return index(scenario_id, effect_of(plan)) if previewing() else store(plan, ".index")
 
 
 def _pins_as_typed(scenario: Scenario) -> dict[str, str]:

@@ -17,7 +17,7 @@ from pipserver.scenarios.hypotheses import (
 )
 from pipserver.scenarios.wording_checks import CATCH_ALL, cover_every_case, overlaps
 from pipserver.web import actor, allow, db, new_scenario
-from pipserver.web.editing import catch_up, done
+from pipserver.web.editing import catch_up, done, locked
 from pipserver.web.forms import Form, Text, show_again
 
 blueprint = Blueprint("setup", __name__)
@@ -77,7 +77,7 @@ def save_wording(scenario_id: int) -> ResponseReturnValue:
         return {"name": scenario.name, "description": scenario.setup.description}
 
     try:
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
             before = catch_up(tx, scenario_id, filled_in)
             form = WordingForm.read()
             after = describe_scenario(tx, actor, scenario_id, form.name, form.description)

@@ -11,7 +11,7 @@ from pipserver.results.result import standing
 from pipserver.scenarios import closing
 from pipserver.trail.signings import reported, signings
 from pipserver.web import actor, allow, db, whole_number
-from pipserver.web.editing import done, must_be_as_seen, supervised
+from pipserver.web.editing import done, locked, must_be_as_seen, supervised
 from pipserver.web.forms import Form, Parsed, ReasonForm, Text, show_again
 
 blueprint = Blueprint("signoff", __name__, url_prefix="/scenarios/<int:scenario_id>")
@@ -69,7 +69,7 @@ def sign(scenario_id: int) -> ResponseReturnValue:
 def resolve(scenario_id: int) -> ResponseReturnValue:
     try:
         form = OutcomeForm.read()
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
             before = must_be_as_seen(tx, scenario_id, _outcome_now)
             after = closing.resolve(tx, actor, scenario_id, form.outcome, form.reason)
     except Refusal as refusal:
@@ -81,7 +81,7 @@ def resolve(scenario_id: int) -> ResponseReturnValue:
 @allow.scenario_supervisor
 def retract(scenario_id: int) -> ResponseReturnValue:
     try:
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
             before = must_be_as_seen(tx, scenario_id, _outcome_now)
             after = closing.retract_outcome(tx, actor, scenario_id, ReasonForm.read().reason)
     except Refusal as refusal:
@@ -98,7 +98,7 @@ def reopen(scenario_id: int) -> ResponseReturnValue:
         return signed + _outcome_now(scenario)
 
     try:
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
             before = must_be_as_seen(tx, scenario_id, describe)
             after = closing.reopen(tx, actor, scenario_id, ReasonForm.read().reason)
     except Refusal as refusal:

@@ -67,7 +67,7 @@ def test_priors_reopen_as_percentages_beside_which_a_bare_number_is_refused(db, 
     assert "with % too" in faults(sam.post(url, data=typed))["priors.0"]
     assert "110%" in faults(sam.post(url, data=typed | {"priors.0": "60%"}))["priors.0"]
     told = sam.post(url, data=typed | {"priors.0": "60%", "priors.2": "10%"}, follow_redirects=True)
-    assert "The priors are now 60.0% for “a”" in words(told)
+    assert "Set the priors to 60.0% for “a”" in words(told)
     assert case.probabilities("naive") == approx([0.6, 0.3, 0.1])
 
 

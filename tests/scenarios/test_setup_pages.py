@@ -122,14 +122,14 @@ def test_a_pasted_list_is_added_whole_or_refused_by_line(case, sam):
 def test_pasted_cells_are_shown_as_read_before_they_are_added(case, sam):
     url = f"/scenarios/{case.id}/data/new"
     seen = '007\t"Seen,\r\n""twice"""\tRadar\t2026-04-03 14:30+02:00'
-    cells = f'Name\tDescription\tSource\tTime\r\nA "loud" echo\r\n{seen}'
+    cells = f'Name\tDescription\tSource\tTime\r\n"Quoted" echo\r\n{seen}'
     shown = sam.post(url, data={"_form": "list", "lines": cells})
     assert "Add 2 data" in shown.text and case.now.setup.size == 3
     checked = {"_form": "list", "checked": re.search(r'name="checked" value="(\w+)"', shown.text)[1]}
     assert "Add 3 data" in sam.post(url, data=checked | {"lines": f"{cells}\r\nlate"}).text
     sam.post(url, data=checked | {"lines": cells})
     assert [(row.name, row.description, row.source, row.time) for row in case.read(read_data, [3, 4]).values()] == [
-        ('A "loud" echo', "", "", None),
+        ('"Quoted" echo', "", "", None),
         ("007", 'Seen,\n"twice"', "Radar", "2026-04-03T12:30:00.000000Z"),
     ]
 
@@ -238,7 +238,7 @@ def test_pins_do_what_their_page_showed(case, sam):
 def test_the_latest_fit_is_adopted_on_request_and_once(case, sam):
     case.rate("ann", 0, 4)
     url = f"/scenarios/{case.id}/parameters"
-    assert "Fitted the scenario again" in sam.post(url, data={"_form": "adopt"}, follow_redirects=True).text
+    assert "Adopted a new fit" in sam.post(url, data={"_form": "adopt"}, follow_redirects=True).text
     assert "Nothing has changed" in sam.post(url, data={"_form": "adopt"}, follow_redirects=True).text
     assert [(entry.event, entry.actor) for entry in case.read(read_entries, newest=1)] == [("adopted", "sam")]
 
@@ -313,3 +313,12 @@ def test_a_time_is_typed_in_the_readers_zone_and_keeps_its_seconds_when_left_alo
     assert 'value="2026-04-03 14:30"' in sam.get(f"{url}/3/edit").text
     sam.post(f"{url}/3/edit", data={"_form": "wording", "name": "Blip", "time": "2026-04-03 14:30", "reason": "Name"})
     assert case.read(read_data, [3])[3].time == "2026-04-03T12:30:15.000000Z"
+
+
+def test_pinned_overlap_scales_the_evidence_and_leaves_the_priors(db, sam):
+    case = Case(db, priors={"war": 1, "peace": 5})
+    case.rate("ann", 0, 100)
+    url, typed = f"/scenarios/{case.id}/parameters", {"_form": "pins", "reason": "Agreed"}
+    assert set(faults(sam.post(url, data=typed | {"overlap": "2"}))) == {"overlap"}
+    assert "Pinned τ = 0.5" in words(sam.post(url, data=typed | {"overlap": "50%"}, follow_redirects=True))
+    assert (case.odds("naive"), case.odds("adjusted")) == pytest.approx((100 / 5, 10 / 5))

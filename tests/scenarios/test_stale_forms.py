@@ -15,6 +15,7 @@ from pipserver.scenarios.given import set_given
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import reword_hypothesis, set_priors
 from pipserver.scenarios.members import set_member
+from pipserver.scenarios.sources import rate_source
 from tests.support.pages import faults, seen
 
 pytestmark = pytest.mark.sqlite
@@ -31,6 +32,7 @@ CLASHES = {
     "member": ("members", "", {"_form": "row", "name": "bob", "role": "analyst"}, (set_member, "bob", None)),
     "group": ("groups/dissolve?label=One", "", {}, (group_data, "One", [0], "The same fact")),
     "given": ("data/0/given", "", {}, (set_given, 0, [1])),
+    "source": ("sources/rating", "", {"name": "Spy", "reliability": "B"}, (rate_source, "Spy", 0.5, "Caught out")),
     "outcome": ("sign-off", "resolution", {"hypothesis": "0"}, (resolve, "none of these")),
 }
 
@@ -62,12 +64,12 @@ def test_changes_to_different_fields_are_both_kept(case, login):
     assert (row.name, row.description, row.source) == ("Echo", "Theirs", "Radar")
 
 
-def test_a_look_at_the_effect_does_not_make_a_stale_form_fresh(case, login):
+def test_a_look_at_the_effect_tells_of_a_colleagues_change(case, login):
     sam, url, typed = login("sam"), f"/scenarios/{case.id}/priors", {"priors.0": "60%", "priors.1": "40%"}
     opened = sam.get(url)
     case.do(set_priors, {0: 9}, "News")
     previewed = sam.post(url, data=typed | seen(opened) | {"preview": ""})
-    assert sam.post(url, data=typed | seen(previewed) | {"reason": "Mine"}).status_code == 409
+    assert previewed.status_code == 409 and "90% for “war”" in previewed.text
 
 
 def test_work_on_something_else_does_not_make_a_form_stale(case, login):
