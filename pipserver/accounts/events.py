@@ -10,7 +10,7 @@ from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import account_events
 
 
-class Event(Enum):
+class AccountEvent(Enum):
     FIRST_ADMIN = "Became the first admin"
     INVITED = "Was invited"
     LINK_MADE = "Was given a link to set a password"
@@ -26,9 +26,17 @@ class Event(Enum):
     REACTIVATED = "Was reactivated"
     TOKEN_CREATED = "Gained an API token"
     TOKEN_REVOKED = "Had an API token revoked"
+    PROVIDER_CONNECTED = "Began to use single sign-on"
+    IN_NO_GROUP = "Was refused for being in no group that may sign in"
+    SECOND_FACTOR_SET_UP = "Set up a second factor"
+    SECOND_FACTOR_REMOVED = "Had their second factor removed"
+    SECOND_FACTOR_REQUIRED = "Chose who must have a second factor"
+    RECOVERY_CODES_MADE = "Made recovery codes"
+    RECOVERY_CODE_USED = "Used a recovery code"
+    WRONG_CODE = "The password was right, but the second factor's code was refused"
 
 
-class Entry(NamedTuple):
+class LoggedEvent(NamedTuple):
     id: int
     time: str
     event: str
@@ -38,17 +46,17 @@ class Entry(NamedTuple):
 
     @property
     def description(self) -> str:
-        return Event[self.event.upper()].value
+        return AccountEvent[self.event.upper()].value
 
 
-def record(conn: Connection, event: Event, actor: str, subject: str, detail: str = "") -> None:
+def log_event(conn: Connection, event: AccountEvent, actor: str, subject: str, detail: str = "") -> None:
     row = {"time": now(), "event": event.name.lower(), "actor": actor, "subject": subject, "detail": detail}
     conn.execute(insert(account_events), row)
 
 
 def list_events(
     conn: Connection, actor: Actor, subject: str | None = None, *, limit: int, offset: int = 0
-) -> tuple[list[Entry], int]:
+) -> tuple[list[LoggedEvent], int]:
     """The newest first, and how many there are. People may read their own."""
     if subject != actor.name:
         actor.must_be_admin()
@@ -56,5 +64,5 @@ def list_events(
     rows = conn.execute(
         select(account_events).where(*which).order_by(account_events.c.id.desc()).limit(limit).offset(offset)
     )
-    entries = [Entry(*row) for row in rows]
+    entries = [LoggedEvent(*row) for row in rows]
     return entries, conn.execute(select(func.count()).select_from(account_events).where(*which)).scalar_one()

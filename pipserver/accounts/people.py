@@ -8,13 +8,23 @@ from pipserver.accounts.actors import OPERATOR, SERVER, Actor, Role
 from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import users
 from pipserver.errors import Invalid
-from pipserver.notation.names import clean_name, name_key
+from pipserver.notation.names import appearance, clean_name, name_key, without_invisibles
 
 
 def clean_person(name: str, field: str = "name") -> str:
     name = clean_name(name, field)
     if name_key(name) in (OPERATOR.name, SERVER.name):
         raise Invalid({field: f"The name “{name}” is kept for the trail's own use."})
+    return name
+
+
+def new_name(conn: Connection, name: str) -> str:
+    """The spelling for someone new. It must not look like anyone else's, since the trail cites people by name."""
+    name = clean_person(without_invisibles(name))
+    looks = appearance(name)
+    for known in (OPERATOR.name, SERVER.name, *conn.scalars(select(users.c.name))):
+        if appearance(known) == looks:
+            raise Invalid({"name": f"This looks just like “{known}”, who is already known here."})
     return name
 
 

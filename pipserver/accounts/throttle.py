@@ -1,7 +1,8 @@
-"""Limits the guessing of passwords. The count is in a table, so it holds across workers and servers."""
+"""Limits the guessing of passwords and codes. The count is in a table, so it holds across workers and servers."""
 
 import ipaddress
 from contextlib import suppress
+from enum import StrEnum
 
 from sqlalchemy import Connection, delete, func, insert, select
 
@@ -19,36 +20,39 @@ PER_NAME = 25
 PER_ADDRESS = 100
 
 
+class Guess(StrEnum):
+    """Each is counted apart, so that knowing the password buys no more tries at the code."""
+
+    PASSWORD = "Too many wrong passwords. Wait {} minutes, or ask an admin for a link to set a new one."
+    CODE = "Too many wrong codes. Wait {} minutes."
+
+
 class Throttled(Refusal):
     status = 429
 
-    def __init__(self) -> None:
-        super().__init__(
-            f"Too many wrong passwords. Wait {MINUTES} minutes, or ask an admin for a link to set a new one."
-        )
 
-
-def spend_a_try(db: Database, name: str, address: str) -> int:
-    """How many tries are left. It counts before the password is checked, so guesses sent at once gain nothing."""
+def spend_a_try(db: Database, name: str, address: str, guess: Guess = Guess.PASSWORD) -> int:
+    """How many tries are left. It counts before the guess is checked, so guesses sent at once gain nothing."""
+    target = _target(name, guess)
     with db.read() as conn:
-        if _tries_left(conn, name, address) <= 0:
-            raise Throttled
+        if _tries_left(conn, target, address) <= 0:
+            raise Throttled(guess.format(MINUTES))
     with db.write() as conn:
         conn.execute(delete(attempts).where(attempts.c.time < now(minutes=-MINUTES)))
-        conn.execute(insert(attempts).values(name_digest=_digest(name), address=_network(address), time=now()))
+        conn.execute(insert(attempts).values(name_digest=target, address=_network(address), time=now()))
     with db.read() as conn:
-        if (left := _tries_left(conn, name, address)) < 0:
-            raise Throttled
+        if (left := _tries_left(conn, target, address)) < 0:
+            raise Throttled(guess.format(MINUTES))
     return left
 
 
-def forgive(conn: Connection, name: str, address: str | None = None) -> None:
+def forgive(conn: Connection, name: str, address: str | None = None, guess: Guess = Guess.PASSWORD) -> None:
     here = [] if address is None else [attempts.c.address == _network(address)]
-    conn.execute(delete(attempts).where(attempts.c.name_digest == _digest(name), *here))
+    conn.execute(delete(attempts).where(attempts.c.name_digest == _target(name, guess), *here))
 
 
-def _tries_left(conn: Connection, name: str, address: str) -> int:
-    named, here = attempts.c.name_digest == _digest(name), attempts.c.address == _network(address)
+def _tries_left(conn: Connection, target: str, address: str) -> int:
+    named, here = attempts.c.name_digest == target, attempts.c.address == _network(address)
     left = select(
         PER_NAME_AND_ADDRESS - func.count().filter(named & here),
         PER_NAME - func.count().filter(named),
@@ -57,8 +61,8 @@ def _tries_left(conn: Connection, name: str, address: str) -> int:
     return min(conn.execute(left.where(named | here, attempts.c.time >= now(minutes=-MINUTES))).one())
 
 
-def _digest(name: str) -> str:
-    return digest(name_key(name))  # people do type their password in the name's box
+def _target(name: str, guess: Guess) -> str:
+    return digest(f"{guess.name} {name_key(name)}")  # a digest, since people do type their password in the name's box
 
 
 def _network(address: str) -> str:

@@ -5,14 +5,24 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from pipserver.accounts.actors import OPERATOR, Actor, Role
-from pipserver.accounts.credentials import Kind, digest, in_force, issue, revoke
-from pipserver.accounts.events import Event, record
+from pipserver.accounts.credentials import (
+    TOKEN_PREFIX,
+    Credential,
+    digest,
+    issue,
+    issued_just_now,
+    new_secret,
+    revoke,
+    still_good,
+)
+from pipserver.accounts.events import AccountEvent, log_event
 from pipserver.accounts.users import get_user
 from pipserver.db.tables.accounts import credentials
 from pipserver.errors import Conflict, Forbidden, Invalid, NotFound
 from pipserver.notation.names import clean_name
 
-LONGEST_DAYS = 3650
+A_YEAR = 365
+LONGEST_DAYS = 3650  # from the command line
 
 
 class Token(NamedTuple):
@@ -25,9 +35,19 @@ class Token(NamedTuple):
 
 
 def create_token(
-    conn: Connection, actor: Actor, *, days: int, label: str = "", owner: str | None = None
+    conn: Connection,
+    actor: Actor,
+    *,
+    days: int,
+    label: str = "",
+    owner: str | None = None,
+    usual_days: int = A_YEAR,
+    secret: str = "",
 ) -> tuple[Token, str]:
-    """The token and its secret, which cannot be had again."""
+    """The token and its secret, which is not stored. A `secret` that has just made a token gives that one again.
+
+    People's own tokens last a year at most, or `usual_days` if the installation has made that longer.
+    """
     if owner is not None:
         if actor != OPERATOR:  # not even an admin, who could then put estimates into the trail as someone else
             raise Forbidden("People make their own tokens.")
@@ -35,12 +55,19 @@ def create_token(
         if not user.active:
             raise Conflict(f"“{user.name}” is deactivated, so a token would not work.")
         owner = user.name
-    if not 1 <= days <= LONGEST_DAYS:
-        raise Invalid({"days": f"Give a whole number of days from 1 to {LONGEST_DAYS:,}."})
+    longest = LONGEST_DAYS if actor == OPERATOR else max(A_YEAR, usual_days)
+    if not 1 <= days <= longest:
+        raise Invalid({"days": f"Give a whole number of days from 1 to {longest:,}."})
     label = clean_name(label, "label") if label.strip() else ""
-    secret = issue(conn, Kind.TOKEN, owner or actor.name, issuer=actor.name, hours=24 * days, label=label)
+    secret = TOKEN_PREFIX + (secret or new_secret())
+    is_new = not issued_just_now(conn, secret)
+    if is_new:
+        issue(
+            conn, Credential.TOKEN, owner or actor.name, issuer=actor.name, hours=24 * days, label=label, secret=secret
+        )
     [token] = _tokens(conn, credentials.c.digest == digest(secret))
-    record(conn, Event.TOKEN_CREATED, actor.name, token.owner, _described(token))
+    if is_new:
+        log_event(conn, AccountEvent.TOKEN_CREATED, actor.name, token.owner, _described(token))
     return token, secret
 
 
@@ -51,7 +78,9 @@ def list_tokens(
     if owner != actor.name:
         actor.must_be_admin()
     which = [] if owner is None else [credentials.c.owner == owner]
-    total = conn.execute(select(func.count()).where(credentials.c.kind == Kind.TOKEN, in_force(), *which)).scalar_one()
+    total = conn.execute(
+        select(func.count()).where(credentials.c.kind == Credential.TOKEN, still_good(), *which)
+    ).scalar_one()
     return _tokens(conn, *which, limit=limit, offset=offset), total
 
 
@@ -60,11 +89,11 @@ def revoke_token(conn: Connection, actor: Actor, token_id: int) -> None:
     if token is None or (token.owner != actor.name and actor.role is not Role.ADMIN):
         raise NotFound("There is no such token in force.")
     revoke(conn, credentials.c.id == token_id)
-    record(conn, Event.TOKEN_REVOKED, actor.name, token.owner, _described(token))
+    log_event(conn, AccountEvent.TOKEN_REVOKED, actor.name, token.owner, _described(token))
 
 
 def _tokens(conn: Connection, *which: ColumnElement[bool], limit: int | None = None, offset: int = 0) -> list[Token]:
-    query = select(*credentials.c[Token._fields]).where(credentials.c.kind == Kind.TOKEN, in_force(), *which)
+    query = select(*credentials.c[Token._fields]).where(credentials.c.kind == Credential.TOKEN, still_good(), *which)
     return [Token(*row) for row in conn.execute(query.order_by(credentials.c.id.desc()).limit(limit).offset(offset))]
 
 

@@ -5,11 +5,14 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, exists, func, select, update
 
 from pipserver.accounts.actors import Actor, Role
-from pipserver.accounts.credentials import Kind, in_force, revoke
-from pipserver.accounts.events import Event, record
+from pipserver.accounts.credentials import Credential, revoke, still_good
+from pipserver.accounts.events import AccountEvent, log_event
+from pipserver.accounts.second_factor import HAS_SECOND_FACTOR, sign_out_those_lacking
 from pipserver.db.tables.accounts import credentials, users
 from pipserver.errors import Conflict, Invalid, NotFound
 from pipserver.notation.names import name_key
+
+HAS_LOGIN = users.c.password_hash.is_not(None) | users.c.sso_subject.is_not(None)
 
 
 class User(NamedTuple):
@@ -18,14 +21,20 @@ class User(NamedTuple):
     role: str
     active: bool
     has_password: bool
+    single_sign_on: bool
+    has_second_factor: bool
     has_link: bool
     created: str
+
+    @property
+    def has_login(self) -> bool:
+        return self.has_password or self.single_sign_on
 
     @property
     def status(self) -> str:
         if not self.active:
             return "deactivated"
-        return "active" if self.has_password else "invited" if self.has_link else "no login"
+        return "active" if self.has_login else "invited" if self.has_link else "no login"
 
 
 def list_users(
@@ -59,7 +68,8 @@ def set_role(conn: Connection, actor: Actor, who: int | str, role: Role) -> None
     user = get_user(conn, actor, who)
     if user.role != role:
         _change(conn, actor, user, role=role)
-        record(conn, Event.ROLE_CHANGED, actor.name, user.name, f"from {user.role} to {role}")
+        sign_out_those_lacking(conn)
+        log_event(conn, AccountEvent.ROLE_CHANGED, actor.name, user.name, f"from {user.role} to {role}")
 
 
 def set_active(conn: Connection, actor: Actor, who: int | str, active: bool) -> None:
@@ -68,7 +78,7 @@ def set_active(conn: Connection, actor: Actor, who: int | str, active: bool) -> 
     if user.active != active:
         _change(conn, actor, user, active=active)
         revoke(conn, credentials.c.owner == user.name)
-        record(conn, Event.REACTIVATED if active else Event.DEACTIVATED, actor.name, user.name)
+        log_event(conn, AccountEvent.REACTIVATED if active else AccountEvent.DEACTIVATED, actor.name, user.name)
 
 
 def _change(conn: Connection, actor: Actor, user: User, **values: object) -> None:
@@ -77,11 +87,12 @@ def _change(conn: Connection, actor: Actor, user: User, **values: object) -> Non
     conn.execute(update(users).where(users.c.id == user.id).values(**values))
     # Whoever made a link has seen it, so it must not outlast the rights that either side had at the time.
     theirs = (credentials.c.owner == user.name) | (credentials.c.issuer == user.name)
-    revoke(conn, credentials.c.kind == Kind.LINK, theirs)
+    revoke(conn, credentials.c.kind == Credential.LINK, theirs)
 
 
 def _users(conn: Connection, which: ColumnElement[bool], limit: int | None = None, offset: int = 0) -> list[User]:
-    has_link = exists().where(credentials.c.owner == users.c.name, credentials.c.kind == Kind.LINK, in_force())
-    columns = (*users.c["id", "name", "role", "active"], users.c.password_hash.is_not(None), has_link, users.c.created)
+    has_link = exists().where(credentials.c.owner == users.c.name, credentials.c.kind == Credential.LINK, still_good())
+    ways_in = users.c.password_hash.is_not(None), users.c.sso_subject.is_not(None), HAS_SECOND_FACTOR, has_link
+    columns = (*users.c["id", "name", "role", "active"], *ways_in, users.c.created)
     rows = conn.execute(select(*columns).where(which).order_by(users.c.key).limit(limit).offset(offset))
     return [User(*row) for row in rows]

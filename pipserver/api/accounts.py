@@ -4,9 +4,9 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from pipserver.accounts import links, logins, tokens, users
+from pipserver.accounts import links, logins, second_factor, tokens, users
 from pipserver.accounts.actors import Role
-from pipserver.accounts.events import Event, list_events
+from pipserver.accounts.events import AccountEvent, list_events
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, transaction
 from pipserver.api.describing import optional, required
 from pipserver.api.writing import reveals_secret
@@ -23,7 +23,7 @@ class Caller(Schema):
 class PasswordChange(Schema):
     current_password = fields.String(required=True)
     password = fields.String(required=True)
-    revoke_tokens = fields.Boolean()
+    revoke_tokens = optional(fields.Boolean, "Every API token of yours ends, unless this is false.", load_default=True)
 
 
 class Account(Schema):
@@ -32,6 +32,8 @@ class Account(Schema):
     role = fields.String(required=True, validate=validate.OneOf([role.value for role in Role]))
     active = fields.Boolean(required=True)
     status = fields.String(required=True, validate=validate.OneOf(["active", "invited", "no login", "deactivated"]))
+    single_sign_on = fields.Boolean(required=True)
+    has_second_factor = fields.Boolean(required=True)
     created = fields.String(required=True)
 
 
@@ -42,6 +44,10 @@ class AccountSearch(Paging):
 class AccountChange(Schema):
     role = fields.Enum(Role, by_value=True)
     active = fields.Boolean()
+
+
+class SignInPolicy(Schema):
+    second_factor = fields.Enum(second_factor.Required, by_value=True, required=True)
 
 
 class Invitation(Schema):
@@ -69,6 +75,7 @@ class TokenFilter(Paging):
 
 
 class TokenRequest(Schema):
+    current_password = required(fields.String, "So that a stolen token cannot make another.")
     label = fields.String()
     days = fields.Integer(validate=validate.Range(1, tokens.LONGEST_DAYS))
 
@@ -77,10 +84,10 @@ class MadeToken(ApiToken):
     token = required(fields.String, "The secret. It cannot be had again.")
 
 
-class AccountEvent(Schema):
+class AccountEventSchema(Schema):
     id = fields.Integer(required=True)
     time = fields.String(required=True)
-    event = fields.String(required=True, validate=validate.OneOf([event.name.lower() for event in Event]))
+    event = fields.String(required=True, validate=validate.OneOf([event.name.lower() for event in AccountEvent]))
     description = fields.String(required=True)
     actor = fields.String(required=True)
     subject = fields.String(required=True)
@@ -106,7 +113,7 @@ def me() -> Any:
 @blueprint.response(204)
 @blueprint.alt_response(429, description="Too many wrong passwords.")
 def change_password(body: dict[str, Any]) -> None:
-    """Change your password, which signs out every browser."""
+    """Change your password, which signs out every browser and revokes your tokens."""
     logins.change_password(db, actor, address=visitor(), **body)
 
 
@@ -161,6 +168,33 @@ def reset_link(user_id: int) -> Any:
     return links.reset_link(transaction(), actor, user_id)
 
 
+@blueprint.delete("/users/<int:user_id>/second-factor")
+@allow.admin
+@blueprint.response(204)
+def remove_second_factor(user_id: int) -> None:
+    """Remove the second factor of someone who has lost it, which signs them out."""
+    second_factor.remove_lost(transaction(), actor, users.get_user(transaction(), actor, user_id).name)
+
+
+@blueprint.get("/sign-in-policy")
+@allow.admin
+@blueprint.response(200, SignInPolicy)
+def sign_in_policy() -> Any:
+    """Read who must have a second factor."""
+    with db.read() as conn:
+        return {"second_factor": second_factor.required_of(conn)}
+
+
+@blueprint.put("/sign-in-policy")
+@allow.admin
+@blueprint.arguments(SignInPolicy)
+@blueprint.response(200, SignInPolicy)
+def set_sign_in_policy(body: dict[str, Any]) -> Any:
+    """Choose who must have a second factor. Those who lack one are signed out."""
+    second_factor.require(transaction(), actor, body["second_factor"])
+    return body
+
+
 @blueprint.get("/tokens")
 @allow.signed_in
 @blueprint.arguments(TokenFilter, location="query")
@@ -177,9 +211,12 @@ def list_tokens(query: dict[str, Any]) -> Any:
 @reveals_secret
 @blueprint.arguments(TokenRequest)
 @blueprint.response(201, MadeToken)
+@blueprint.alt_response(429, description="Too many wrong passwords.")
 def create_token(body: dict[str, Any]) -> Any:
-    """Make a token of your own."""
-    token, secret = tokens.create_token(transaction(), actor, **{"days": settings.token_days, **body})
+    """Make a token of your own. With single sign-on there is no password, so use your account page."""
+    logins.confirm_password(db, actor, body.pop("current_password"), visitor())
+    asked = {"days": settings.token_days, **body}
+    token, secret = tokens.create_token(transaction(), actor, usual_days=settings.token_days, **asked)
     return {**token._asdict(), "token": secret}
 
 
@@ -194,7 +231,7 @@ def revoke_token(token_id: int) -> None:
 @blueprint.get("/account-events")
 @allow.admin
 @blueprint.arguments(AccountEventFilter, location="query")
-@blueprint.response(200, page_of(AccountEvent))
+@blueprint.response(200, page_of(AccountEventSchema))
 def account_events(query: dict[str, Any]) -> Any:
     """Read the log of account events, newest first."""
     with db.read() as conn:

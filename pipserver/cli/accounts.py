@@ -57,6 +57,7 @@ def change_role(name: str, role: str) -> None:
     with database().write() as conn:
         set_role(conn, OPERATOR, name, Role(role))
     click.echo(f"{name} now has the role of {role}.", err=True)
+    _warn_if_unsupervised(name)
 
 
 @user.command()
@@ -71,6 +72,29 @@ def deactivate(name: str) -> None:
 def reactivate(name: str) -> None:
     """Let NAME sign in again."""
     _set_active(name, True)
+
+
+@user.command("remove-second-factor")
+@click.argument("name")
+def remove_second_factor(name: str) -> None:
+    """Remove the second factor that NAME has lost, and sign them out."""
+    from pipserver.accounts.second_factor import remove_lost
+    from pipserver.accounts.users import get_user
+
+    with database().write() as conn:
+        remove_lost(conn, OPERATOR, get_user(conn, OPERATOR, name).name)
+    click.echo(f"{name} has no second factor now.", err=True)
+
+
+@user.command("require-second-factor")
+@click.argument("of", type=click.Choice(["nobody", "admins", "supervisors", "everyone"]))
+def require_second_factor(of: str) -> None:
+    """Choose who must have a second factor. Supervisors include admins."""
+    from pipserver.accounts.second_factor import Required, require
+
+    with database().write() as conn:
+        require(conn, OPERATOR, Required(of))
+    click.echo(f"A second factor is now required of {of}.", err=True)
 
 
 @user.command("list")
@@ -145,6 +169,16 @@ def _set_active(name: str, active: bool) -> None:
     with database().write() as conn:
         set_active(conn, OPERATOR, name, active)
     click.echo(f"{name} is {'active' if active else 'deactivated'}.", err=True)
+    _warn_if_unsupervised(name)
+
+
+def _warn_if_unsupervised(name: str) -> None:
+    from pipserver.accounts.users import get_user
+    from pipserver.queue.staff import unsupervised
+
+    with database().read() as conn:
+        for _, scenario in unsupervised(conn, get_user(conn, OPERATOR, name).name):
+            click.echo(f"“{scenario}” now has no working supervisor. Name one on its Members page.", err=True)
 
 
 def _print_link(link: "Link") -> None:

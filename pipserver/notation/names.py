@@ -10,6 +10,17 @@ LONGEST_TEXT = 20_000
 
 # PostgreSQL cannot store NUL, UTF-8 cannot hold a lone surrogate, and XML takes none of these.
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Unicode's "default ignorable" characters and the blank Braille cell: they show nothing, or only turn the text round.
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff\x7f-\x9f]"
+)
+_JOINERS = "\u200c\u200d\ufe0f"  # Persian, the scripts of India and emoji are spelt with these
+# Cyrillic and Greek letters that are drawn as Latin ones are, and marks that are typed for one another.
+_DRAWN_ALIKE = str.maketrans(
+    "АВЕКМНОРСТУХЅІЈЁЇаеорсухѕіјёїԁһԛԝΑΒΕΖΗΙΚΜΝΟΡΤΥΧονɡ‘’ʼ‐‑‒–−",
+    "ABEKMHOPCTYXSIJËÏaeopcyxsijëïdhqwABEZHIKMNOPTYXovg'''-----",
+)
 
 
 def tidy(name: str) -> str:
@@ -20,6 +31,20 @@ def tidy(name: str) -> str:
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing or Unicode form."""
     return unicodedata.normalize("NFC", tidy(name).casefold())
+
+
+def appearance(name: str) -> str:
+    """Equal for names that a reader would take for the same. It is never stored, unlike `name_key`, so it may grow."""
+    return name_key(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).translate(_DRAWN_ALIKE))
+
+
+def without_invisibles(name: str) -> str:
+    """For a name that is about to be stored for the first time. Joiners stay where a script may need them."""
+
+    def kept(found: re.Match[str]) -> str:
+        return found[0] if found[0] in _JOINERS and not name[: found.start()][-1:].isascii() else ""
+
+    return tidy(_INVISIBLE.sub(kept, name))
 
 
 def clean_name(name: str, field: str = "name") -> str:

@@ -1,69 +1,113 @@
-"""The admin's pages: people, API tokens, and the log of account events."""
+"""The admin's pages: people, API tokens, how people sign in, and the log of account events."""
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from marshmallow import fields
 
-from pipserver.accounts import users
+from pipserver.accounts import second_factor, users
 from pipserver.accounts.events import list_events
 from pipserver.accounts.links import reset_link
 from pipserver.accounts.tokens import list_tokens
-from pipserver.web import actor, allow, attempt, db, whole_number
+from pipserver.errors import Refusal
+from pipserver.queue.staff import unsupervised
+from pipserver.web import actor, allow, db
+from pipserver.web.cookies import secret_of_form
+from pipserver.web.forms import Form, Text, Ticked, show_again
 from pipserver.web.invitations import show_link
+from pipserver.web.paging import Page
 
 blueprint = Blueprint("admin", __name__, url_prefix="/admin")
-PER_PAGE = 50
+
+
+class PersonForm(Form):
+    """Each button of the page sends one of these."""
+
+    link = Ticked()
+    remove_second_factor = Ticked()
+    active = Text()
+    role = Text()
+
+
+class PolicyForm(Form):
+    required = fields.Enum(second_factor.Required, by_value=True)
 
 
 @blueprint.get("")
 @allow.admin
-def index() -> ResponseReturnValue:
+def index() -> str:
+    page = Page.requested()
     with db.read() as conn:
-        found = users.list_users(conn, actor, request.args.get("q", ""), limit=PER_PAGE, offset=_offset())
-    return _listing("accounts/people.html", *found)
+        rows, total = users.list_users(conn, actor, request.args.get("q", ""), limit=page.size, offset=page.start)
+    return render_template("accounts/people.html", rows=rows, total=total, page=page)
 
 
 @blueprint.get("/tokens")
 @allow.admin
-def tokens() -> ResponseReturnValue:
+def tokens() -> str:
+    page = Page.requested()
     with db.read() as conn:
-        return _listing("accounts/tokens.html", *list_tokens(conn, actor, None, limit=PER_PAGE, offset=_offset()))
+        rows, total = list_tokens(conn, actor, None, limit=page.size, offset=page.start)
+    return render_template("accounts/tokens.html", rows=rows, total=total, page=page)
 
 
 @blueprint.get("/events")
 @allow.admin
-def events() -> ResponseReturnValue:
+def events() -> str:
+    page = Page.requested()
     with db.read() as conn:
-        found = list_events(conn, actor, request.args.get("subject"), limit=PER_PAGE, offset=_offset())
-    return _listing("accounts/events.html", *found)
+        rows, total = list_events(conn, actor, request.args.get("subject"), limit=page.size, offset=page.start)
+    return render_template("accounts/events.html", rows=rows, total=total, page=page)
 
 
-@blueprint.route("/people/<int:user_id>", methods=["GET", "POST"])
+@blueprint.get("/sign-in")
 @allow.admin
-def person(user_id: int) -> ResponseReturnValue:
-    if request.method == "POST":
-        with attempt():
-            with db.write() as conn:
-                if "link" in request.form:
-                    return show_link(reset_link(conn, actor, user_id))
-                if "active" in request.form:
-                    users.set_active(conn, actor, user_id, request.form["active"] == "yes")
-                else:
-                    users.set_role(conn, actor, user_id, users.read_role(request.form.get("role", "")))
-            flash("The account is changed.")
-            return redirect(url_for(".person", user_id=user_id))
+def policy() -> str:
+    with db.read() as conn:
+        return render_template("accounts/policy.html", required=second_factor.required_of(conn))
+
+
+@blueprint.post("/sign-in")
+@allow.admin
+def set_policy() -> ResponseReturnValue:
+    try:
+        form = PolicyForm.read()
+        with db.write() as conn:
+            second_factor.require(conn, actor, form.required)
+    except Refusal as refusal:
+        return show_again(refusal, policy)
+    flash(f"A second factor is required of {form.required}.")
+    return redirect(url_for(".policy"))
+
+
+@blueprint.get("/people/<int:user_id>")
+@allow.admin
+def person(user_id: int) -> str:
     with db.read() as conn:
         user = users.get_user(conn, actor, user_id)
         return render_template(
             "accounts/person.html",
             user=user,
+            unsupervised=unsupervised(conn, user.name),
             tokens=list_tokens(conn, actor, user.name)[0],
             events=list_events(conn, actor, user.name, limit=10)[0],
         )
 
 
-def _offset() -> int:
-    return (whole_number("page") - 1) * PER_PAGE
-
-
-def _listing(template: str, rows: object, total: int) -> str:
-    return render_template(template, rows=rows, total=total, page=whole_number("page"), per_page=PER_PAGE)
+@blueprint.post("/people/<int:user_id>")
+@allow.admin
+def change_person(user_id: int) -> ResponseReturnValue:
+    try:
+        form = PersonForm.read()
+        with db.write() as conn:
+            if form.link:
+                return show_link(reset_link(conn, actor, user_id, secret=secret_of_form()))
+            if form.remove_second_factor:
+                second_factor.remove_lost(conn, actor, users.get_user(conn, actor, user_id).name)
+            elif form.active:
+                users.set_active(conn, actor, user_id, form.active == "yes")
+            else:
+                users.set_role(conn, actor, user_id, users.read_role(form.role))
+    except Refusal as refusal:
+        return show_again(refusal, person, user_id)
+    flash("The account is changed.")
+    return redirect(url_for(".person", user_id=user_id))

@@ -34,19 +34,55 @@ def set_browser_secret(secret: str | None = None) -> None:
         return response
 
 
+def signed(purpose: str, text: str) -> str:
+    """A value that only this installation can work out."""
+    return _signature(current_app.secret_key, f"{purpose} {text}")
+
+
 def form_token(key: Any, secret: str) -> str:
-    return hmac.new(key.encode(), b"form " + secret.encode(), "sha256").hexdigest()
+    return _signature(key, f"form {secret}")
 
 
-def csrf_token() -> str:
+def _signature(key: Any, text: str) -> str:
+    return hmac.new(key.encode(), text.encode(errors="replace"), "sha256").hexdigest()
+
+
+def mark_of(name: str | None) -> str:
+    """Stands for a person in a page, without naming them."""
+    return signed("person", name)[:24] if name else ""
+
+
+def present_mark() -> str:
+    return mark_of(g.actor.name) if g.get("actor") else ""
+
+
+def csrf_token(author: str | None = None) -> str:
+    """It ends in the mark of the person for whom the form was drawn, which outlasts their login."""
     if not browser_secret():
         set_browser_secret()
-    return form_token(current_app.secret_key, browser_secret())
+    return f"{form_token(current_app.secret_key, browser_secret())}.{present_mark() if author is None else author}"
+
+
+def sent_token() -> tuple[str, str]:
+    """The token that came with this request, and the mark at its end."""
+    token, _, author = (request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")).partition(".")
+    return token, author
 
 
 def has_csrf_token() -> bool:
-    sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")
-    return hmac.compare_digest(sent.encode(), csrf_token().encode())
+    token, author = sent_token()
+    someone_elses = author and present_mark() and author != present_mark()
+    return not someone_elses and hmac.compare_digest(f"{token}.".encode(), csrf_token("").encode())
+
+
+def secret_of_form() -> str:
+    """For a link, a token or codes that this form makes. Reloading the answer gives the same, so it makes no more.
+
+    The form holds `parts.once()`, which differs each time that it is drawn. Only this login can work the secret out.
+    """
+    once = request.form.get("once") or secrets.token_urlsafe()
+    fields = [(name, value) for name, value in request.form.items(multi=True) if "password" not in name]
+    return signed("secret", ascii([browser_secret(), once, request.path, fields]))
 
 
 def from_another_site() -> bool:
@@ -57,7 +93,7 @@ def from_another_site() -> bool:
 
 
 class Notices(SecureCookieSessionInterface):
-    """Flask's signed cookie carries flashed notices and nothing else."""
+    """Flask's signed cookie carries flashed notices, and what must outlast a visit to the sign-in provider."""
 
     def get_cookie_name(self, app: Flask) -> str:
         return f"{_name()}-notices"

@@ -71,18 +71,20 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_logins(signs_in, a
     (here, _), (there, _), script = signs_in("ann"), signs_in("ann"), api("ann")
     assert here.post("/account/password", data={"current_password": "wrong", **NEW}).status_code == 422
     assert is_in(there)
-    here.post("/account/password", data={"current_password": PASSWORD, **NEW})
+    here.post("/account/password", data={"current_password": PASSWORD, "keep_tokens": "yes", **NEW})
     assert (is_in(here), is_in(there), script.get("/api/v1/me").status_code) == (True, False, 200)
     assert not is_in(signs_in("ann")[0])
-    back = {"current_password": NEW["password"], "password": PASSWORD, "revoke_tokens": True}
+    back = {"current_password": NEW["password"], "password": PASSWORD}
     assert script.put("/api/v1/me/password", json=back).status_code == 204
     assert (is_in(here), script.get("/api/v1/me").status_code) == (False, 401)
 
 
-def test_other_browsers_can_be_signed_out(login):
+@pytest.mark.usefixtures("signs_in")
+def test_other_browsers_are_signed_out_only_with_the_password(login):
     here, there, someone_else = login("ann"), login("ann"), login("bob")
     assert "Sign them all out" in here.get("/account").text
-    here.post("/account/other-logins/end")
+    assert (here.post("/account/other-logins/end").status_code, is_in(there)) == (422, True)
+    here.post("/account/other-logins/end", data={"current_password": PASSWORD})
     assert (is_in(here), is_in(there), is_in(someone_else)) == (True, False, True)
 
 
@@ -118,9 +120,16 @@ def test_no_secret_is_stored_as_it_is(signs_in, api, db):
     browser, _ = signs_in("ann")
     signs_in(PASSWORD)  # typed into the wrong box
     ada, key = api("ada"), {"Idempotency-Key": "k"}
-    secrets = [PASSWORD, browser.get_cookie(COOKIE).value, ada.post("/api/v1/tokens", headers=key).json["token"]]
+    made = ada.post("/api/v1/tokens", json={"current_password": PASSWORD}, headers=key).json
+    secrets = [PASSWORD, browser.get_cookie(COOKIE).value, made["token"]]
     secrets.append(ada.post("/api/v1/users", json={"name": "new"}, headers=key).json["url"].rpartition("/")[2])
     with db.read() as conn:
         stored = str([tuple(row) for table in metadata.sorted_tables for row in conn.execute(select(table))])
     assert "$argon2id$" in stored
     assert not [secret for secret in secrets if secret in stored]
+
+
+def test_a_new_password_revokes_tokens_unless_they_are_kept(signs_in, api):
+    (browser, _), script = signs_in("ann"), api("ann")
+    browser.post("/account/password", data={"current_password": PASSWORD, **NEW})
+    assert script.get("/api/v1/me").status_code == 401

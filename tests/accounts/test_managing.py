@@ -6,6 +6,8 @@ from sqlalchemy import update
 from pipserver.accounts.people import add_people
 from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import credentials
+from tests.support.clients import PASSWORD
+from tests.support.scenarios import Case
 
 
 def account_of(admin, name):
@@ -38,10 +40,11 @@ def test_an_admin_cannot_take_away_their_own_rights(api):
         assert ada.patch(account_of(ada, "ada"), json=change).status_code == 409
 
 
+@pytest.mark.usefixtures("signs_in")
 def test_a_token_is_seen_and_revoked_by_its_owner_or_an_admin_only(api, client):
     ann, sam, ada = api("ann"), api("sam"), api("ada")
     for revoker in (ann, ada):
-        made = ann.post("/api/v1/tokens", json={"label": "nightly", "days": 2}).json
+        made = ann.post("/api/v1/tokens", json={"label": "nightly", "days": 2, "current_password": PASSWORD}).json
         assert now(hours=47) < made["expires"] < now(hours=49)
         assert "nightly" not in sam.get("/api/v1/tokens").text
         assert sam.get("/api/v1/tokens?everyone=true").status_code == 403
@@ -93,3 +96,24 @@ def test_commands_name_the_cause_of_a_refusal(run):
     for command, cause in refused.items():
         result = run(*command.split())
         assert (result.exit_code, result.stdout, cause in result.stderr) == (1, "", True), command
+
+
+@pytest.mark.usefixtures("signs_in")
+def test_a_token_needs_the_password_and_lasts_a_year_at_most(api, login):
+    script, browser = api("ann"), login("ann")
+    for password, days in [("", 1), ("wrong", 1), (PASSWORD, 366)]:
+        asked = {"current_password": password, "days": days}
+        assert script.post("/api/v1/tokens", json=asked).status_code == 422
+        assert browser.post("/account/tokens", data=asked).status_code == 422
+    assert script.get("/api/v1/tokens").json["total"] == 1
+    assert script.post("/api/v1/tokens", json={"current_password": PASSWORD, "days": 365}).status_code == 201
+
+
+@pytest.mark.sqlite
+def test_an_admin_is_told_when_a_scenario_loses_its_last_supervisor(db, cast, api, login, run):
+    name = Case(db).now.name
+    assert f"“{name}” now has no working supervisor" in run("user", "role", "sam", "analyst").stderr
+    run("user", "role", "sam", "supervisor")
+    page = account_of(api("ada"), "sam").replace("/api/v1/users", "/admin/people")
+    assert "no working supervisor" not in login("ada").get(page).text
+    assert "no working supervisor" in login("ada").post(page, data={"active": "no"}, follow_redirects=True).text

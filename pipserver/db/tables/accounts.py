@@ -1,6 +1,6 @@
 """People, and how they prove who they are."""
 
-from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, Table, Text
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, Table, Text
 
 from pipserver.db.tables import RowId, metadata
 
@@ -12,9 +12,31 @@ users = Table(
     Column("key", Text, nullable=False, unique=True),
     Column("role", Text, nullable=False),
     Column("active", Boolean, nullable=False),
-    Column("password_hash", Text),  # null for an analyst who is known only from imports
+    Column("password_hash", Text),  # null with single sign-on, and for an analyst who is known only from imports
     Column("created", Text, nullable=False),
+    Column("sso_issuer", Text),
+    Column("sso_subject", Text),
+    Index(None, "sso_issuer", "sso_subject", unique=True),
 )
+
+second_factors = Table(
+    "second_factors",
+    metadata,
+    Column("user_id", Integer, ForeignKey("users.id"), primary_key=True, autoincrement=False),
+    Column("key", Text, nullable=False),  # shared with the person's authenticator app
+    Column("last_step", Integer, nullable=False),  # the half minute of the last code taken, so that none works twice
+)
+
+recovery_codes = Table(
+    "recovery_codes",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_id", Integer, ForeignKey("users.id"), nullable=False, index=True),
+    Column("used", Text),
+)
+
+# Who must have a second factor: at most one row.
+sign_in_policy = Table("sign_in_policy", metadata, Column("second_factor", Text, primary_key=True))
 
 # Logins, API tokens and one-time links. Only a digest of each secret is kept.
 credentials = Table(
@@ -32,7 +54,7 @@ credentials = Table(
     Column("revoked", Text),
 )
 
-# Recent tries at a password that have not turned out right.
+# Recent tries at a password or a code that have not turned out right.
 password_attempts = Table(
     "password_attempts",
     metadata,

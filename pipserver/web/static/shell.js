@@ -51,3 +51,23 @@ for (const chart of document.querySelectorAll(".plot")) {
     document.addEventListener(name, (event) => chart.classList.toggle("dismissed", event.key === "Escape"));
   }
 }
+
+// A password can be shown while it is typed. It is hidden again as it is sent, so that the browser does not suggest it later.
+for (const input of document.querySelectorAll("input[type=password]")) {
+  const button = Object.assign(document.createElement("button"), { type: "button", className: "btn btn-outline-secondary" });
+  const row = Object.assign(document.createElement("div"), { className: "with-reveal" });
+  const show = (shown) => {
+    input.type = shown ? "text" : "password";
+    button.textContent = shown ? "Hide" : "Show";
+  };
+  show(false);
+  Object.assign(input, { spellcheck: false, autocapitalize: "none" });
+  button.setAttribute("aria-describedby", (input.labels[0].id ||= `${input.id}-label`));
+  button.addEventListener("click", () => show(input.type === "password"));
+  input.form.addEventListener("submit", () => show(false));
+  input.replaceWith(row);
+  row.append(input, button);
+}
+
+// Reloading such a page asks for it afresh, since the form that led to it cannot be sent twice.
+if (document.querySelector("[data-no-resend]")) history.replaceState(null, "", location.href);
