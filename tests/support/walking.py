@@ -145,11 +145,16 @@ class Page(HTMLParser):
         super().__init__()
         self.url, self.answer = url, answer
         self.elements, self.links, self.forms, self.words = [], [], [], []
+        self.select = None  # the name of the one being read; a list of suggestions has options too
         if answer.mimetype in ("text/html", "image/svg+xml"):
             self.feed(answer.get_data(as_text=True))
 
     def handle_data(self, data):
         self.words.append(data)
+
+    def handle_endtag(self, tag):
+        if tag == "select":
+            self.select = None
 
     def handle_starttag(self, tag, attrs):
         attributes = dict(attrs)
@@ -165,7 +170,7 @@ class Page(HTMLParser):
             return
         elif tag == "select":
             self.select = name
-        elif tag == "option":
+        elif tag == "option" and self.select:
             self.forms[-1].fields.setdefault(self.select, attributes.get("value", ""))
         elif tag in ("input", "textarea", "button") and name and name != "csrf_token":
             self.forms[-1].fields.setdefault(name, attributes.get("value") or "")
