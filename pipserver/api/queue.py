@@ -52,6 +52,8 @@ class QueueItem(Schema):
     datum = required(fields.Nested, "The datum to judge.", ShownDatum)
     hypotheses = required(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
     pairs = required(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
+    given = required(fields.List, "Data to take as already known while judging it.", fields.Nested(ShownDatum))
+    doubtful_source = required(fields.Boolean, "Judge the report as if true. The server allows for the doubt.")
     completing = required(fields.Boolean, "It asks only for ratios that your earlier estimate lacks.")
     round_reason = required(fields.String, "What the supervisor says an open discussion round is about.")
     ticket = required(fields.String, "Send it back with the answer.")
@@ -200,6 +202,8 @@ def _item(item: Item) -> dict[str, Any]:
         "pairs": [
             {"hypothesis": hypotheses[left].name, "versus": hypotheses[right].name} for left, right in asked.pairs
         ],
+        "given": [_datum(known) for known in asked.given],
+        "doubtful_source": asked.doubtful,
         "completing": asked.completing,
         "round_reason": asked.round_reason,
         "ticket": ticket(scenario),

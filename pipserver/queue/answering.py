@@ -3,7 +3,8 @@
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
-from pipserver.estimates.own import own_rows, sittings
+from pipserver.estimates.own import own_rows
+from pipserver.estimates.rules import sittings
 from pipserver.estimates.saving import AlreadyAnswered, Answer, answered_since, datum_to_estimate, save_into
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from pipserver.db.bulk import fetch
-from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates
 from pipserver.db.tables.queue import assignments
@@ -52,18 +51,17 @@ _BETWEEN = (
     )
     .order_by(assignments.c.datum, assignments.c.name)
 )
-_STANDING = Prepared(_BETWEEN.where(~_ANSWERED))
+_STANDING = _BETWEEN.where(~_ANSWERED)
 
 
 def standing(conn: Connection, scenario: Scenario, span: range | None = None) -> list[Assignment]:
     """The requests and refusals of present members that no later estimate has answered, on these data or on all."""
     setup, span = scenario.setup, range(scenario.setup.size) if span is None else span
     within = bounds(scenario, first=span.start, last=span.stop - 1)
+    query = _STANDING
     if setup.withdrawn_imports:
-        answered = _ANSWERED.where(shows_a_sitting(setup.withdrawn_imports))
-        rows = fetch(conn, _BETWEEN.where(~answered), within)
-    else:
-        rows = _STANDING.rows(conn, within)
+        query = _BETWEEN.where(~_ANSWERED.where(shows_a_sitting(setup.withdrawn_imports)))
+    rows = fetch(conn, query, within)
     return [one for one in map(Assignment._make, rows) if one.name in setup.members]
 
 

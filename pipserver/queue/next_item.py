@@ -15,7 +15,8 @@ from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.tables.ledger import scenarios
-from pipserver.estimates.own import own_rows, sittings
+from pipserver.estimates.own import own_rows
+from pipserver.estimates.rules import sittings
 from pipserver.estimates.sightings import seen
 from pipserver.ledger.scenario import Scenario, joined_by, load, load_as_member
 from pipserver.queue.backlogs import Backlog, desk_of

@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Conflict, Invalid
-from pipserver.estimates.own import own_rows, sittings
+from pipserver.estimates.own import own_rows
+from pipserver.estimates.rules import sittings
 from pipserver.estimates.sightings import seen
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act

@@ -3,7 +3,6 @@
 from sqlalchemy import Connection, bindparam, delete, select
 
 from pipserver.accounts.actors import Actor
-from pipserver.db.prepared import Prepared
 from pipserver.db.stamps import now
 from pipserver.db.tables.queue import skips
 from pipserver.db.upserting import upsert
@@ -12,18 +11,16 @@ from pipserver.ledger.scenario import load_as_member
 
 MOST_SKIPPED = 500
 
-_LATELY = Prepared(
+_LATELY = (
     select(skips.c.scenario_id, skips.c.datum, skips.c.time)
     .where(skips.c.name == bindparam("name"), skips.c.time > bindparam("since"))
     .order_by(skips.c.time.desc())
     .limit(MOST_SKIPPED)
 )
-_FORGET = Prepared(
-    delete(skips).where(
-        skips.c.name == bindparam("name"),
-        skips.c.scenario_id == bindparam("scenario"),
-        skips.c.datum == bindparam("datum"),
-    )
+_FORGET = delete(skips).where(
+    skips.c.name == bindparam("name"),
+    skips.c.scenario_id == bindparam("scenario"),
+    skips.c.datum == bindparam("datum"),
 )
 
 
@@ -35,10 +32,10 @@ def skip(tx: Connection, actor: Actor, scenario_id: int, datum: int) -> None:
 
 def unskip(tx: Connection, name: str, scenario_id: int, datum: int) -> None:
     """The item has been dealt with."""
-    _FORGET.rows(tx, {"name": name, "scenario": scenario_id, "datum": datum})
+    tx.execute(_FORGET, {"name": name, "scenario": scenario_id, "datum": datum})
 
 
 def skipped(conn: Connection, name: str) -> dict[tuple[int, int], str]:
     """When each scenario's datum was skipped, the oldest first."""
-    rows = _LATELY.rows(conn, {"name": name, "since": now(days=-1)})
+    rows = conn.execute(_LATELY, {"name": name, "since": now(days=-1)}).all()
     return {(scenario_id, datum): time for scenario_id, datum, time in reversed(rows)}

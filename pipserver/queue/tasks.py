@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, select
 
-from pipserver.db.prepared import Prepared
+from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates
 from pipserver.estimates.known import known_but_uncovered
-from pipserver.estimates.own import unlinked
+from pipserver.estimates.rules import find_incomplete, is_complete, unreplaced
 from pipserver.inference.panel import Bools, Ints
-from pipserver.ledger.rows import Kind, bounds, visible
+from pipserver.ledger.rows import EstimateRow, bounds, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.terms import read_terms
@@ -84,7 +84,7 @@ class OwnRow(NamedTuple):
     time: str | None
 
 
-_OWN_ROWS = Prepared(
+_OWN_ROWS = (
     select(*estimates.c[OwnRow._fields])
     .where(
         visible(estimates),
@@ -135,13 +135,15 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
     if not span:
         return Tasks(np.zeros(0, np.uint8), {})
     needs = needs or read_needs(conn, scenario, span)
-    rows = not_withdrawn(setup, _OWN_ROWS.rows(conn, bounds(scenario, name=name, first=start, last=span.stop - 1)))
+    rows = not_withdrawn(setup, fetch(conn, _OWN_ROWS, bounds(scenario, name=name, first=start, last=span.stop - 1)))
     own = {datum: list(group) for datum, group in groupby(rows, itemgetter(0))}
 
     each = needs.open_to_all * np.uint8(Task.ESTIMATE)
     each[np.fromiter(own, np.intp, len(own)) - start] = Task.DONE
     if can_be_incomplete(setup) and name not in setup.excluded_analysts:
-        for datum in _with_partial_rows(setup, rows):
+        ratios = list(map(itemgetter(OwnRow._fields.index("ratios")), rows))
+        partial_rows = find_incomplete(ratios, setup.numbers("active", "proposed"))
+        for datum in {rows[place][0] for place in partial_rows}:
             if not needs.excluded[datum - start] and sitting_to_complete(setup, list(map(OwnRow._make, own[datum]))):
                 each[datum - start] = Task.COMPLETION
 
@@ -171,17 +173,8 @@ def can_be_incomplete(setup: Setup) -> bool:
     return len(setup.hypotheses) > 2
 
 
-def sitting_to_complete(setup: Setup, rows: Sequence[Any]) -> Any:
+def sitting_to_complete(setup: Setup, rows: Sequence[Any]) -> EstimateRow | None:
     """Of one analyst's rows for one datum, the latest sitting that would count if it had all its ratios, or None."""
     hypotheses = setup.numbers("active", "proposed")
     kept = [row for row in rows if estimate_key(row.datum, row.analyst, row.repeat) not in setup.excluded_estimates]
-    revised = max((row.repeat for row in kept if row.kind == Kind.REVISION), default=0)
-    in_force = {row.repeat: row for row in kept if row.repeat >= revised}
-    lacking = [repeat for repeat, row in in_force.items() if len(unlinked(row.ratios, hypotheses)) > 1]
-    return in_force[max(lacking)] if lacking else None
-
-
-def _with_partial_rows(setup: Setup, rows: list[Any]) -> set[int]:
-    """A quick first sieve, since nearly every row is complete."""
-    hypotheses = tuple(setup.numbers("active", "proposed"))
-    return {datum for datum, *_, ratios, _ in rows if len(unlinked(ratios, hypotheses)) > 1}
+    return next((row for row in reversed(unreplaced(kept)) if not is_complete(row.ratios, hypotheses)), None)

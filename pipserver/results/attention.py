@@ -12,6 +12,7 @@ from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.inference.decisions.sensitivity import log_odds_without_each
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
+from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
 from pipserver.ledger.staging import chunks
 from pipserver.ledger.terms import read_terms
@@ -22,6 +23,7 @@ from pipserver.queue.staff import LOST_ITS_SUPERVISORS, deactivated_people
 from pipserver.results.facts import name_facts, read_facts
 from pipserver.results.result import Call, basis, calls, standing
 from pipserver.results.suspects import count_suspect
+from pipserver.scenarios.given import doubts_about_given
 
 
 class Matter(StrEnum):
@@ -30,6 +32,7 @@ class Matter(StrEnum):
     UNSUPERVISED = "unsupervised"
     INVERTED = "inverted"
     OPPOSITE = "opposite"
+    GIVEN = "given"
     HANGS = "hangs"
     STUCK = "stuck"
     CROSSED = "crossed"
@@ -105,11 +108,19 @@ def _matters(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str
             yield from _hinges(conn, scenario, decided)
         if basis(conn, scenario) == "assumed":
             yield Matter.ASSUMED, "The analysts' error is still only assumed. A few blind repeats would measure it."
+    yield from _changed_givens(conn, scenario)
     work = outstanding(conn, scenario)
     for obstacle in work.obstacles:
         yield Matter.STUCK, obstacle
     if work.sentences:
         yield Matter.OUTSTANDING, " ".join([*work.sentences, work.whom]).strip()
+
+
+def _changed_givens(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str]]:
+    if doubts := doubts_about_given(conn, scenario):
+        first, others = min(doubts), len(doubts) - 1
+        also = f" {count(others, 'other datum needs', 'other data need')} checking too." if others else ""
+        yield Matter.GIVEN, f"Check “{read_datum(conn, scenario, first).name}”. {doubts[first]}{also}"
 
 
 def _thresholds(decided: list[Call]) -> Iterator[tuple[Matter, str]]:

@@ -18,13 +18,16 @@ blueprint = Blueprint("feedback", __name__)
 @allow.signed_in
 def index() -> str:
     with db.read() as conn:
-        feedback, pairs = feedback_for(conn, actor.name), repeat_pairs(conn, actor.name)
+        feedback = feedback_for(conn, actor.name)
+        pairs = sorted(repeat_pairs(conn, actor.name))  # their own order would say which datum each is
         outcomes, stale = own_record(conn, actor), is_stale(conn, settings.assumed_sigma_l2)
     scale, variance, team_variance = _plotted(feedback)
     return render_template(
         "work/feedback.html",
         feedback=feedback,
-        pairs=sorted(pairs),  # their order would say which datum each is
+        pairs=pairs,
+        repeats=repeats_chart(pairs) if pairs else None,
+        beside_team=feedback_chart(scale, variance, team_variance),
         curves=zip(said(scale, variance), said(1, team_variance), strict=True),
         outcomes=outcomes,
         helped=sum(one.own > one.prior for one in outcomes),

@@ -27,6 +27,7 @@ blueprint.add_app_template_global(
         Matter.UNSUPERVISED: ("No supervisor", "bad", "members.index"),
         Matter.INVERTED: ("Likely inverted", "bad", "suspects.index"),
         Matter.OPPOSITE: ("Posteriors disagree", "bad", "decisions.index"),
+        Matter.GIVEN: ("Check a given", "warn", "groups.index"),
         Matter.HANGS: ("Hangs on one datum", "warn", "challenge.index"),
         Matter.STUCK: ("Waiting for nobody", "warn", "assignments.index"),
         Matter.CROSSED: ("Threshold crossed", "info", "decisions.index"),

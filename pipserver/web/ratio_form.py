@@ -14,19 +14,22 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pipserver.errors import Conflict, Invalid
+from pipserver.errors import Invalid
 from pipserver.estimates.ratios import Given
+from pipserver.estimates.saving import Reworded
 from pipserver.inference.vectors import vectors
 from pipserver.ledger.rows import Ratio
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
 from pipserver.notation.display import likelier
-from pipserver.notation.ratios import AmbiguousNumber, parse_number, parse_ratio
+from pipserver.notation.ratios import AmbiguousNumber, parse_probability, parse_ratio
 from pipserver.queue.questions import Pair
 from pipserver.queue.tasks import EXTREME
 
 WORDS = {"1": "no different", "1.5": "barely", "3": "somewhat", "10": "much", "30": "very much", "100": "vastly"}
 MOST_LISTED = 8  # hypotheses for which every implied pair is spelt out
+RULED_OUT = "Zero would rule a hypothesis out whatever else is found. Give a small probability instead."
 
+_NUMBER_FOR = {word: number for number, word in WORDS.items()}
 _PAIR = re.compile("([0-9]{1,2})-([0-9]{1,2})")
 _MOST_ROWS = math.comb(MOST_HYPOTHESES, 2)
 
@@ -44,7 +47,8 @@ class Row(NamedTuple):
 
     @property
     def typed(self) -> str:
-        return self.times or self.words or "/".join(filter(None, (self.left_chance, self.right_chance)))
+        times = _NUMBER_FOR.get(self.times.casefold(), self.times)
+        return times or self.words or "/".join(filter(None, (self.left_chance, self.right_chance)))
 
     @classmethod
     def of(cls, ratio: Ratio) -> Self:
@@ -54,6 +58,8 @@ class Row(NamedTuple):
 
 
 class Reading(NamedTuple):
+    """What one row means."""
+
     says: str  # the ratio in words, or else what is wrong
     given: Given | None = None
     ln: float = 0.0  # for the left hypothesis against the right
@@ -62,6 +68,8 @@ class Reading(NamedTuple):
 
 
 class RatioForm:
+    """The rows of one answer, with the hypotheses as they stand now and the fields as they were `sent`."""
+
     def __init__(self, hypotheses: Sequence[Hypothesis], rows: Iterable[Row], sent: Mapping[str, str] | None = None):
         self.hypotheses, self.rows, self.sent = hypotheses, list(rows), sent or {}
         self.live = [number for number, hypothesis in enumerate(hypotheses) if hypothesis.status != "retired"]
@@ -81,17 +89,23 @@ class RatioForm:
         return cls(hypotheses, (row for row in rows if max(row[:2]) < len(hypotheses)), sent)
 
     def covering(self, pairs: Sequence[Pair], needed: Iterable[int] | None = None) -> Self:
-        """Without retired hypotheses, and with a row for each that is `needed`. `pairs` serve if no row is left."""
+        """Fits the form to the present hypotheses: no row for a retired one, and a row for each that is `needed`.
+
+        `pairs` serve if no row is left.
+        """
         rows = [row for row in self.rows if row.left in self.live and row.right in self.live]
         if asked := Counter(number for row in rows for number in row[:2]):
             common = asked.most_common(1)[0][0]
             pairs = [(number, common) for number in (self.live if needed is None else needed) if number not in asked]
         return type(self)(self.hypotheses, rows + [Row(*pair) for pair in pairs], self.sent)
 
+    def must_be_current(self) -> None:
+        if self.sent.get("_wording") != self.wording:
+            raise Reworded(self._what_changed())
+
     def confirmed(self) -> list[Given] | None:
         """The ratios to save, or None if they must first be read back."""
-        if self.sent.get("_wording") != self.wording:
-            raise Conflict(self._what_changed())
+        self.must_be_current()
         faults = {f"{r.at_fault}_{n}": r.says for n, r in enumerate(self.readings, 1) if r.at_fault}
         if faults or not self.rows:
             raise Invalid(faults or {"times_1": "Give a ratio."})
@@ -100,6 +114,11 @@ class RatioForm:
         if self.extreme and self.sent.get("_sure") != self.token:
             raise Invalid({"_sure": "This is very strong evidence. Tick the box if you mean it."})
         return [reading.given for reading in self.readings if reading.given]
+
+    @property
+    def draft_key(self) -> str:
+        """Tells a draft of this question from one of the same datum that was asked otherwise, as a repeat is."""
+        return _digest([self.wording, *((row.left, row.right) for row in self.rows)])
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -158,7 +177,7 @@ class RatioForm:
 
 def _read(row: Row, left: str, right: str) -> Reading:
     by_chances = row.left_chance or row.right_chance
-    if (by_chances and (row.times or row.words)) or (row.times and row.words and row.times != row.words):
+    if (by_chances and (row.times or row.words)) or (row.times and row.words and row.typed != row.words):
         return Reading("Answer in one way only: a number, the words, or two probabilities.", at_fault="times")
     if by_chances:
         return _read_chances(row, left, right)
@@ -180,13 +199,16 @@ def _read_chances(row: Row, left: str, right: str) -> Reading:
     chances = []
     for field in ("left_chance", "right_chance"):
         try:
-            chances.append(parse_number(getattr(row, field)))
+            chances.append(parse_probability(getattr(row, field)))
         except ValueError as fault:
             return Reading(str(fault), at_fault=field)
-        if not 1e-30 <= chances[-1] <= 1:
-            return Reading("Give a probability above zero and at most 1, such as 0.8 or 80%.", at_fault=field)
+        if not chances[-1]:
+            return Reading(RULED_OUT, at_fault=field)
     typed = "{:.12g}/{:.12g}".format(*chances)
-    ln = parse_ratio(typed)
+    try:
+        ln = parse_ratio(typed)
+    except ValueError as fault:
+        return Reading(str(fault), at_fault="left_chance")
     if row.side == ("right" if ln > 0 else "left") and ln:
         return Reading("These probabilities favour the other hypothesis than the one you chose.", at_fault="_side")
     return Reading(_sentence(ln, left, right), Given(left, right, typed), ln)

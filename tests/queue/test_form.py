@@ -1,13 +1,23 @@
 import math
 
 import pytest
+from sqlalchemy import update
+from pipserver.db.stamps import now
+from pipserver.db.tables.ledger import estimates
+from pipserver.ledger.events import Event
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
+from pipserver.ledger.scenario import load
+from pipserver.queue.discussion import set_discussion
+from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.scenarios.given import set_given
 
 from pipserver.ledger.rows import read_estimates
-from pipserver.ledger.setup import Hypothesis
+from pipserver.ledger.setup import Hypothesis, Source
 from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, reword_hypothesis
 from tests.support.forms import opened
-from tests.support.scenarios import Case
+from tests.support.scenarios import SAM, Case
 
 pytestmark = pytest.mark.sqlite
 
@@ -66,7 +76,7 @@ def test_an_answer_changed_after_its_read_back_is_read_back_again(case, form):
         ({"_side_1": "left", "times_1": "0"}, "rule a hypothesis out"),
         ({"_side_1": "left", "times_1": "1e101"}, "out of range"),
         ({"_side_1": "left", "times_1": "4", "left_chance_1": "0.5"}, "one way only"),
-        ({"left_chance_1": "80", "right_chance_1": "20"}, "at most 1"),
+        ({"left_chance_1": "80", "right_chance_1": "20"}, "not between 0 and 1"),
         ({"_side_1": "right", "left_chance_1": "80%", "right_chance_1": "20%"}, "favour the other"),
     ],
 )
@@ -162,16 +172,56 @@ def test_correction_and_revision_are_separate_and_each_needs_a_reason(login, cas
     assert case.odds("naive") == pytest.approx(5)
     assert [(row.kind, row.repeat, row.blind) for row in stored(case)] == [
         ("first", 1, 1),
-        ("repeat", 2, 1),
-        ("correction", 1, 1),
+        ("repeat", 2, 0),
+        ("correction", 1, 0),
         ("revision", 3, 0),
     ]
 
 
-def test_an_analyst_who_remembers_the_answer_can_say_so(login, case):
+@pytest.mark.parametrize(("hours_ago", "said", "blind"), [(21, {}, 1), (21, {"remembered": "yes"}, 0), (1, {}, 0)])
+def test_judging_again_is_blind_only_after_a_gap_and_if_the_analyst_has_forgotten(login, case, hours_ago, said, blind):
     case.rate("ann", 0, 4)
-    opened(login("ann"), f"/scenarios/{case.id}/answers/0/again").answer(4, 1, remembered="yes")
-    assert [row.blind for row in stored(case)] == [1, 0]
+    with case.db.write() as tx:
+        tx.execute(update(estimates).values(time=now(hours=-hours_ago)))
+    form = opened(login("ann"), f"/scenarios/{case.id}/answers/0/again")
+    assert ("too lately" in form.reply.text) == (hours_ago == 1)
+    form.answer(4, 1, **said)
+    assert [row.blind for row in stored(case)] == [1, blind]
+
+
+def test_a_form_that_promised_to_average_replaces_nothing_after_a_round_has_opened(login, case):
+    case.rate("ann", 0, 4)
+    form = opened(login("ann"), f"/scenarios/{case.id}/answers/0/again")
+    case.do(set_discussion, True)
+    refused = form.answer(9, 1)
+    assert (refused.reply.status_code, len(stored(case))) == (409, 1)
+    refused.send(reason="Persuaded")
+    assert case.odds("naive") == pytest.approx(9)
+
+
+def test_an_answer_given_meanwhile_is_not_forgotten_when_the_question_is_put_anew(case, form):
+    filled = form.filled(4, 1)
+    opened(form.client).answer(9, 1)
+    case.do(reword_hypothesis, 0, "invasion", "", "Clearer")
+    assert "That answer stands" in filled.send().send().reply.text
+    assert len(stored(case)) == 1
+
+
+@pytest.mark.parametrize("path", ["answers/1/new", "answers/matrix?q=d1"])
+def test_the_analyst_is_told_what_to_suppose(login, case, path):
+    def shown():
+        return login("ann").get(f"/scenarios/{case.id}/{path}").text
+
+    assert 'class="suppose"' not in shown()
+    case.do(reword_datum, 0, Wording("d0", "Lorries at the bridge"), "Detail")
+    case.do(reword_datum, 1, Wording("d1", source="Defector"), "Detail")
+    case.do(set_given, 1, [0])
+    with case.db.write() as tx:
+        scenario = load(tx, case.id, lock=True)
+        doubted = scenario.setup.but(sources={0: Source("Defector", 0.6)})
+        record(tx, scenario, Act(SAM, Event.SOURCE, "Doubted the defector."), doubted)
+    assert "Judge this report as if it were true" in shown()
+    assert "Lorries at the bridge" in shown().partition("Take as already known")[2]
 
 
 def test_practice_teaches_and_stores_nothing(login, case):

@@ -137,7 +137,8 @@ def test_several_hypotheses_take_one_screen_and_only_the_keyboard(db, page, sign
     chances = case.probabilities("naive")
     assert max(chances) / min(chances) == pytest.approx(20)
     skipped = page.locator("h1").inner_text()
-    press(page, "s")
+    page.keyboard.type("s")
+    press(page)
     assert page.locator("h1").inner_text() != skipped
 
 

@@ -10,6 +10,8 @@ from pipserver.queue.planning import plan_work
 from pipserver.results.attention import survey
 from pipserver.results.suspects import confirm_estimate
 from pipserver.scenarios.closing import archive, sign_off
+from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.scenarios.given import set_given
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
@@ -76,6 +78,20 @@ def test_outstanding_work_leaves_out_what_is_excluded(case):
         "1 datum awaits a first estimate. 1 datum lacks the ratios for a proposed hypothesis. "
         "1 answer leaves out a hypothesis. Waiting for ann (2), bob (2) and sam (2)."
     )
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [((exclude, Subject(0), "Forged"), "excluded"), ((reword_datum, 0, Wording("d0", "Not so"), "Misread"), "reworded")],
+)
+def test_a_datum_is_raised_when_what_it_is_judged_given_changes(case, change, told):
+    case.do(set_given, 1, [0])
+    assert "given" not in raised(case)
+    case.do(*change)
+    assert raised(case)["given"] == f"Check “d1”. It is judged given “d0”, which has been {told}."
+    case.do(set_given, 1, [0])
+    assert "given" not in raised(case)
 
 
 @pytest.fixture

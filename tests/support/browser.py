@@ -45,14 +45,19 @@ def browser():
 
 @pytest.fixture
 def new_page(browser, live_server):
-    """Opens a page in a browser of its own. Options are Playwright's, such as `java_script_enabled=False`."""
-    contexts, faults = [], []
+    """Opens a page in a browser of its own. Options are Playwright's, such as `java_script_enabled=False`.
 
-    def on_console(message):
-        # Chromium also reports a page that is itself a refusal, such as a form that comes back with status 422.
-        refused = "Failed to load resource" in message.text and message.location["url"] in documents
-        if message.type == "error" and not refused:
-            faults.append(f"{message.text} at {message.location['url']}")
+    A test that cuts the network on purpose says `unreliable=True`.
+    """
+    contexts, faults, failed_loads = [], [], []
+
+    def on_console(message, unreliable):
+        if message.type == "error":
+            fault = f"{message.text} at {message.location['url']}"
+            if "Failed to load resource" not in message.text:
+                faults.append(fault)
+            elif not unreliable:
+                failed_loads.append((message.location["url"], fault))
 
     def on_request(request):
         if request.is_navigation_request():
@@ -60,10 +65,10 @@ def new_page(browser, live_server):
         if not request.url.startswith((f"{live_server}/", "data:", "blob:")):
             faults.append(f"a request to {request.url}")
 
-    def open_page(**options):
+    def open_page(unreliable=False, **options):
         context = browser.new_context(base_url=live_server, **options)
         contexts.append(context)
-        context.on("console", on_console)
+        context.on("console", lambda message: on_console(message, unreliable))
         context.on("request", on_request)
         context.on("weberror", lambda error: faults.append(str(error.error)))
         context.on("response", lambda reply: reply.status == 500 and faults.append(f"status 500 at {reply.url}"))
@@ -73,6 +78,8 @@ def new_page(browser, live_server):
     yield open_page
     for context in contexts:
         context.close()
+    # Chromium also reports a page that is itself a refusal, such as a form that comes back with status 422.
+    faults += [fault for url, fault in failed_loads if url not in documents]
     assert not faults
 
 

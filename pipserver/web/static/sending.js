@@ -1,6 +1,6 @@
 // What is typed in a form outlives a dead network or a failing proxy. Every page works without this.
 //
-// Any form that is sent leaves a draft, which the back button brings back if no page of ours answered.
+// Any form that is sent leaves a draft, which comes back with the form if no page of ours answered.
 // A form that is safe to send twice is marked `data-stays`. It is sent from here, its page stays until the server
 // has answered, and its draft is kept from the first keystroke. The mark's value tells its drafts apart.
 // Drafts stay in this tab, and go when their author signs out or somebody else signs in.
@@ -139,7 +139,8 @@ const sending = (() => {
 
   withDrafts((drafts) => {
     const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-    if (!cameBack) delete drafts.forms[drafts.sent]; // this page is the answer to it
+    const isTheAnswer = document.referrer && !cameBack;
+    if (isTheAnswer) delete drafts.forms[drafts.sent];
     delete drafts.sent;
     for (const form of Object.keys(drafts.forms).length ? forms : []) {
       if (drafts.forms[keyOf(form)]) restore(form, drafts.forms[keyOf(form)]);
