@@ -16,10 +16,11 @@ blueprint = Blueprint("feedback", __name__, description="Your own error, as of t
 class OwnError(Schema):
     estimates = required(fields.Integer, "Repeats included.")
     repeats = required(fields.Integer, "Blind repeats.")
-    sigma_l2 = required(fields.Float, "Your noise from one sitting to the next.")
-    sigma_l2_low = required(fields.Float, "The lower end of its 95% interval.", attribute="low")
+    sigma_l2 = required(fields.Float, "Your noise from one sitting to the next, as far as it is in use.")
+    noise = required(fields.Float, "The same as measured. It comes into use as comparisons accumulate.")
+    sigma_l2_low = required(fields.Float, "The lower end of a 95% interval.", attribute="low")
     sigma_l2_high = required(fields.Float, "The upper end.", attribute="high")
-    basis = required(fields.String, "Where most of it comes from: measured, team or assumed.")
+    basis = required(fields.String, "Where most of it comes from: measured, team, assumed or none.")
 
 
 class OwnResolvedScenario(Schema):

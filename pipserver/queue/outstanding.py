@@ -6,12 +6,14 @@ It adds up the very backlogs that the members' queues serve, so no page can disa
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from pipserver.inference.panel import Bools
+from pipserver.ledger.evidence import Part, Standing, gather
+from pipserver.ledger.rows import read_estimates
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
@@ -28,6 +30,7 @@ class Outstanding:
     setup: Setup
     needs: Needs
     backlogs: dict[str, Backlog]  # of the members, and of former members whose estimates may be incomplete
+    left_incomplete: dict[str, list[int]]  # by author, the data on which an estimate neither counts nor is asked for
 
     def waits_for(self, datum: int) -> list[str]:
         """The people whose queues hold this datum."""
@@ -41,14 +44,11 @@ class Outstanding:
 
     @cached_property
     def incomplete(self) -> dict[str, list[int]]:
-        """For each analyst, the data on which their estimate lacks ratios."""
-        found = {name: self._data_with(name, Task.COMPLETION, Task.LEFT_INCOMPLETE) for name in self.backlogs}
-        return {name: data for name, data in found.items() if data}
-
-    @cached_property
-    def left_incomplete(self) -> dict[str, list[int]]:
-        """Those of `incomplete` whose author has gone, or has declined to complete them."""
-        found = {name: self._data_with(name, Task.LEFT_INCOMPLETE) for name in self.incomplete}
+        """For each analyst, the data for which they are asked for missing ratios, and those `left_incomplete`."""
+        found = {
+            name: sorted(_data_with(Task.COMPLETION, backlog) + self.left_incomplete.get(name, []))
+            for name, backlog in self.backlogs.items()
+        }
         return {name: data for name, data in found.items() if data}
 
     @cached_property
@@ -103,12 +103,12 @@ class Outstanding:
         if data := len(self.without_a_rater):
             yield (
                 f"No member is left to ask about {count(data, 'datum', 'data')}. "
-                "Add a member, ask someone again, want fewer analysts, or exclude what cannot be judged."
+                "Add a member, ask someone again, ask for fewer analysts, or exclude what cannot be judged."
             )
         if left := {name: len(data) for name, data in self.left_incomplete.items()}:
             yield (
-                f"Answers by {_with_counts(left)} leave out a hypothesis, and are in no queue. "
-                "Bring their author back or ask again, or else exclude them."
+                f"Answers by {_with_counts(left)} leave out a hypothesis, so they do not count, and are in no queue. "
+                "Bring their author back, ask again, or exclude them."
             )
         if known := len(self.needs.known_uncovered):
             yield f"Complete {count(known, 'known ratio')} under Set-up, since no analyst can."
@@ -123,16 +123,8 @@ class Outstanding:
     def _in_a_queue(self) -> Bools:
         found = np.zeros(self.setup.size, bool)
         for name in self.waiting:
-            found |= self._tasks(name) >= min(WAITING)
+            found |= np.frombuffer(self.backlogs[name].tasks, np.uint8) >= min(WAITING)
         return found
-
-    def _tasks(self, name: str) -> NDArray[np.uint8]:
-        return np.frombuffer(self.backlogs[name].tasks, np.uint8)
-
-    def _data_with(self, name: str, *tasks: Task) -> list[int]:
-        if not any(task in self.backlogs[name].tasks for task in tasks):
-            return []
-        return np.flatnonzero(np.isin(self._tasks(name), tasks)).tolist()
 
 
 def outstanding(conn: Connection, scenario: Scenario) -> Outstanding:
@@ -140,7 +132,28 @@ def outstanding(conn: Connection, scenario: Scenario) -> Outstanding:
     needs = read_needs(conn, scenario, range(setup.size))
     people = setup.members.keys() | (analysts_of(conn, scenario) if can_be_incomplete(setup) else ())
     backlogs = {name: desk_of(conn, name).backlog(conn, scenario, needs) for name in sorted(people, key=name_key)}
-    return Outstanding(setup, needs, backlogs)
+    return Outstanding(setup, needs, backlogs, _left_incomplete(conn, scenario, backlogs))
+
+
+def _left_incomplete(conn: Connection, scenario: Scenario, backlogs: dict[str, Backlog]) -> dict[str, list[int]]:
+    """Of the estimates that nobody is asked to complete, those that do not count.
+
+    One that lacks only a hypothesis added later goes on counting, so its author's absence holds nothing up.
+    """
+    unasked = {(name, datum) for name, one in backlogs.items() for datum in _data_with(Task.LEFT_INCOMPLETE, one)}
+    if not unasked:
+        return {}
+    data = sorted({datum for _, datum in unasked})
+    rows = read_estimates(conn, scenario, data)
+    is_incomplete = gather([Part(scenario.setup, rows, data)]).standing == Standing.INCOMPLETE
+    found: dict[str, list[int]] = {}
+    for name, datum in sorted(unasked.intersection((row.analyst, row.datum) for row in compress(rows, is_incomplete))):
+        found.setdefault(name, []).append(datum)
+    return found
+
+
+def _data_with(task: Task, backlog: Backlog) -> list[int]:
+    return np.flatnonzero(np.frombuffer(backlog.tasks, np.uint8) == task.value).tolist()
 
 
 def _with_counts(counts: dict[str, int]) -> str:

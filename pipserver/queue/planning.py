@@ -49,7 +49,8 @@ def workloads(work: Outstanding) -> list[Workload]:
     """A line for each member."""
     loads = []
     for name in sorted(work.setup.members, key=name_key):
-        backlog, lacking = work.backlogs[name], len(work.incomplete.get(name, ()))
+        backlog = work.backlogs[name]
+        lacking = backlog.tasks.count(Task.COMPLETION) + backlog.tasks.count(Task.LEFT_INCOMPLETE)
         loads.append(
             Workload(
                 name=name,

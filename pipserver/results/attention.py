@@ -48,6 +48,10 @@ class Concern(NamedTuple):
 
 
 _ORDER = list(Matter)
+_UNMEASURED = {
+    "assumed": "The analysts' error is still only assumed.",
+    "none": "The analysts' error has not been measured, so their ratios count as they were given.",
+}
 
 
 class _Known(NamedTuple):
@@ -106,8 +110,8 @@ def _matters(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str
             decided = calls(scenario, standing(scenario))
             yield from _thresholds(decided)
             yield from _hinges(conn, scenario, decided)
-        if basis(conn, scenario) == "assumed":
-            yield Matter.ASSUMED, "The analysts' error is still only assumed. A few blind repeats would measure it."
+        if unmeasured := _UNMEASURED.get(basis(conn, scenario)):
+            yield Matter.ASSUMED, f"{unmeasured} A few blind repeats would measure it."
     yield from _changed_givens(conn, scenario)
     work = outstanding(conn, scenario)
     for obstacle in work.obstacles:

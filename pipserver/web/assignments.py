@@ -68,6 +68,7 @@ def index(scenario_id: int) -> str:
             scenario=scenario,
             work=work,
             loads=planning.workloads(work),
+            left_incomplete=tasks.Task.LEFT_INCOMPLETE,
             working=working,
             members=[(name, name) for name in working],
             by_hand=by_hand,

@@ -31,7 +31,7 @@ blueprint.add_app_template_global(
         Matter.HANGS: ("Hangs on one datum", "warn", "challenge.index"),
         Matter.STUCK: ("Waiting for nobody", "warn", "assignments.index"),
         Matter.CROSSED: ("Threshold crossed", "info", "decisions.index"),
-        Matter.ASSUMED: ("Error assumed", "plain", "assignments.index"),
+        Matter.ASSUMED: ("Error not measured", "plain", "assignments.index"),
         Matter.OUTSTANDING: ("Work outstanding", "plain", "assignments.index"),
     },
     "matters",

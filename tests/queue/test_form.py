@@ -2,19 +2,19 @@ import math
 
 import pytest
 from sqlalchemy import update
+
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
+from pipserver.ledger.rows import read_estimates
 from pipserver.ledger.scenario import load
+from pipserver.ledger.setup import Hypothesis, Source
 from pipserver.queue.discussion import set_discussion
+from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.given import set_given
-
-from pipserver.ledger.rows import read_estimates
-from pipserver.ledger.setup import Hypothesis, Source
-from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis, reword_hypothesis
 from tests.support.forms import opened
 from tests.support.scenarios import SAM, Case

@@ -130,7 +130,11 @@ def test_an_incomplete_estimate_waits_for_its_author_or_else_for_the_supervisor(
     assert all(said_everywhere(sam, case, "1 answer leaves out a hypothesis."))
     assert (case.read(outstanding).waits_for(0), case.read(outstanding).stuck) == (["ann"], [])
     leave(case)
-    assert all(said_everywhere(sam, case, "Answers by ann (1) leave out a hypothesis, and are in no queue."))
+    assert all(
+        said_everywhere(
+            sam, case, "Answers by ann (1) leave out a hypothesis, so they do not count, and are in no queue."
+        )
+    )
     case.do(exclude, Subject(0, "ann", 1), "She has left")
     assert case.read(outstanding).sentences == []
 
@@ -142,6 +146,18 @@ def test_every_sitting_is_asked_for_a_proposed_hypothesis(db):
     case.do(propose_hypothesis, Hypothesis("truce"), "New")
     assert [(row.kind, row.repeat) for _, row in work(db)] == [("completion", 2), ("completion", 1)]
     assert (case.odds("naive"), case.read(outstanding).incomplete) == (pytest.approx(4), {})
+
+
+@pytest.mark.sqlite
+def test_an_estimate_that_still_counts_is_not_stuck_when_its_author_has_left(db):
+    case = Case(db, data=1)
+    case.rate("ann", 0, 16), case.rate("bob", 0, 1)
+    case.do(propose_hypothesis, Hypothesis("truce"), "New")
+    activate(db, "ann", False)
+    assert (case.read(outstanding).stuck, case.read(outstanding).waits_for(0)) == ([], ["bob", "sam"])
+    work(db, BOB)
+    assert (len(case.now.setup.names), case.odds("naive")) == (3, pytest.approx(4))
+    assert (case.read(outstanding).stuck, case.read(outstanding).sentences) == ([], [])
 
 
 @pytest.mark.sqlite

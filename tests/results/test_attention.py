@@ -11,10 +11,10 @@ from pipserver.results.attention import survey
 from pipserver.results.suspects import confirm_estimate
 from pipserver.scenarios.closing import archive, sign_off
 from pipserver.scenarios.data import Wording, reword_datum
-from pipserver.scenarios.given import set_given
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
+from pipserver.scenarios.given import set_given
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis
 from pipserver.web.paging import CARDS
@@ -83,7 +83,10 @@ def test_outstanding_work_leaves_out_what_is_excluded(case):
 @pytest.mark.sqlite
 @pytest.mark.parametrize(
     ("change", "told"),
-    [((exclude, Subject(0), "Forged"), "excluded"), ((reword_datum, 0, Wording("d0", "Not so"), "Misread"), "reworded")],
+    [
+        ((exclude, Subject(0), "Forged"), "excluded"),
+        ((reword_datum, 0, Wording("d0", "Not so"), "Misread"), "reworded"),
+    ],
 )
 def test_a_datum_is_raised_when_what_it_is_judged_given_changes(case, change, told):
     case.do(set_given, 1, [0])
