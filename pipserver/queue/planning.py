@@ -165,8 +165,10 @@ def ask_again(tx: Connection, actor: Actor, scenario_id: int, name: str, datum: 
 def _weightiest(conn: Connection, scenario: Scenario) -> list[int]:
     """Strong evidence with a wide error first: there, a second look can move the posterior furthest."""
     terms = read_terms(conn, scenario)
-    weight = terms["share"] * np.ptp(terms["naive"], axis=1) * np.sqrt(terms["variance"])
-    order = np.argsort(-weight, kind="stable")[: 10 * MOST_REPEATS]
+    strength = terms["share"] * np.ptp(terms["naive"], axis=1)
+    weight = strength * np.sqrt(terms["variance"])
+    # Until some error has been measured every weight is 0, and strength alone decides.
+    order = np.lexsort((-strength, -weight))[: 10 * MOST_REPEATS]
     return order[terms["share"][order] > 0].tolist()
 
 

@@ -140,19 +140,22 @@ def _thresholds(decided: list[Call]) -> Iterator[tuple[Matter, str]]:
 
 
 def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterator[tuple[Matter, str]]:
+    """Decisions that one datum seems to turn. It is a quick guess, which leaves out the refit that would follow."""
     # No datum, and no group, can move any log odds by more than the widest of the data's log ratios.
     reach = 2 * np.abs(read_terms(conn, scenario)["adjusted"]).max() + 2 * ROUNDING
     if not (near := [call for call in decided if abs(call.on.adjusted - call.threshold) <= reach]):
         return
     facts = read_facts(conn, scenario)
-    without = log_odds_without_each(scenario.setup.log_prior, facts.adjusted)
+    # A report that shares its source with others is not taken away by a subtraction, so it is left to Challenge.
+    shared = [number for reports in scenario.setup.reports_of.values() if len(reports) > 1 for number in reports]
+    is_separable = ~np.isin(facts.data[facts.starts[:-1]], shared)
+    log_posterior = np.array(scenario.posterior().adjusted)
+    separable = facts.effective * is_separable[:, None]
+    without = log_odds_without_each(log_posterior - separable.sum(axis=0), separable)
     for call in near:
         after = without[:, scenario.setup.active.index(call.on.number)]
         if pivotal := int((meets(after, call.decision.odds) != call.adjusted_met).sum()):
             [fact] = name_facts(conn, scenario, facts, [int(after.argmin() if call.adjusted_met else after.argmax())])
-            others = f", or without any of {count(pivotal - 1, 'other')}," if pivotal > 1 else ""
-            outcome = "no longer be met" if call.adjusted_met else "be met"
-            yield (
-                Matter.HANGS,
-                f"Without “{fact.name}”{others} the threshold for “{call.decision.action}” would {outcome}.",
-            )
+            others = f", or on any of {count(pivotal - 1, 'other')}" if pivotal > 1 else ""
+            guess = f"The threshold for “{call.decision.action}” may hang on “{fact.name}”{others}."
+            yield Matter.HANGS, f"{guess} Challenge works out whether it does."

@@ -28,7 +28,7 @@ blueprint.add_app_template_global(
         Matter.INVERTED: ("Likely inverted", "bad", "suspects.index"),
         Matter.OPPOSITE: ("Posteriors disagree", "bad", "decisions.index"),
         Matter.GIVEN: ("Check a given", "warn", "groups.index"),
-        Matter.HANGS: ("Hangs on one datum", "warn", "challenge.index"),
+        Matter.HANGS: ("May hang on one datum", "warn", "challenge.index"),
         Matter.STUCK: ("Waiting for nobody", "warn", "assignments.index"),
         Matter.CROSSED: ("Threshold crossed", "info", "decisions.index"),
         Matter.ASSUMED: ("Error not measured", "plain", "assignments.index"),

@@ -118,7 +118,7 @@ class RatioForm:
     @property
     def draft_key(self) -> str:
         """Tells a draft of this question from one of the same datum that was asked otherwise, as a repeat is."""
-        return _digest([self.wording, *((row.left, row.right) for row in self.rows)])
+        return " ".join([self.wording, *(f"{row.left}-{row.right}" for row in self.rows)])
 
     @cached_property
     def readings(self) -> list[Reading]:

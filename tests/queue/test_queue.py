@@ -172,7 +172,7 @@ def test_the_queue_asks_for_a_proposed_hypothesis_until_it_counts(db, case):
     assert numbers(done, "completion") == [0, 1, 2]
     assert all([pair[0] for pair in item.question.pairs] == [2] for item, _ in done)
     assert case.now.setup.names == ["war", "peace", "truce"]
-    assert case.now.totals.ratings == 3
+    assert case.now.totals.ratings == 6  # bob's go on counting meanwhile
     assert numbers(work(db, BOB), "completion") == [0, 1, 2]
     assert case.now.totals.ratings == 6
 

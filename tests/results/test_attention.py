@@ -54,7 +54,7 @@ def test_a_decision_is_raised_when_crossed_reversed_or_hanging_on_one_datum(case
 
 def test_a_group_is_one_datum_for_a_decision_to_hang_on(case):
     rated(case, 20, 20, 1, odds=10).do(group_data, "The leak", [0, 1], "One source")
-    assert raised(case)["hangs"] == "Without “The leak” the threshold for “Act” would no longer be met."
+    assert raised(case)["hangs"].startswith("The threshold for “Act” may hang on “The leak”.")
 
 
 def test_assumed_error_is_raised_until_repeats_have_measured_it(case):
