@@ -39,7 +39,7 @@ def spend_a_try(db: Database, name: str, address: str, guess: Guess = Guess.PASS
             raise Throttled(guess.format(MINUTES))
     with db.write() as conn:
         conn.execute(delete(attempts).where(attempts.c.time < now(minutes=-MINUTES)))
-        conn.execute(insert(attempts).values(name_digest=target, address=_network(address), time=now()))
+        conn.execute(insert(attempts).values(name_digest=target, address=network_of(address), time=now()))
     with db.read() as conn:
         if (left := _tries_left(conn, target, address)) < 0:
             raise Throttled(guess.format(MINUTES))
@@ -47,12 +47,12 @@ def spend_a_try(db: Database, name: str, address: str, guess: Guess = Guess.PASS
 
 
 def forgive(conn: Connection, name: str, address: str | None = None, guess: Guess = Guess.PASSWORD) -> None:
-    here = [] if address is None else [attempts.c.address == _network(address)]
+    here = [] if address is None else [attempts.c.address == network_of(address)]
     conn.execute(delete(attempts).where(attempts.c.name_digest == _target(name, guess), *here))
 
 
 def _tries_left(conn: Connection, target: str, address: str) -> int:
-    named, here = attempts.c.name_digest == target, attempts.c.address == _network(address)
+    named, here = attempts.c.name_digest == target, attempts.c.address == network_of(address)
     left = select(
         PER_NAME_AND_ADDRESS - func.count().filter(named & here),
         PER_NAME - func.count().filter(named),
@@ -65,7 +65,7 @@ def _target(name: str, guess: Guess) -> str:
     return digest(f"{guess.name} {name_key(name)}")  # a digest, since people do type their password in the name's box
 
 
-def _network(address: str) -> str:
+def network_of(address: str) -> str:
     """One IPv6 visitor has a whole /64 to choose from."""
     with suppress(ValueError):
         if not ipaddress.IPv6Address(address).ipv4_mapped:

@@ -32,9 +32,6 @@ class Chart:
         return render(self)
 
 
-Spec = Chart
-
-
 def render(chart: Chart, width: int = WIDE) -> str:
     """An SVG file that needs no other."""
     return _svg(chart, min(width, chart.widest), "alone")
