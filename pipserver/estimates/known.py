@@ -69,11 +69,9 @@ def known_but_uncovered(conn: Connection, scenario: Scenario, span: range | None
     }
 
 
-def known_pairs(setup: Setup, known: EstimateRow | list[Ratio] | None) -> list[Given]:
+def known_pairs(setup: Setup, known: EstimateRow | None) -> list[Given]:
     """What to ask for: the ratios already given, and each hypothesis that they lack against one that they have."""
     live, names = setup.numbers("active", "proposed"), [hypothesis.name for hypothesis in setup.hypotheses]
-    if isinstance(known, list):
-        known = known_answer(0, pack(known))
     stored = zip(known.unpacked(), intervals_of(known), strict=True) if known else ()
     kept = {ratio: interval for ratio, interval in stored if pair_of(ratio).issubset(live)}
     reference = next(iter(kept)).versus if kept else setup.active[-1]

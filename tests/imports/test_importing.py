@@ -1,9 +1,11 @@
 import json
 import math
+from io import BytesIO
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
@@ -107,6 +109,17 @@ def test_times_tell_repeats_apart_in_one_file_and_across_files(case):
     bring(case, *rows, extra="time")
     bring(case, "d0,ann,war,peace,4,2026-01-03", rows[0], extra="time")
     assert sorted(history(case)) == [(1, "first", "4"), (2, "repeat", "9"), (3, "repeat", "4")]
+
+
+@sqlite
+def test_a_workbooks_repeat_numbers_are_stored_as_whole_numbers(case):
+    workbook, content = Workbook(), BytesIO()
+    workbook.active.append(["datum", "analyst", "hypothesis", "versus", "lr", "repeat"])
+    for repeat in (1, 2):
+        workbook.active.append(["d0", "ann", "war", "peace", 4, repeat])
+    workbook.save(content)
+    import_text(case.db, content.getvalue(), name="a.xlsx", scenario="Border")
+    assert (len(history(case)), case.findings()) == (2, [])
 
 
 @sqlite
@@ -248,6 +261,13 @@ def test_similar_names_stay_separate_and_are_pointed_out(case):
     summary = bring(case, "Radar echo,anne,war,peace,4", "Radar ecko,ann,war,peace,4")
     assert case.odds("naive") == approx(16)
     assert "“Radar echo” and “Radar ecko”" in summary.notices[0] and "“ann” and “anne”" in summary.notices[1]
+
+
+@sqlite
+def test_a_name_that_only_looks_like_an_analysts_makes_no_second_person(case):
+    assert bring(case, "d0,ann\u200b,war,peace,4").people == []
+    with pytest.raises(Invalid, match="looks just like “ann”"):
+        bring(case, "d1,\u0430nn,war,peace,4")
 
 
 @sqlite

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from pipserver.accounts.actors import Actor, Role
-from pipserver.challenge.previews import with_exclusion_reversed
+from pipserver.challenge.foresight import Foresight
 from pipserver.challenge.what_if import Supposition, suppose
 from pipserver.errors import NotFound
 from pipserver.estimates.known import set_known
@@ -19,7 +19,7 @@ from pipserver.ledger.setup import Hypothesis
 from pipserver.queue.planning import assign, plan_work
 from pipserver.queue.tasks import Task, read_tasks
 from pipserver.results.attention import concerns
-from pipserver.scenarios.exclusions import Subject, exclude
+from pipserver.scenarios.exclusions import Subject, exclude, prepare_exclusion
 from pipserver.scenarios.hypotheses import propose_hypothesis
 from tests.support.importing import import_text, table
 from tests.support.scenarios import SAM, Case
@@ -160,9 +160,12 @@ def test_a_preview_admits_the_hypothesis_that_the_change_would_and_a_what_if_doe
     case.rate("ann", 1, 2)
     case.do(propose_hypothesis, Hypothesis("coup"), "New report")
     complete(case, "ann", 0, "coup", "peace", "50")
-    preview = case.read(with_exclusion_reversed, Subject(1)).posterior()
+    preview = case.read(lambda conn, now: prepare_exclusion(conn, SAM, now.id, Subject(1), "Stale")).preview.posterior()
     assert "Would start to count" in login("sam").get(f"/scenarios/{case.id}/data/1/exclusion").text
-    assert case.read(suppose, Supposition(without_data=[1])).setup.names == ["war", "peace"]
+    assert case.read(lambda *at: suppose(Foresight(*at), Supposition(without_data=[1]))).scenario.setup.names == [
+        "war",
+        "peace",
+    ]
     stored = case.do(exclude, Subject(1), "Stale").posterior()
     assert preview.naive + preview.adjusted == approx(stored.naive + stored.adjusted)
 

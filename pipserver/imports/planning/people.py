@@ -1,5 +1,6 @@
 """Who the rows say made each estimate, and who joins which scenario."""
 
+from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -7,27 +8,37 @@ import numpy as np
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import clean_person
 from pipserver.errors import Forbidden, Invalid
-from pipserver.imports.columns import Column, Indices, group
+from pipserver.imports.columns import Column, Indices, Mask, group
 from pipserver.imports.findings import quoted
 from pipserver.imports.planning.targets import Target
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import EstimateRow
-from pipserver.notation.names import name_key
+from pipserver.notation.names import appearance, name_key, without_invisibles
 
 _ANALYST = itemgetter(EstimateRow._fields.index("analyst"))
 
 
 class People:
+    """Those who have an account, and those whom the import adds."""
+
     def __init__(self, spellings: dict[str, str]) -> None:
-        self.spellings = spellings
+        self.spellings = spellings  # by the key of the name
         self.new: list[str] = []
 
     def stored_name(self, name: str) -> str:
-        key = name_key(name)
-        if key not in self.spellings:
-            self.spellings[key] = clean_person(name)
+        """How this person's name is spelt, or will be. Refuses a new one that only looks like somebody else's."""
+        if name_key(name) not in self.spellings:
+            name = clean_person(without_invisibles(name))
+        if name_key(name) not in self.spellings:
+            if (twin := self._by_appearance.setdefault(appearance(name), name)) != name:
+                raise Invalid({"name": f"This looks just like {quoted(twin)}, but is spelt with other letters."})
+            self.spellings[name_key(name)] = name
             self.new.append(name)
-        return self.spellings[key]
+        return self.spellings[name_key(name)]
+
+    @cached_property
+    def _by_appearance(self) -> dict[str, str]:
+        return {appearance(name): name for name in self.spellings.values()}
 
 
 def match_analysts(submission: Submission, people: People) -> Column:
@@ -43,7 +54,7 @@ def match_analysts(submission: Submission, people: People) -> Column:
     return analysts.recoded(names)
 
 
-def check_own_work(submission: Submission, actor: Actor, analysts: Column, own_only: np.ndarray) -> None:
+def check_own_work(submission: Submission, actor: Actor, analysts: Column, own_only: Mask) -> None:
     """An analyst imports as themselves, and never says what is true."""
     for row in np.flatnonzero(own_only & analysts.filled & ~analysts.holds(actor.name))[:1].tolist():
         other = quoted(submission.rows.analyst[row])
@@ -53,6 +64,7 @@ def check_own_work(submission: Submission, actor: Actor, analysts: Column, own_o
 
 
 def named_in(targets: list[Target], places: Indices, analysts: Column) -> list[list[str]]:
+    """For each target, the analysts that its rows name."""
     named: list[list[str]] = [[] for _ in targets]
     first = group(places, analysts.codes)[1]
     for place, name in zip(places[first].tolist(), analysts.take(first).tolist(), strict=True):

@@ -53,7 +53,8 @@ def find_sittings(submission: Submission, rated: Matched, needed: Indices) -> Si
     """
     rows, pair = submission.rows, rated.pair
     history, _ = group(group(rated.place, rated.datum)[0], rated.analyst)
-    repeat, kind, times = rows.repeat.take(rated.row).numbers(), rows.kind.take(rated.row), _sorted(rows.time)
+    repeat = rows.repeat.take(rated.row).numbers().astype(int)  # a workbook's whole numbers are floats
+    kind, times = rows.kind.take(rated.row), _sorted(rows.time)
     time, amends = times.codes[rated.row], kind.holds(*AMENDING)
 
     # Part the rows.
