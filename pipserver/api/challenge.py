@@ -17,7 +17,7 @@ from pipserver.challenge.key_data import Without, in_question, without_each_datu
 from pipserver.challenge.what_if import MOST_RATIOS, OtherRatio, Supposition, suppose
 from pipserver.errors import Invalid
 from pipserver.estimates.ratios import Given
-from pipserver.http.heavy_views import large_scenario
+from pipserver.http.heavy_views import large_installation
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import LONGEST_NAME
 from pipserver.results.matrix import Order, grid
@@ -26,7 +26,7 @@ from pipserver.results.result import Odds, calls, probability, standing
 blueprint = Blueprint("challenge", __name__, description="What a result hangs on. Nothing here is stored.")
 
 
-_trying = heavy("Trying each change, with its refit", when=lambda: "exact" in request.args or large_scenario())
+_trying = heavy("Trying each change, with its refit", when=lambda: "exact" in request.args or large_installation())
 
 
 class Effort(Schema):

@@ -7,6 +7,7 @@ from marshmallow import Schema, fields
 from pipserver.api import Blueprint, actor, allow, db
 from pipserver.api.describing import optional, required
 from pipserver.api.trail import TrailDifference, TrailEntry, TrailShift, as_entries
+from pipserver.http import heavy
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.trail.comparing import compare, movers
 from pipserver.trail.finding import find_period
@@ -51,6 +52,7 @@ class Comparison(Schema):
 
 @blueprint.get("/scenarios/<int:scenario_id>/comparison")
 @allow.scenario_supervisor
+@heavy("Comparing the two points")
 @blueprint.arguments(ComparisonQuery, location="query")
 @blueprint.response(200, Comparison)
 def show(query: dict[str, Any], scenario_id: int) -> Any:

@@ -30,7 +30,10 @@ class EnteredEstimate(Schema):
 class RaterWeight(Schema):
     analyst = fields.String(required=True)
     ln_mean = by_hypothesis("Their mean, as centred log likelihoods.")
+    sigma_l2 = required(fields.Float, "Their noise, as in use in this scenario.")
+    stable_error = fields.Float(required=True)
     scale = fields.Float(required=True)
+    variance = required(fields.Float, "Of their mean: (stable_error + sigma_l2 / estimates) / scale².")
     weight = required(fields.Float, "The weights add up to 1.")
     likely_inverted = fields.Boolean(required=True)
 
@@ -80,7 +83,10 @@ def show(query: dict[str, Any], scenario_id: int, datum: int) -> Any:
             {
                 "analyst": rater.analyst,
                 "ln_mean": setup.by_name(rater.mean),
+                "sigma_l2": rater.noise,
+                "stable_error": rater.stable,
                 "scale": rater.scale,
+                "variance": rater.variance,
                 "weight": rater.share,
                 "likely_inverted": rater.slip,
             }

@@ -30,9 +30,7 @@ class HypothesisPosterior(Schema):
     adjusted = required(fields.Float, "Probability, allowing for the analysts' error.")
     ln_naive = required(fields.Float, "The natural log of `naive`, exact where that rounds to 0.")
     ln_adjusted = required(fields.Float, "The natural log of `adjusted`.")
-    adjusted_low = required(
-        fields.Float, "The 95% interval of `adjusted`, for the uncertainty in the fitted parameters."
-    )
+    adjusted_low = required(fields.Float, "The range: where `adjusted` could be if every ratio were right, at 95%.")
     adjusted_high = required(fields.Float, "Its upper end.")
 
 
@@ -57,7 +55,10 @@ class Report(Schema):
     data = fields.Integer(required=True)
     counted = required(fields.Integer, "Data that are estimated and not left out.")
     sigma_h2 = required(fields.Float, "How strong this scenario's evidence runs.")
-    error = fields.String(required=True, validate=validate.OneOf(["measured", "assumed", "pinned"]))
+    error = fields.String(required=True, validate=validate.OneOf(["measured", "assumed", "none", "pinned"]))
+    overlap = required(
+        fields.Float, "τ: the share of the summed evidence that counts. It is 1 until outcomes show less."
+    )
     ln_odds_from_mu = required(
         fields.Float, "Log odds on the first hypothesis that come from a pinned μ.", allow_none=True
     )
@@ -69,9 +70,7 @@ class DatumTerms(Schema):
     number = fields.Integer(required=True)
     datum = fields.String(required=True)
     raters = fields.Integer(required=True)
-    share = required(
-        fields.Float, "How much it counts: 1, 0 if it is left out or not yet estimated, 1/n in a group of n."
-    )
+    share = required(fields.Float, "How much it counts: 1, or 0 if it is left out or not yet estimated.")
     variance = required(fields.Float, "The error variance of the pooled estimate.")
     ln_estimated = by_hypothesis("L′ as centred log likelihoods. A difference of two is a log ratio.")
     ln_adjusted = by_hypothesis("L″, likewise.")

@@ -12,12 +12,13 @@ from pipserver.briefings.items import Item, describe_items
 from pipserver.briefings.reader import reader_of
 from pipserver.inference.briefing.selection import CONCLUSIVE_ODDS, MOST_ITEMS, Selection, select
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
+from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.panel import Floats, Ints
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.display import count, odds, percent
 from pipserver.notation.excerpts import shorten
 from pipserver.results.facts import Facts, read_facts
-from pipserver.results.result import Call, Odds, calls, leading, standing
+from pipserver.results.result import Call, Odds, basis, calls, leading, standing
 
 _OTHERS_NAMED = 3
 
@@ -94,7 +95,7 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         total_against=total_against,
         rest_for=rest[0],
         rest_against=rest[1],
-        disclosure=_disclosure(scenario, facts, chosen, shown),
+        disclosure=[*_disclosure(scenario, facts, chosen, shown), *_caveats(conn, scenario)],
         ln_range=(ahead.low, ahead.high),
         ln_naive_odds=ahead.naive,
         reached=[call.decision.action for call in decided if call.adjusted_met],
@@ -224,3 +225,20 @@ def _disclosure(scenario: Scenario, facts: Facts, chosen: Selection, shown: Ints
         ("Assumption", "" if setup.pins.mu is None else "A supervisor has fixed μ, which tilts every datum one way."),
     ]
     return [(label, sentence) for label, sentence in lines if sentence]
+
+
+def _caveats(conn: Connection, scenario: Scenario) -> list[tuple[str, str]]:
+    """What the reader should know of the method. The totals above add up to the result only with the overlap."""
+    setup, kind = scenario.setup, basis(conn, scenario)
+    lines = []
+    if setup.overlap.tau < 0.995:
+        lines.append(
+            ("Overlap", f"The data partly repeat each other, so about {setup.overlap.tau:.0%} of their weight counts.")
+        )
+    if kind == "assumed" and scenario.totals.counted:
+        lines.append(("Error", "The analysts' error was assumed, and not measured."))
+    if kind == "none" and scenario.totals.ratings:
+        lines.append(("Error", "The analysts' error has not been measured, so their ratios stand as they gave them."))
+    if not setup.follows(METHOD):
+        lines.append(("Range", "By an earlier method, which leaves out the errors in the ratios themselves."))
+    return lines

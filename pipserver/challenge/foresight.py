@@ -8,14 +8,14 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from pipserver.accounts.actors import SERVER
-from pipserver.db.tables.ledger import estimates
 from pipserver.fitting.proposals import Relatives, read_relatives
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
+from pipserver.ledger.fits import team_of
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Change, Touches, prepare
 from pipserver.ledger.rows import NUMBERS, EstimateRow
@@ -52,12 +52,25 @@ class Foresight:
         self._tried: dict[frozenset[int], Scenario] = {}
         # A closed scenario is never refitted, and today's fit knows things that the past did not.
         self.frozen = held or scenario.setup.status != "open" or scenario.head != load(conn, scenario.id).head
-        work = REQUESTED_WORK if on_request else ORDINARY_WORK
-        fitted = _count_estimates(conn, scenario.id if self.frozen else None, at_most=work)
-        self.trials = max(work // (OVERHEAD + fitted), FEWEST_ON_REQUEST if on_request else 0)  # for one question
+        self._on_request = on_request
+
+    @cached_property
+    def trials(self) -> int:
+        """How many changes may be tried for one question."""
+        scenario, work = self.scenario, REQUESTED_WORK if self._on_request else ORDINARY_WORK
         if self.frozen and not scenario.setup.follows(METHOD):
-            self.trials = 0  # today's method cannot work from an earlier one's fit
-        self.refits = self.trials > 0 and not self.frozen
+            return 0  # today's method cannot work from an earlier one's fit
+        estimates = scenario.totals.ratings
+        if not self.frozen:
+            # Its own analysts' work is a lower bound, which may spare reading the related scenarios at all.
+            theirs = sum(analyst.estimates for analyst in team_of(self.conn, scenario.setup).analysts.values())
+            if (estimates := max(estimates, theirs)) < work:
+                estimates = sum(len(part.rows) for part in (self._relatives.own, *self._relatives.others))
+        return max(work // (OVERHEAD + estimates), FEWEST_ON_REQUEST if self._on_request else 0)
+
+    @property
+    def refits(self) -> bool:
+        return not self.frozen and self.trials > 0
 
     @cached_property
     def leaving_out_changes_no_fit(self) -> bool:
@@ -104,11 +117,3 @@ def refitted(supposed: Scenario, relatives: Relatives, rows: Sequence[Sequence[A
     """A scenario that exists only in memory, under the fit that it would then get."""
     proposal = relatives.refit(supposed.setup, [*relatives.own.rows, *(row[: len(NUMBERS)] for row in rows)])
     return supposed._replace(setup=proposal.setup, totals=Totals.of(proposal.terms, proposal.setup))
-
-
-def _count_estimates(conn: Connection, scenario_id: int | None, at_most: int) -> int:
-    """Of one scenario or of all. It stops counting at the limit."""
-    rows = select(estimates.c.id).limit(at_most)
-    if scenario_id is not None:
-        rows = rows.where(estimates.c.scenario_id == scenario_id)
-    return conn.scalars(select(func.count()).select_from(rows.subquery())).one()

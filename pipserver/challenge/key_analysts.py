@@ -35,7 +35,7 @@ def without_each_analyst(foresight: Foresight, on: Odds, start: int = 0, stop: i
     conn, scenario = foresight.conn, foresight.scenario
     setup, evidence, terms = scenario.setup, read_evidence(conn, scenario), read_terms(conn, scenario)
     ratings, team = _ratings(evidence), team_of(conn, setup)
-    errors = [analyst_error(team, name) for name in evidence.panel.analysts]
+    errors = [analyst_error(team, name, setup.strength) for name in evidence.panel.analysts]
     precision = np.array([error.scale**2 / (error.sigma_l2 + error.stable_error + _TINY) for error in errors])
     weight = precision[ratings.analyst] if setup.pins.sigma_l2 is None else np.ones(len(ratings.datum))
     without = _terms_without_each(terms, ratings, weight, known=~np.isnan(evidence.panel.known[:, 0]))

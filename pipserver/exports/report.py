@@ -15,14 +15,15 @@ from pipserver.challenge.foresight import Foresight
 from pipserver.challenge.hinges import hinges
 from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
 from pipserver.challenge.key_data import in_question, without_each_datum
-from pipserver.inference.model.repeats import analyst_error
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation import display
 from pipserver.notation.display import count, odds, percent
+from pipserver.results.analysts import errors_in_use, temperament, typical_miss
 from pipserver.results.attention import Matter, concerns
+from pipserver.results.grounds import grounds, rests_on
 from pipserver.results.posterior_chart import posterior_chart
-from pipserver.results.result import Odds, basis, leading, odds_from_mu, sigma_h2, standing
+from pipserver.results.result import Odds, leading, odds_from_mu, sigma_h2, standing
 from pipserver.results.running import course
 from pipserver.results.tolerance import tolerances
 from pipserver.results.tolerance_chart import tolerance_chart
@@ -38,8 +39,8 @@ _STYLES = ("theme", "charts", "scenario", "briefing", "trail", "report")
 
 def write_report(conn: Connection, reported: Reported) -> str:
     scenario = reported.scenario
-    every, error, team = standing(scenario), basis(conn, scenario), team_of(conn, scenario.setup)
-    raters = [] if error == "pinned" else [name for name in analysts_of(conn, scenario) if name in team.analysts]
+    every, rests, team = standing(scenario), grounds(conn, scenario), team_of(conn, scenario.setup)
+    raters = [] if rests.basis in ("pinned", "none") else analysts_of(conn, scenario)
     return _template().render(
         **reported._asdict(),
         **(_evidence(conn, scenario, in_question(scenario, every)) if scenario.totals.counted else {}),
@@ -47,11 +48,12 @@ def write_report(conn: Connection, reported: Reported) -> str:
         conclusion=_conclusion(scenario, every),
         # What the thresholds show is said with each decision.
         concerns=[one for one in concerns(conn, scenario) if one.matter not in (Matter.CROSSED, Matter.OPPOSITE)],
-        error=error,
+        grounds=rests,
+        error=rests.basis,
         team=team,
         from_mu=odds_from_mu(conn, scenario),
         sigma_h2=sigma_h2(scenario.setup),
-        analysts=[(name, analyst_error(team, name)) for name in raters],
+        analysts=errors_in_use(conn, scenario, raters),
         left_out=left_out(conn, scenario),
         style=Markup(_style()),
         policy=policy(),
@@ -72,13 +74,14 @@ def _conclusion(scenario: Scenario, every: list[Odds]) -> str:
     if not scenario.totals.counted:
         return "No estimate counts, so these figures are the priors alone."
     leader, rival = (every[place] for place in leading(every)[:2])
-    grounds = f"On {count(scenario.totals.counted, 'datum', 'data')}, and allowing for the analysts' error,"
+    basis = f"On {count(scenario.totals.counted, 'datum', 'data')},"
     if odds(leader.adjusted) == odds(rival.adjusted):
-        return f"{grounds} “{leader.name}” and “{rival.name}” are level, at {percent(leader.adjusted)} each."
+        return f"{basis} “{leader.name}” and “{rival.name}” are level, at {percent(leader.adjusted)} each."
+    same = "the same " if percent(leader.naive) == percent(leader.adjusted) else ""
     return (
-        f"{grounds} “{leader.name}” is the likeliest, at {percent(leader.adjusted)} (odds of {odds(leader.adjusted)}). "
+        f"{basis} “{leader.name}” is the likeliest, at {percent(leader.adjusted)} (odds of {odds(leader.adjusted)}). "
         + (f"Next comes “{rival.name}”, at {percent(rival.adjusted)}. " if len(every) > 2 else "")
-        + f"Taking every estimate as exact would give “{leader.name}” {percent(leader.naive)}."
+        + f"Taking every estimate as exact would give “{leader.name}” {same}{percent(leader.naive)}."
     )
 
 
@@ -114,6 +117,7 @@ def _template() -> Template:
     environment.filters.update(
         {name: getattr(display, name) for name in ("odds", "percent", "times", "figure", "count")}
     )
+    environment.filters.update(temperament=temperament, typical_miss=typical_miss, rests_on=rests_on)
     environment.globals["local_time"] = display.moment  # a report reads the same for everyone, in UTC
     environment.globals["ui"] = environment.get_template("ui.html").module
     return environment.get_template("report/report.html")

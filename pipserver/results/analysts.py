@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -11,10 +12,11 @@ from sqlalchemy import ColumnElement, Connection, select, tuple_
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.inference.model.parameters import Team
-from pipserver.inference.model.repeats import analyst_error
+from pipserver.inference.model.repeats import AnalystError, analyst_error
 from pipserver.ledger.evidence import Part, gather_all
+from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import NUMBERS, Kind
-from pipserver.ledger.scenario import load_all
+from pipserver.ledger.scenario import Scenario, load_all
 
 MOST_PAIRS = 300
 
@@ -70,3 +72,9 @@ def repeat_pairs(conn: Connection, name: str, *within: ColumnElement[bool]) -> l
         ln, again = y[:, 0] - y[:, -1], (np.diff(datum) == 0) & (np.diff(revision) == 0)
         pairs += zip(ln[:-1][again].tolist(), ln[1:][again].tolist(), strict=True)
     return pairs[-MOST_PAIRS:]
+
+
+def errors_in_use(conn: Connection, scenario: Scenario, names: Iterable[str]) -> list[tuple[str, AnalystError]]:
+    """These analysts' figures as this scenario applies them, unless a supervisor has pinned the error."""
+    team = team_of(conn, scenario.setup)
+    return [(name, analyst_error(team, name, scenario.setup.strength)) for name in names]

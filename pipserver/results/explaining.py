@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from pipserver.estimates.ratios import Interval, intervals_of
+from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.model.explain import Explanation, Reason, explain
 from pipserver.inference.panel import mean_square
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_datum, read_estimates, read_wordings
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import estimate_key
+from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
 
@@ -20,7 +22,12 @@ _GROUP_SHOWN = 50
 class Sitting(NamedTuple):
     row: EstimateRow
     standing: Standing
+    borrows: bool  # it takes its ratio for a later hypothesis from the datum's other estimates
     inconsistency: float  # by how much its ratios contradict each other, as a log
+
+    @property
+    def intervals(self) -> list[Interval | None]:
+        return intervals_of(self.row)
 
 
 class Account(NamedTuple):
@@ -30,6 +37,7 @@ class Account(NamedTuple):
     sittings: list[Sitting]  # in order of entry
     term: TermArray  # as stored, which is what the posterior was built from
     explanation: Explanation
+    current: bool  # whether today's method gave the term. If not, `explanation` does not lead to it
     why: str
     confirmed: set[str | None]  # analysts whose odd-looking estimate a supervisor has accepted
 
@@ -48,12 +56,32 @@ def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
         datum=datum,
         earlier_wordings=[row for row in read_wordings(conn, scenario, [number]) if row != datum],
         grouped_with=list(read_data(conn, scenario, group[:_GROUP_SHOWN]).values()),
-        sittings=list(map(Sitting, rows, map(Standing, evidence.standing), evidence.inconsistency.tolist())),
+        sittings=[
+            Sitting(
+                row,
+                Standing(evidence.standing[place]),
+                bool(evidence.borrows[place]),
+                float(evidence.inconsistency[place]),
+            )
+            for place, row in enumerate(rows)
+        ],
         term=term,
         explanation=explanation,
-        why="It is left out, so it moves neither posterior." if term["excluded"] else _in_a_sentence(explanation),
+        current=setup.follows(METHOD),
+        why=_why(setup, term, explanation),
         confirmed=confirmed,
     )
+
+
+def _why(setup: Setup, term: TermArray, found: Explanation) -> str:
+    if term["excluded"]:
+        return "It is left out, so it moves neither posterior."
+    if found.reason not in (Reason.NO_ESTIMATES, Reason.KNOWN):
+        if not setup.follows(METHOD):
+            return "These figures were worked out by an earlier method, and stand as they were."
+        if found.reason is Reason.UNCHANGED and not term["variance"]:
+            return "No error is allowed for, so it counts as it was estimated."
+    return _in_a_sentence(found)
 
 
 def _in_a_sentence(found: Explanation) -> str:
@@ -63,7 +91,9 @@ def _in_a_sentence(found: Explanation) -> str:
         case Reason.NO_ESTIMATES:
             return "No estimate of this datum counts yet, so it moves neither posterior."
         case Reason.KNOWN:
-            return "Its true ratio is known, so the adjusted posterior uses that and not the estimates."
+            if not found.raters:
+                return "It has a published or measured ratio, which stands as given."
+            return "It has a published or measured ratio, so the adjusted posterior uses that and not the estimates."
         case Reason.UNCHANGED:
             return "Allowing for error makes next to no difference to this datum."
         case Reason.PINNED_MU:
@@ -76,7 +106,7 @@ def _in_a_sentence(found: Explanation) -> str:
             most = max(found.raters, key=lambda rater: rater.share)
             return f"The more reliable analysts count for more, and {most.analyst} has {most.share:.0%} of the weight."
         case Reason.SCALE:
-            timid = mean_square(found.pooled) > mean_square(found.naive)
+            timid = mean_square(found.adjusted) > mean_square(found.naive)
             habit, result = ("understate", "stronger") if timid else ("overstate", "weaker")
             return f"Its analysts tend to {habit} evidence, so the datum is taken to be {result} than they said."
         case Reason.DECISIVE:

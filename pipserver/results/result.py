@@ -135,7 +135,7 @@ def tolerance(setup: Setup, terms: TermArray, decision: Decision) -> float | Non
 
 
 def basis(conn: Connection, scenario: Scenario) -> str:
-    """Whether the analysts' error is "pinned", "measured" or "assumed"."""
+    """Whether the analysts' error is "pinned", "measured" or "assumed", or there is "none"."""
     setup = scenario.setup
     return "pinned" if setup.pins.sigma_l2 is not None else error_basis(team_of(conn, setup))
 
@@ -190,6 +190,7 @@ def report(conn: Connection, scenario: Scenario) -> dict[str, Any]:
         "counted": scenario.totals.counted,
         "sigma_h2": sigma_h2(setup),
         "error": basis(conn, scenario),
+        "overlap": setup.overlap.tau,
         "ln_odds_from_mu": odds_from_mu(conn, scenario),
         "entry": scenario.head,
         "hash": scenario.head_hash,

@@ -80,6 +80,8 @@ def _margin(scenario: Scenario, call: Call, tolerable: float | None, fitted: flo
     naive = f"Taken as exact, the estimates {'meet' if call.naive_met else 'miss'} the threshold"
     if tolerable is None:
         return f"{naive}, and no amount of error would change that."
+    if not fitted:
+        return f"{naive}. If all analysts erred alike, that would change at an error of σ_L² = {figure(tolerable)}."
     # The curve treats all analysts alike, so it can disagree with the reported posterior.
     apart = (fitted >= tolerable) != (call.verdict == "reversed")
     return (

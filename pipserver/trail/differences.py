@@ -1,7 +1,7 @@
 """How a scenario's setup differs between two points, in words."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -14,6 +14,8 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import figure, percent
 from pipserver.scenarios.decisions import describe_decision
+
+Key = TypeVar("Key", int, str)
 
 _STATUS = {"open": "open", "signed": "signed off", "resolved": "resolved"}
 
@@ -87,26 +89,33 @@ def _sources(old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
 
 def _left_out(conn: Connection, old: Setup, scenario: Scenario) -> Iterator[tuple[str, str, str]]:
     new = scenario.setup
+    data, groups = _changed(old.excluded_data, new.excluded_data), _changed(old.groups, new.groups)
+    estimates = {key: key.split("/", 2) for key in _changed(old.excluded_estimates, new.excluded_estimates)}
+    named = read_data(conn, scenario, [*data, *groups, *(int(datum) for datum, _, _ in estimates.values())])
 
-    def differing(field: str) -> list:  # type: ignore[type-arg]
-        before, after = getattr(old, field), getattr(new, field)
-        keys = sorted({key for key, _ in before.items() ^ after.items()})
-        return [(key, before.get(key), after.get(key)) for key in keys]
+    for number in data:
+        yield f"Datum “{named[number].name}”", *_counted(number, old.excluded_data, new.excluded_data)
+    for key, (datum, repeat, analyst) in estimates.items():
+        what = f"{analyst}'s estimate {repeat} of “{named[int(datum)].name}”"
+        yield what, *_counted(key, old.excluded_estimates, new.excluded_estimates)
+    for name in _changed(old.excluded_analysts, new.excluded_analysts):
+        yield f"Estimates by {name}", *_counted(name, old.excluded_analysts, new.excluded_analysts)
+    for batch in _changed(old.withdrawn_imports, new.withdrawn_imports):
+        yield f"Import {batch}", *_counted(batch, old.withdrawn_imports, new.withdrawn_imports, "withdrawn")
+    for number in groups:
+        yield f"Group of “{named[number].name}”", old.groups.get(number, ""), new.groups.get(number, "")
+    for name in _changed(old.members, new.members):
+        yield f"Member {name}", old.members.get(name, ""), new.members.get(name, "")
 
-    def counts(*reasons: str | None, verb: str = "excluded") -> list[str]:
-        return ["counted" if reason is None else f"{verb}: {reason}" for reason in reasons]
 
-    data, groups = differing("excluded_data"), differing("groups")
-    estimates = [(key.split("/", 2), *reasons) for key, *reasons in differing("excluded_estimates")]
-    named = read_data(conn, scenario, [key for key, *_ in data + groups] + [int(key[0]) for key, *_ in estimates])
-    rows = [(f"Datum “{named[datum].name}”", *counts(*reasons)) for datum, *reasons in data]
-    for (datum, repeat, analyst), *reasons in estimates:
-        rows.append((f"{analyst}'s estimate {repeat} of “{named[int(datum)].name}”", *counts(*reasons)))
-    rows += [(f"Estimates by {name}", *counts(*reasons)) for name, *reasons in differing("excluded_analysts")]
-    rows += [(f"Import {n}", *counts(*reasons, verb="withdrawn")) for n, *reasons in differing("withdrawn_imports")]
-    rows += [(f"Group of “{named[datum].name}”", was or "", now or "") for datum, was, now in groups]
-    rows += [(f"Member {name}", was or "", now or "") for name, was, now in differing("members")]
-    yield from rows  # type: ignore[misc]
+def _changed(before: Mapping[Key, str], after: Mapping[Key, str]) -> list[Key]:
+    return sorted({key for key, _ in before.items() ^ after.items()})
+
+
+def _counted(key: Key, before: Mapping[Key, str], after: Mapping[Key, str], verb: str = "excluded") -> tuple[str, str]:
+    """Whether something counted before and after, given the reasons for what was left out."""
+    was, now = (f"{verb}: {reasons[key]}" if key in reasons else "counted" for reasons in (before, after))
+    return was, now
 
 
 def _parameters(conn: Connection, old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
@@ -115,9 +124,10 @@ def _parameters(conn: Connection, old: Setup, new: Setup) -> Iterator[tuple[str,
         return
     before, after = (figure(setup.strength.sigma_h2) if setup.fit else "" for setup in (old, new))
     yield "Fitted strength of the evidence (σ_h²)", before, after
-    teams = team_of(conn, old), team_of(conn, new)
+    yield "Share of the evidence that is not overlap (τ)", figure(old.overlap.tau), figure(new.overlap.tau)
+    fits = [(team_of(conn, setup), setup.strength) for setup in (old, new)]
     for name in sorted(new.members):
-        errors = [analyst_error(team, name) if name in team.analysts else None for team in teams]
+        errors = [analyst_error(team, name, strength) if name in team.analysts else None for team, strength in fits]
         for label, field in (
             ("Noise (σ_L²)", "sigma_l2"),
             ("Stable error (ψ²)", "stable_error"),

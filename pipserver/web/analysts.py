@@ -7,11 +7,12 @@ from pipserver.accounts.people import find_person
 from pipserver.errors import NotFound
 from pipserver.fitting.latest import is_stale, latest
 from pipserver.inference.model.repeats import analyst_error, team_repeat_variance
-from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import supervised_by
 from pipserver.notation.names import clean_name
 from pipserver.results.analyst_charts import repeats_chart
-from pipserver.results.analysts import measured, repeat_pairs, temperament, typical_miss
+from pipserver.results.analysts import errors_in_use, measured, repeat_pairs, temperament, typical_miss
+from pipserver.results.grounds import grounds, rests_on
+from pipserver.scenarios.exclusions import analysts_of
 from pipserver.web import actor, allow, db, settings
 from pipserver.web.paging import Page
 from pipserver.web.viewing import svg_response, viewed
@@ -19,6 +20,7 @@ from pipserver.web.viewing import svg_response, viewed
 blueprint = Blueprint("analysts", __name__)
 blueprint.add_app_template_filter(temperament)
 blueprint.add_app_template_filter(typical_miss)
+blueprint.add_app_template_filter(rests_on)
 
 
 @blueprint.get("/analysts")
@@ -45,11 +47,11 @@ def in_scenario(scenario_id: int) -> str:
     page = Page.requested()
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
-        team = team_of(conn, scenario.setup)
-    names = measured(team)
-    analysts = [(name, analyst_error(team, name)) for name in page.of(names)]
+        rests = grounds(conn, scenario)
+        names = [] if rests.basis == "pinned" else analysts_of(conn, scenario)
+        analysts = errors_in_use(conn, scenario, page.of(names))
     return render_template(
-        "analysts/in_scenario.html", scenario=scenario, analysts=analysts, total=len(names), page=page
+        "analysts/in_scenario.html", scenario=scenario, grounds=rests, analysts=analysts, total=len(names), page=page
     )
 
 

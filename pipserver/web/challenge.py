@@ -16,7 +16,7 @@ from pipserver.challenge.key_data import in_question, without_each_datum
 from pipserver.challenge.what_if import suppose
 from pipserver.errors import Invalid
 from pipserver.http import heavy, progress
-from pipserver.http.heavy_views import large_scenario
+from pipserver.http.heavy_views import large_installation
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_text
@@ -33,7 +33,7 @@ blueprint = Blueprint("challenge", __name__, url_prefix="/scenarios/<int:scenari
 
 _SHADES = [math.log(ratio) for ratio in (1.1, 1.5, 3, 10)]
 
-_trying = heavy("Trying each change, with its refit", when=lambda: "exact" in request.args or large_scenario())
+_trying = heavy("Trying each change, with its refit", when=lambda: "exact" in request.args or large_installation())
 
 
 def _foresight(conn: Connection, scenario_id: int) -> Foresight:

@@ -4,6 +4,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Invalid
+from pipserver.http import heavy
 from pipserver.trail.comparing import compare, movers
 from pipserver.trail.finding import find_period
 from pipserver.trail.steps import CAUSES, shifts_of
@@ -17,6 +18,7 @@ blueprint = Blueprint("comparison", __name__)
 
 @blueprint.get("/scenarios/<int:scenario_id>/trail/compare")
 @allow.scenario_supervisor
+@heavy("Comparing the two points")
 def index(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)

@@ -6,8 +6,9 @@ from flask.typing import ResponseReturnValue
 from pipserver.briefings.enough import enough_evidence
 from pipserver.ledger.rows import find_datum
 from pipserver.notation.names import clean_name
+from pipserver.results.grounds import grounds
 from pipserver.results.posterior_chart import posterior_chart
-from pipserver.results.result import basis, calls, leading, odds_from_mu, standing
+from pipserver.results.result import calls, leading, odds_from_mu, standing
 from pipserver.results.running import course, stretch
 from pipserver.results.suspects import count_suspect
 from pipserver.scenarios.closing import describe_outcome
@@ -30,7 +31,7 @@ def overview(scenario_id: int) -> ResponseReturnValue:
             flash(f"No datum is called “{sought}”.", "warning")
         shown = stretch(conn, scenario, page.start, page.stop)
         points = course(conn, scenario) if scenario.totals.counted else None
-        error, from_mu = basis(conn, scenario), odds_from_mu(conn, scenario)
+        rests_on, from_mu = grounds(conn, scenario), odds_from_mu(conn, scenario)
         enough, suspect = enough_evidence(conn, scenario), count_suspect(conn, scenario)
     odds = standing(scenario)
     first, second = chosen_pair(odds)
@@ -40,7 +41,7 @@ def overview(scenario_id: int) -> ResponseReturnValue:
         odds=odds,
         ranked=[odds[place] for place in leading(odds)],
         calls=calls(scenario, odds),
-        error=error,
+        grounds=rests_on,
         from_mu=from_mu,
         enough=enough,
         suspect=suspect,

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
 from pipserver.errors import Invalid, NotFound
-from pipserver.estimates.ratios import in_words
+from pipserver.estimates.ratios import in_words, intervals_of
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import outline_at
 from pipserver.ledger.rows import DatumRow, datum_named, read_datum
@@ -25,6 +25,7 @@ from pipserver.web.zones import reader_zone
 
 blueprint = Blueprint("trail", __name__)
 blueprint.add_app_template_global(in_words)
+blueprint.add_app_template_global(intervals_of)
 
 
 class FilterForm(Form):

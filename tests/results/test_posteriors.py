@@ -101,7 +101,9 @@ def test_analysts_are_measured_without_a_server(case, run, api, login):
     case.rate("bob", 1, 2)
     ann, bob = json.loads(run("analysts", "--json").stdout)
     assert (ann["estimates"], ann["repeats"], ann["repeat_variance"]) == (2, 1, approx(2))
-    assert bob["repeat_variance"] is None and bob["sigma_l2_low"] < bob["sigma_l2"] < bob["sigma_l2_high"]
+    assert (
+        bob["repeat_variance"] is None and bob["sigma_l2_low"] <= bob["sigma_l2"] < bob["noise"] < bob["sigma_l2_high"]
+    )
     case.refit()
     assert api("sam").get("/api/v1/analysts").json["items"][0]["sigma_l2"] == ann["sigma_l2"]
     assert "20.1:1" in login("sam").get("/analyst?name=ann").text

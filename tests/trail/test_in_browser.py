@@ -42,8 +42,8 @@ def repeat_wildly_elsewhere(db):
     with db.write() as tx:
         before, paper = latest(tx).team, find(tx, demo.PAPER).id
         set_member(tx, demo.SUPERVISOR, paper, ANALYST, "analyst")
-        for datum in range(12):
-            for kind, lr in ((Kind.FIRST, "1.2"), (Kind.REPEAT, str(5 + datum))):
+        for datum in range(20):
+            for kind, lr in ((Kind.FIRST, "1.2"), (Kind.REPEAT, str(20 + 5 * datum))):
                 save_estimate(tx, Actor(ANALYST, Role.ANALYST), paper, Answer(datum, [Given("war", "peace", lr)], kind))
     refit(db)
     with db.read() as conn:

@@ -8,6 +8,7 @@ from sqlalchemy import update
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
 from pipserver.fitting.pins import pin
+from pipserver.fitting.refitting import refit
 from pipserver.imports.past_imports import withdraw_import
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Cause
@@ -135,7 +136,7 @@ def test_a_comparison_gives_each_cause_its_own_movement(case):
     case.rate("ann", 0, 4)
     case.rate("ann", 1, 3)
     unfitted = case.odds("adjusted")
-    case.refit()
+    refit(case.db, assumed=0.3)
     refitting = math.log(case.odds("adjusted") / unfitted)
     case.do(set_priors, {0: 5}, "New intelligence")
     war, peace = case.read(compare, 0, case.now.head).movements
