@@ -26,7 +26,7 @@ from sqlalchemy import func, select
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.accounts.keys import generated_key
 from pipserver.db.database import connect
 from pipserver.db.migrating import formats, open_database, stored_format
@@ -57,7 +57,7 @@ class Installation:
         self.folder, self.url, self.seen = folder, url, seen
         self.db = stack.enter_context(closing(open_database(url)))
         self.crowd = Crowd(self.db, 8, data=1_000, pause=0.15, seed=seed)
-        self.login = credential(self.db, Kind.LOGIN, "sam")
+        self.login = credential(self.db, Credential.LOGIN, "sam")
         self.form_token = form_token(generated_key(self.db), self.login)
         self.server = Server(folder, url).start()
         stack.callback(self.server.kill)

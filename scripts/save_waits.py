@@ -15,7 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from pipserver.accounts.actors import Role
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.accounts.people import add_people
 from pipserver.db.migrating import open_database
 from tests.support.clients import credential
@@ -32,7 +32,7 @@ def run(database, ratios):
         crowd = Crowd(db, 1, data=1_000, pause=0.02)
         with db.write() as tx:
             add_people(tx, ["ada"], Role.ADMIN)
-        admin = {"Authorization": f"Bearer {credential(db, Kind.TOKEN, 'ada')}"}
+        admin = {"Authorization": f"Bearer {credential(db, Credential.TOKEN, 'ada')}"}
         server = Server(folder, url).start()
         stack.callback(server.kill)
         stack.enter_context(crowd.saving(server.ready().port))

@@ -29,8 +29,6 @@ class Credential(StrEnum):
     SETUP = "setup"  # the link that creates the first admin
 
 
-Kind = Credential
-
 _HOLDER = (
     select(users.c.name, users.c.role, credentials.c.id, credentials.c.created, credentials.c.last_used)
     .join_from(credentials, users)

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Flask, g, request
 from flask.typing import ResponseReturnValue
 
-from pipserver.accounts.credentials import Kind, holder
+from pipserver.accounts.credentials import Credential, holder
 from pipserver.api import openapi
 from pipserver.discovery import modules_in
 from pipserver.http import db, limits
@@ -27,7 +27,7 @@ def recognise() -> None:
     """Cookies count for nothing here, so another site cannot make a browser call the API."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     g.credential = token.strip() if scheme.lower() == "bearer" else None
-    g.actor = holder(db, Kind.TOKEN, g.credential) if g.credential else None
+    g.actor = holder(db, Credential.TOKEN, g.credential) if g.credential else None
 
 
 def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:

@@ -9,7 +9,7 @@ from flask import Flask, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from pipserver.accounts.credentials import Kind, holder
+from pipserver.accounts.credentials import Credential, holder
 from pipserver.discovery import modules_in
 from pipserver.errors import Forbidden, Refusal
 from pipserver.http import db, limits, settings
@@ -42,7 +42,7 @@ def install(app: Flask) -> None:
 
 def recognise() -> None:
     g.credential = secret = cookies.browser_secret()
-    g.actor = holder(db, Kind.LOGIN, secret, settings.idle_minutes) if secret else None
+    g.actor = holder(db, Credential.LOGIN, secret, settings.idle_minutes) if secret else None
 
 
 def admit(view: Callable[..., Any], rule: Rule) -> ResponseReturnValue | None:

@@ -6,7 +6,7 @@ import statistics
 from contextlib import closing
 
 from pipserver.accounts.actors import Role
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.accounts.passwords import store_password
 from pipserver.accounts.people import add_people
 from pipserver.app import create_app
@@ -56,8 +56,8 @@ class Site:
             self.ada, self.ann, self.bob = (
                 Remote(
                     port,
-                    Authorization=f"Bearer {credential(db, Kind.TOKEN, name)}",
-                    Cookie=f"{COOKIE}={credential(db, Kind.LOGIN, name)}",
+                    Authorization=f"Bearer {credential(db, Credential.TOKEN, name)}",
+                    Cookie=f"{COOKIE}={credential(db, Credential.LOGIN, name)}",
                 )
                 for name in ("ada", "ann", "bob")
             )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.config import load_settings
 from tests.docs.manual import PAGES, ROOT, blocks, each_page, prose
 from tests.support.clients import credential
@@ -32,7 +32,7 @@ def follow(db, database_url, cast, live_server, tmp_path):
     environment = {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PIPSERVER_DATABASE_URL": database_url,
-        "PIPSERVER_TOKEN": credential(db, Kind.TOKEN, "ada"),
+        "PIPSERVER_TOKEN": credential(db, Credential.TOKEN, "ada"),
         "SERVER": live_server,
         "XDG_DATA_HOME": str(tmp_path),
         "CURL_HOME": str(tmp_path),

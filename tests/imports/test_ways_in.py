@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 from pytest import approx
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.scenarios.data import Wording, add_data
 from tests.support.browser import assert_accessible
 from tests.support.clients import credential
@@ -153,7 +153,7 @@ def test_the_script_imports_a_folder_and_goes_on_past_a_bad_file(db, cast, live_
     (folder / "bad.csv").write_text("scenario,datum,analyst,hypothesis,versus,lr\nCase,e,ann,war,peace,0")
     (folder / "scenario.json").write_text(document({"war": 1, "peace": 5}, []))
     command = [sys.executable, ROOT / "scripts" / "import_folder.py", live_server, folder]
-    environment = {"PIPSERVER_TOKEN": credential(db, Kind.TOKEN, "sam"), "PYTHONUTF8": "1"}
+    environment = {"PIPSERVER_TOKEN": credential(db, Credential.TOKEN, "sam"), "PYTHONUTF8": "1"}
     result = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
     assert (result.returncode, "line 2, column lr" in result.stderr) == (1, True)
     [(scenario, datum, _)] = estimates_in(db)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.accounts.events import list_events
 from pipserver.accounts.passwords import store_password
 from pipserver.web.cookies import COOKIE, form_token
@@ -36,7 +36,7 @@ def post(server, path, headers, body):
 def test_a_body_that_did_not_arrive_whole_changes_nothing(start_server, database_url, case, cast):
     with case.db.write() as tx:
         store_password(tx, "sam", PASSWORD)
-    token, login = credential(case.db, Kind.TOKEN, "sam"), credential(case.db, Kind.LOGIN, "sam")
+    token, login = credential(case.db, Credential.TOKEN, "sam"), credential(case.db, Credential.LOGIN, "sam")
     script = {"Authorization": f"Bearer {token}", "Content-Type": "text/csv"}
     browser = {"Cookie": f"{COOKIE}={login}", "X-CSRF-Token": form_token(KEY, login), **FORM}
     chunked = {"Transfer-Encoding": "chunked"}

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.http import heavy_views
 from pipserver.ops.children import THREADS_FOR_WAITING
 from pipserver.ops.heavy import lanes
@@ -55,7 +55,7 @@ def is_alive(pid):
 
 
 def test_saves_go_on_while_heavy_requests_pile_up_and_are_abandoned(server, gate, case):
-    login, token = credential(case.db, Kind.LOGIN, "sam"), credential(case.db, Kind.TOKEN, "ann")
+    login, token = credential(case.db, Credential.LOGIN, "sam"), credential(case.db, Credential.TOKEN, "ann")
     clients = [open_request(server, "/slow/read/all", login) for _ in range(THREADS_FOR_WAITING + 20)]
     until(lambda: len(server.logged(" 503")) == 20 and gate.jobs, "those past the limit to be refused")
 
@@ -73,7 +73,7 @@ def test_saves_go_on_while_heavy_requests_pile_up_and_are_abandoned(server, gate
 
 
 def test_a_helper_ends_with_a_killed_server_even_in_the_middle_of_a_job(server, gate, case):
-    with open_request(server, "/slow/read/all", credential(case.db, Kind.LOGIN, "sam")):
+    with open_request(server, "/slow/read/all", credential(case.db, Credential.LOGIN, "sam")):
         [(_, helper)] = until(lambda: gate.jobs, "the job")
         assert helper in server.living()
         server.stop(signal.SIGKILL)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.fitting.latest import is_stale
 from tests.support.clients import credential
 from tests.support.servers import until
@@ -62,7 +62,7 @@ def listening(port):
 
 
 def test_stopping_lets_a_save_under_way_finish(start_server, database_url, case):
-    token = credential(case.db, Kind.TOKEN, "ann")
+    token = credential(case.db, Credential.TOKEN, "ann")
     server = start_server(database_url).ready()
     body = b'{"datum": "d0", "ratios": [{"hypothesis": "war", "versus": "peace", "lr": 3}]}'
     head = (

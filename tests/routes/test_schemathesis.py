@@ -12,7 +12,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.scenarios.members import set_member
 from tests.support.clients import credential
 from tests.support.walking import KNOWN
@@ -29,7 +29,7 @@ def test_every_answer_is_as_the_description_says(app, db, marked_case, mode, sub
     marked_case.do(set_member, "ada", "supervisor")
     for operation in sorted(operations, key=lambda operation: operation.method.upper() != "GET"):
         with subtests.test(operation.label):
-            try_out(operation, mode, credential(db, Kind.TOKEN, "ada"))
+            try_out(operation, mode, credential(db, Credential.TOKEN, "ada"))
 
 
 def closing_its_answers(app):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from pipserver.accounts.credentials import Kind
+from pipserver.accounts.credentials import Credential
 from pipserver.web.cookies import COOKIE
 from tests.support.clients import credential
 from tests.support.outside import lacking
@@ -93,7 +93,9 @@ def sign_in(db, cast, live_server):
     """`sign_in(page, "ann")`, without the form."""
 
     def as_person(page, name):
-        page.context.add_cookies([{"name": COOKIE, "value": credential(db, Kind.LOGIN, name), "url": live_server}])
+        page.context.add_cookies(
+            [{"name": COOKIE, "value": credential(db, Credential.LOGIN, name), "url": live_server}]
+        )
         return page
 
     return as_person

@@ -10,7 +10,7 @@ from jinja2 import FileSystemBytecodeCache
 
 from pipserver.accounts import passwords
 from pipserver.accounts.actors import Actor, Role
-from pipserver.accounts.credentials import Kind, issue
+from pipserver.accounts.credentials import Credential, issue
 from pipserver.accounts.people import add_people, find_person
 from pipserver.app import create_app
 from pipserver.cli import main
@@ -96,7 +96,7 @@ def client(app):
 def login(app, db, cast):
     def signed_in(name):
         client = app.test_client()
-        client.set_cookie(COOKIE, credential(db, Kind.LOGIN, name))
+        client.set_cookie(COOKIE, credential(db, Credential.LOGIN, name))
         return client
 
     return signed_in
@@ -106,7 +106,7 @@ def login(app, db, cast):
 def api(app, db, cast):
     def with_token(name):
         client = FlaskClient(app, app.response_class, use_cookies=False)
-        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {credential(db, Kind.TOKEN, name)}"
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {credential(db, Credential.TOKEN, name)}"
         return client
 
     return with_token

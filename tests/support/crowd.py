@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from pipserver.accounts.credentials import Kind, issue
+from pipserver.accounts.credentials import Credential, issue
 from pipserver.db.tables.ledger import estimates
 from tests.support.scenarios import Case
 from tests.support.servers import ask, until
@@ -25,7 +25,7 @@ class Crowd:
         names = [f"analyst-{n}" for n in range(size)]
         self.case = Case(db, "Crowd", data=data, analysts=names)
         with db.write() as tx:
-            self.tokens = {name: issue(tx, Kind.TOKEN, name, issuer=name, hours=48) for name in names}
+            self.tokens = {name: issue(tx, Credential.TOKEN, name, issuer=name, hours=48) for name in names}
         self.numbers = {name: itertools.count() for name in names}
         self.acknowledged, self.waits = [], []
         self.refusals = []  # the replies that were not 201
