@@ -1,15 +1,11 @@
 """The reply to a change that can move the posteriors, and the option to see it without making the change."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 from marshmallow import Schema, fields
-from sqlalchemy import Connection
 
-from pipserver.api import actor, db, transaction
 from pipserver.api.describing import optional, required
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.scenario import Scenario
 from pipserver.results.result import probability, standing
 
 
@@ -33,17 +29,6 @@ class Effect(Schema):
         "And after it. Only a dry run includes the refit that follows.",
         fields.Nested(EffectOnHypothesis),
     )
-
-
-Step = Callable[[Connection, Scenario], Scenario]
-
-
-def change(scenario_id: int, query: dict[str, Any], preview: Step, make: Step) -> dict[str, Any]:
-    """Makes the change, or on a dry run previews it without taking the write lock."""
-    with db.read() if query["dry_run"] else nullcontext(transaction()) as conn:
-        before = load_as_supervisor(conn, actor, scenario_id, lock=not query["dry_run"])
-        after = (preview if query["dry_run"] else make)(conn, before)
-    return effect(before, after)
 
 
 def effect(before: Scenario, after: Scenario) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pipserver.challenge.foresight import Foresight
 from pipserver.challenge.hinges import hinges
 from pipserver.challenge.key_analysts import without_each_analyst
 from pipserver.challenge.key_data import without_each_datum
-from pipserver.challenge.previews import with_exclusion_reversed
+from pipserver.challenge.previews import after_its_refit
 from pipserver.challenge.what_if import OtherRatio, Supposition, suppose
 from pipserver.errors import Invalid
 from pipserver.estimates.known import set_known
@@ -24,12 +24,12 @@ from pipserver.results.tolerance import tolerances
 from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
-from pipserver.scenarios.exclusions import Subject, exclude
+from pipserver.scenarios.exclusions import Subject, exclude, prepare_exclusion
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import set_priors
 from tests.support.imported_rows import import_rows
 from tests.support.rated import rated
-from tests.support.scenarios import Case
+from tests.support.scenarios import SAM, Case
 
 pytestmark = pytest.mark.sqlite
 
@@ -102,7 +102,8 @@ def test_without_an_analyst_is_what_excluding_them_gives_after_the_refit(team):
 
 def test_a_preview_is_what_the_change_gives_after_the_refit(team):
     for subject in (Subject(3), Subject(analyst="bob"), Subject(3, "cy", 1)):
-        preview = team.read(with_exclusion_reversed, subject)
+        with team.db.read() as conn:
+            preview = after_its_refit(conn, prepare_exclusion(conn, SAM, team.id, subject, "To see."))
         assert log_odds(preview) == approx(log_odds(really_without(team, [subject])), abs=0.05)
 
 
