@@ -16,11 +16,10 @@ blueprint = Blueprint("feedback", __name__, description="Your own error, as of t
 class OwnError(Schema):
     estimates = required(fields.Integer, "Repeats included.")
     repeats = required(fields.Integer, "Blind repeats.")
-    sigma_l2 = required(fields.Float, "Your noise from one sitting to the next, as far as it is in use.")
-    noise = required(fields.Float, "The same as measured. It comes into use as comparisons accumulate.")
-    sigma_l2_low = required(fields.Float, "The lower end of a 95% interval.", attribute="low")
-    sigma_l2_high = required(fields.Float, "The upper end.", attribute="high")
-    basis = required(fields.String, "Where most of it comes from: measured, team, assumed or none.")
+    sigma_l2 = required(fields.Float, "Your noise from one sitting to the next. Null at first.", allow_none=True)
+    sigma_l2_low = required(fields.Float, "The lower end of its 95% interval.", allow_none=True)
+    sigma_l2_high = required(fields.Float, "The upper end.", allow_none=True)
+    basis = required(fields.String, "Of the error that is used for you: measured, team, assumed or none.")
 
 
 class OwnResolvedScenario(Schema):
@@ -45,7 +44,10 @@ class OwnRecord(Schema):
 def show() -> Any:
     """Your consistency and scale beside the team's, and how your estimates fared in resolved scenarios."""
     with db.read() as conn:
-        return feedback_for(conn, actor.name)._asdict() | {
+        feedback = feedback_for(conn, actor.name)
+        variance, low, high = feedback.noise or (None, None, None)
+        return feedback._asdict() | {
+            "error": feedback._asdict() | {"sigma_l2": variance, "sigma_l2_low": low, "sigma_l2_high": high},
             "repeat_pairs": sorted(repeat_pairs(conn, actor.name)),
             "resolved": [one._asdict() for one in own_record(conn, actor)],
         }

@@ -51,6 +51,6 @@ def team() -> Response:
 
 
 def _plotted(feedback: Feedback) -> tuple[float, float, float]:
-    own = feedback.error.noise
+    own = feedback.noise.variance if feedback.noise else 0
     scale, team_variance = feedback.scale, feedback.team_variance
     return 1 if scale is None else scale, own, own if team_variance is None else team_variance

@@ -35,6 +35,14 @@ def test_a_scale_from_few_estimates_is_withheld(case, api):
     assert api("ann").get("/api/v1/record").json["scale"] is None
 
 
+def test_noise_from_few_estimates_rests_on_the_analysts_own_repeats_alone(case, api):
+    for datum in range(3):
+        case.rate("ann", datum, 1), case.rate("ann", datum, math.e, kind=Kind.REPEAT), case.rate("bob", datum, 50)
+    case.refit()
+    assert api("ann").get("/api/v1/record").json["error"]["sigma_l2"] == pytest.approx(0.5)
+    assert api("bob").get("/api/v1/record").json["error"]["sigma_l2"] is None
+
+
 def test_only_resolved_scenarios_are_on_the_record(case, login):
     case.rate("ann", 0, 4), case.rate("bob", 0, 50)
     ann = login("ann")

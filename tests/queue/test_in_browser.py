@@ -58,7 +58,7 @@ def test_a_new_analyst_goes_from_an_invitation_to_a_measured_error_by_keyboard(d
     page.keyboard.type(PASSWORD)
     press(page)
     follow(page, "My record")
-    expect(page.locator("#consistency")).to_contain_text("Assumed")
+    expect(page.locator("#consistency")).to_contain_text("Not known yet")
     follow(page, "My work")
     assert_accessible(page)
     follow(page, "Practise first")
