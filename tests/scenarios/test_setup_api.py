@@ -1,6 +1,7 @@
 import math
 
 import pytest
+from scipy.special import logit
 
 from pipserver.ledger.rows import Kind
 from tests.support.scenarios import Case
@@ -84,8 +85,11 @@ def test_a_dry_run_stores_nothing_and_foretells_the_change(db, sam, method, path
     assert (trial["entry"], case.now.head) == (None, head)
     made = sam.open(f"{base}/{path}", method=method, json=body).json
     assert made["entry"] == case.now.head == head + 1 and made["after"] != made["before"]
-    for which in ("naive", "adjusted"):
-        assert [one[which] for one in trial["after"]] == pytest.approx(case.probabilities(which))
+    case.refit()
+    assert [one["naive"] for one in trial["after"]] == pytest.approx(case.probabilities("naive"))
+    # A refit that would move the log odds by less than 0.03 is not adopted.
+    foretold = logit([one["adjusted"] for one in trial["after"]])
+    assert foretold == pytest.approx(logit(case.probabilities("adjusted")), abs=0.03)
 
 
 @pytest.mark.sqlite
@@ -99,7 +103,7 @@ def test_what_was_set_can_be_read_back(case, sam):
     sam.post(f"{base}/exclusions", json={"number": 0, **WHY})
     assert sam.get(f"{base}/exclusions").json["items"] == [{"number": 0, "analyst": None, "repeat": None, **WHY}]
     sam.put(f"{base}/pins", json={"sigma_l2": 0, **WHY})
-    assert sam.get(f"{base}/pins").json == {"sigma_l2": 0, "sigma_h2": None, "mu": None}
+    assert sam.get(f"{base}/pins").json == {"sigma_l2": 0, "sigma_h2": None, "mu": None, "overlap": None}
     assert sam.post(f"{base}/hypotheses", json={"name": "truce", "prior": 1, **WHY}).status_code == 201
     assert [one["name"] for one in sam.get(f"{base}/data?uncovered=true").json["items"]] == ["d1"]
 

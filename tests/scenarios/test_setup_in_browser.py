@@ -98,7 +98,7 @@ def test_the_set_up_pages_are_accessible_on_a_phone(db, new_page, sign_in):
     case = Case(db, priors={"war": 1, "peace": 2, "W" * 80: 1})
     case.rate("ann", 0, 4, 2)
     case.rate("bob", 0, 9, 2)
-    case.do(add_data, [Wording("Radar echo"), Wording("radar-echo")])
+    case.do(add_data, [Wording("Radar echo", source="Radar"), Wording("radar-echo")])
     case.do(group_data, "One fact", [1, 2], "One source")
     case.do(exclude, Subject(0, "bob", 1), "Rushed")
     case.do(propose_hypothesis, Hypothesis("truce"), "Talks")
@@ -112,9 +112,16 @@ def test_the_set_up_pages_are_accessible_on_a_phone(db, new_page, sign_in):
         "exclusions",
         "data/0/exclusion",
         "groups",
+        "groups/leave/1",
+        "data/published",
+        "data/0/given",
+        "sources",
+        "sources/show?name=Radar",
+        "sources/rating?name=Radar",
+        "sources/scale",
         "parameters",
         "export",
     ]
-    for url in ["/scenarios/new", *(f"/scenarios/{case.id}/{path}" for path in paths)]:
+    for url in ["/scenarios/new", "/scenarios/new?example=fire", *(f"/scenarios/{case.id}/{path}" for path in paths)]:
         assert page.goto(url).status == 200
         assert_accessible(page)

@@ -12,7 +12,6 @@ from pipserver.ledger.history import read_entries
 from pipserver.ledger.rows import Kind, read_data
 from pipserver.ledger.scenario import find
 from pipserver.ledger.setup import Decision
-from pipserver.notation.display import odds
 from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
@@ -180,7 +179,9 @@ def test_an_exclusion_does_what_its_page_showed_and_can_be_undone(case, sam, pat
         listed = sam.post(url, data={"reason": "Forged"}, follow_redirects=True)
     assert case.odds("naive") == pytest.approx(naive)
     assert f"12:1 → {naive}:1" in shown
-    assert f"{odds(math.log(adjusted))} → {odds(math.log(case.odds('adjusted')))}" in shown
+    case.refit()
+    now, foretold = re.findall(r"([\d.]+):1 → ([\d.]+):1", shown)[1]  # the second pair is the adjusted one
+    assert (float(now), float(foretold)) == pytest.approx((adjusted, case.odds("adjusted")), rel=0.03)
 
     assert "Forged" in listed.text
     restore = html.unescape(re.search(r'href="([^"]*)">Restore', listed.text)[1])
