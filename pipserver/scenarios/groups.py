@@ -13,7 +13,7 @@ from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
 from pipserver.notation.lists import quoted_list
-from pipserver.notation.names import clean_name, clean_reason, name_key
+from pipserver.notation.names import appearance, clean_name, clean_reason
 from pipserver.scenarios.changing import at_once
 
 LARGEST_GROUP = 1000
@@ -42,7 +42,7 @@ def prepare_group(
 def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> tuple[Setup, dict[int, str]]:
     """The setup with these data in the group, and the names of all that it would then hold."""
     groups, label = scenario.setup.groups, clean_name(label, "label")
-    label = next((taken for taken in groups.values() if name_key(taken) == name_key(label)), label)
+    label = next((taken for taken in dict.fromkeys(groups.values()) if appearance(taken) == appearance(label)), label)
     numbers = sorted({number for number in groups if groups[number] == label}.union(data))
     if not 2 <= len(numbers) <= LARGEST_GROUP:
         raise Invalid({"data": f"A group takes from 2 to {LARGEST_GROUP:,} data."})

@@ -18,7 +18,7 @@ from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis, Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import percent
-from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.notation.names import appearance, clean_name, clean_reason, clean_text
 from pipserver.scenarios.changing import at_once
 from pipserver.scenarios.faults import Faults
 
@@ -33,7 +33,7 @@ def clean_prior(prior: float, field: str) -> float:
 
 def clean_hypothesis(hypothesis: Hypothesis, others: Sequence[Hypothesis], prefix: str = "") -> Hypothesis:
     name = clean_name(hypothesis.name, f"{prefix}name")
-    if any(name_key(other.name) == name_key(name) for other in others):
+    if any(appearance(other.name) == appearance(name) for other in others):
         raise Invalid({f"{prefix}name": f"There is already a hypothesis called “{name}”."})
     prior = clean_prior(hypothesis.prior, f"{prefix}prior")
     return Hypothesis(name, prior, clean_text(hypothesis.description, f"{prefix}description"), hypothesis.status)

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.people import find_person
+from pipserver.accounts.users import HAS_LOGIN
 from pipserver.db.tables.accounts import users
 from pipserver.errors import Conflict, Invalid
 from pipserver.ledger.events import Event
@@ -27,7 +28,7 @@ class Person(NamedTuple):
 def people_for(conn: Connection, scenario: Scenario) -> list[Person]:
     """The members, and everyone who could become one."""
     members = scenario.setup.members
-    everyone = select(users.c.name, users.c.role, users.c.active, users.c.password_hash.is_not(None))
+    everyone = select(users.c.name, users.c.role, users.c.active, HAS_LOGIN)
     return [
         Person(name, members.get(name), role != Role.ANALYST, active, has_login)
         for name, role, active, has_login in conn.execute(everyone.order_by(users.c.key))

@@ -17,13 +17,12 @@ Fields only turn text into values. What may be stored is for the use cases to sa
 """
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, ParamSpec
 
-from flask import Response, after_this_request, g, make_response, request
+from flask import Response, g, make_response, request
 from flask.typing import ResponseReturnValue
 from marshmallow import EXCLUDE, Schema, ValidationError, fields
 
@@ -121,22 +120,6 @@ def show_again(
     response = make_response(page(*args, **kwargs))
     if response.status_code == 200:
         response.status_code = refusal.status
-    return response
-
-
-@contextmanager
-def attempt() -> Iterator[None]:
-    """A refusal ends the block, and the view goes on to show its page again. The macros in `ui.html` do the rest."""
-    try:
-        yield
-    except Refusal as refusal:
-        g.refusal = fault_of(refusal)
-        after_this_request(_with_the_refusals_status)
-
-
-def _with_the_refusals_status(response: Response) -> Response:
-    if response.status_code == 200 and "refusal" in g:
-        response.status_code = g.refusal.status
     return response
 
 

@@ -10,6 +10,7 @@ from pipserver.http.context import site_url
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.scenarios.members import people_for, set_member
 from pipserver.web import actor, allow, db
+from pipserver.web.cookies import secret_of_form
 from pipserver.web.editing import done, locked, must_be_as_seen
 from pipserver.web.forms import Form, Several, Text, show_again
 
@@ -54,7 +55,7 @@ def save(scenario_id: int) -> ResponseReturnValue:
 
 def _invite(scenario_id: int) -> str:
     with db.write() as tx:
-        link = invite(tx, actor, InvitationForm.read().name)
+        link = invite(tx, actor, InvitationForm.read().name, secret=secret_of_form())
         set_member(tx, actor, scenario_id, link.name, "analyst")
     return index(scenario_id, link)  # shown in this answer alone, since only its digest is kept
 
