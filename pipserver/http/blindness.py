@@ -15,7 +15,7 @@ from pipserver.http.allow import Rule, rule_of
 # Blueprints and endpoints that show no posterior, and nobody else's estimate.
 WITHOUT_NUMBERS = frozenset(
     {"queue", "answers", "practice", "feedback", "api_queue", "api_estimates", "api_feedback"}
-    | {"progress", "account", "admin", "invitations", "api_accounts"}
+    | {"own_matrix", "progress", "account", "admin", "invitations", "api_accounts"}
     | {"assignments", "members", "setup", "data.index", "data.add", "data.save_new"}
     | {"api_assignments", "api_scenarios", "api_data.index"}
 )

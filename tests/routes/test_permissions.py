@@ -23,6 +23,9 @@ REFUSED = {
 PUBLIC = {
     "/static/<path:filename>",
     "/sign-in",
+    "/sign-in/code",
+    "/sign-in/sso",
+    "/sign-in/sso/return",
     "/sign-out",
     "/welcome/<secret>",
     "/healthz",
