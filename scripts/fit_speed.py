@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from studies.worlds import TEAM, simulate
 
-from pipserver.inference.fit.fitting import fit_scenarios, fit_team
+from pipserver.inference.fit.fitting import fit_scenarios, fit_team, fit_teams
 from pipserver.inference.model.terms import terms
 
 WORLD = replace(TEAM, analysts=50, repeats=0.1)
@@ -25,6 +25,13 @@ def main() -> None:
         fitted = time.process_time()
         terms(panel, team, strengths)
         print(f"| {ratios:,} | {k} | {raters} | {fitted - start:.2f} s | {time.process_time() - fitted:.2f} s |")
+
+    small = simulate(replace(TEAM, scenarios=3000, data=10), rng).panel()
+    for teams in 1, 3000:
+        start, number = time.process_time(), np.arange(3000) % teams
+        fitted_teams = fit_teams([small], [number], teams, None)
+        fit_scenarios(small, [fitted_teams[one] for one in number])
+        print(f"\n3,000 scenarios of ten data in {teams:,} related sets: {time.process_time() - start:.2f} s")
 
     one = simulate(replace(TEAM, scenarios=1, data=1, raters=5), rng).panel()
     runs = timeit.repeat(lambda: terms(one, team, strengths[:1]), timer=time.process_time, number=100)

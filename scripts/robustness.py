@@ -1,4 +1,4 @@
-"""Score the default where data are few or its assumptions fail, and check its intervals. See docs/accuracy.md."""
+"""Score the model where data are few or its assumptions fail, and check its ranges. See docs/accuracy.md."""
 
 import argparse
 from dataclasses import replace
@@ -28,24 +28,22 @@ def main() -> None:
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
 
-    print("| World | Gain | Coverage | One scenario: gain | Coverage |\n|---|---|---|---|---|")
+    print("| World | Gain | Coverage | Width | One scenario: gain | Coverage | Width |\n" + "|---" * 7 + "|")
     for name, world in (WORLDS | VARIANTS).items():
         cells = []
         for sized, runs in (world, 2), (replace(world, scenarios=1), 100):
-            gain, coverage = score(simulate(sized, rng) for _ in range(runs))
-            # The interval does not claim to hold the true ratios, which are what these worlds are scored against.
-            cells += [f"{gain:.2f}", "" if world.per_ratio else f"{coverage:.0%}"]
+            cells.append(str(score(simulate(sized, rng) for _ in range(runs))))
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
     if options.data:
         print("\n| Kong | One rater | Three raters | Ten raters |\n|---|---|---|---|")
         for name, (how, runs) in DEALS.items():
             known = 0.3 * (name == "30% known")
-            gains = (
-                score(kong.deal(options.data, rng, raters, **how).reveal(known, rng) for _ in range(runs))[0]
+            scores = (
+                score(kong.deal(options.data, rng, raters, **how).reveal(known, rng) for _ in range(runs))
                 for raters in (1, 3, 10)
             )
-            print(f"| {name} | {' | '.join(f'{gain:.2f}' for gain in gains)} |", flush=True)
+            print(f"| {name} | {' | '.join(f'{one.gain:.2f} ({one.coverage:.0%})' for one in scores)} |", flush=True)
 
 
 if __name__ == "__main__":

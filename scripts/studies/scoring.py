@@ -74,7 +74,7 @@ def score_answers(answered: Iterable[tuple[Study, Answer]]) -> Score:
     for study, given in answered:
         naive, adjusted = naive + study.loss(given.naive), adjusted + study.loss(given.adjusted)
         each = log_odds(study.error_free), log_odds(given.adjusted), given.low, given.high
-        figures.append([values[~study.revealed].ravel() for values in each])
+        figures.append([values[study.scored].ravel() for values in each])
     true, figure, low, high = np.concatenate(figures, axis=1)
     band = 2 * np.quantile(abs(true - figure), 0.95)
     return Score(naive / adjusted, float(((low <= true) & (true <= high)).mean()), float(np.median(high - low) / band))

@@ -1,8 +1,9 @@
 """A set of scenarios with their estimates and their right posteriors, and how an answer to them is scored."""
 
-import csv
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pipserver.inference.sums import runs
 
 @dataclass(frozen=True)
 class Study:
-    """Every scenario has equal priors and every estimate is blind. Rows are laid out as in a `Panel`."""
+    """Every estimate is blind. Rows are laid out as in a `Panel`."""
 
     datum: Ints
     analyst: Ints
@@ -23,6 +24,16 @@ class Study:
     right: Floats  # each scenario's right log posterior
     truth: Ints  # each scenario's true hypothesis
     revealed: Bools  # scenarios whose true ratios the model is told; they are not scored
+    prior: Floats | None = None  # the log prior of every scenario, if it is not even
+    resolved: int = 0  # the model is told the outcomes of this many scenarios, from the first; they are not scored
+
+    @property
+    def scored(self) -> Bools:
+        return ~self.revealed & (np.arange(len(self.right)) >= self.resolved)
+
+    @property
+    def log_prior(self) -> Floats:
+        return np.zeros_like(self.right) + (0 if self.prior is None else self.prior)
 
     @property
     def error_free(self) -> Floats:
@@ -34,10 +45,10 @@ class Study:
 
     def loss(self, log_p: Floats) -> float:
         """The mean Kullback-Leibler divergence from the right posterior to the reported one."""
-        return float((np.exp(self.right) * (self.right - log_p)).sum(axis=1)[~self.revealed].mean())
+        return float((np.exp(self.right) * (self.right - log_p)).sum(axis=1)[self.scored].mean())
 
     def posterior(self, terms: Floats) -> Floats:
-        return posterior_of(self.scenario, terms)
+        return log_posterior(self.log_prior, posterior_of(self.scenario, terms))
 
     def panel(self) -> Panel:
         everyone, scenarios = np.ones(len(self.y), dtype=bool), len(self.right)
@@ -52,24 +63,28 @@ class Study:
             scenario=self.scenario,
             known=np.where(self.revealed[self.scenario, None], self.true, np.nan),
             pins=[Pins()] * scenarios,
-            log_prior=np.zeros_like(self.right),
-            truth=np.full(scenarios, -1),
+            log_prior=self.log_prior,
+            truth=np.where(np.arange(scenarios) < self.resolved, self.truth, -1),
         )
 
     def write(self, path: Path) -> None:
-        """An estimate table, with each hypothesis typed against the last."""
+        """A list of scenario documents, with each hypothesis typed against the last."""
+        names = [f"H{number + 1}" for number in range(self.y.shape[1])]
+        documents: list[dict[str, Any]] = []
+        for number, (prior, truth) in enumerate(zip(np.exp(self.log_prior).tolist(), self.truth, strict=True)):
+            hypotheses = [{"name": name, "prior": weight} for name, weight in zip(names, prior, strict=True)]
+            outcome = {"outcome": names[truth]} if number < self.resolved else {}
+            documents.append({"name": f"s{number}", "hypotheses": hypotheses, "estimates": [], **outcome})
+
         run, first = runs(self.datum, self.analyst)
-        repeats = np.arange(len(run)) - first[run] + 1
-        last = self.y.shape[1] - 1
-        with path.open("w", newline="") as file:
-            table = csv.writer(file)
-            table.writerow(["scenario", "datum", "analyst", "repeat", "hypothesis", "versus", "ln_lr", "true_lr"])
-            for datum, analyst, repeat, y in zip(self.datum, self.analyst, repeats, self.y, strict=True):
-                scenario, true = self.scenario[datum], self.true[datum]
-                for k in range(last):
-                    known = np.exp(true[k] - true[last]) if self.revealed[scenario] else ""
-                    names = f"s{scenario}", f"d{datum}", f"a{analyst}", repeat, f"H{k + 1}", f"H{last + 1}"
-                    table.writerow([*names, y[k] - y[last], known])
+        repeats = (np.arange(len(run)) - first[run] + 1).tolist()
+        for datum, analyst, repeat, y in zip(self.datum, self.analyst, repeats, self.y, strict=True):
+            scenario, true = self.scenario[datum], self.true[datum]
+            estimate = {"datum": f"d{datum}", "analyst": f"a{analyst}", "repeat": repeat, "versus": names[-1]}
+            for k, name in enumerate(names[:-1]):
+                known = {"true_lr": np.exp(true[k] - true[-1])} if self.revealed[scenario] else {}
+                documents[scenario]["estimates"].append(estimate | {"hypothesis": name, "ln_lr": y[k] - y[-1]} | known)
+        path.write_text(json.dumps(documents), encoding="utf-8")
 
 
 def posterior_of(scenario: Ints, terms: Floats) -> Floats:

@@ -21,6 +21,7 @@ class World:
     repeats: float = 0.2
     sigma_l2: tuple[float, float] = (0.02, 0.6)  # in even ratios over analysts
     stable_error: float = 0.15  # ψ², give or take a half
+    shared_error: float = 0  # ω²
     scale: tuple[float, float] = (1, 1)  # β, in even ratios over analysts
     stubborn: bool = False  # one analyst always says 1
     guns: float = 0  # the share of data with 40 times the σ_h²
@@ -46,6 +47,9 @@ VARIANTS = {
     "slips per ratio": replace(WORLDS["slips"], k=4, per_ratio=True),
     "all timid": replace(TEAM, scale=(0.4, 0.6), sigma_l2=(0.01, 0.1), stable_error=0.03),
     "all extreme": replace(TEAM, scale=(1.5, 2)),
+    "shared error": replace(
+        TEAM, data=10, sigma_h2=(0.5, 1), repeats=0, sigma_l2=(0.01, 0.02), stable_error=0.01, shared_error=0.3
+    ),
     "no repeats": replace(TEAM, repeats=0),
     "nothing measured": replace(WORLDS["solo"], repeats=0),
     "growing, equal analysts": replace(WORLDS["growing"], sigma_l2=(0.3, 0.3)),
@@ -79,10 +83,12 @@ def simulate(world: World, rng: np.random.Generator) -> Study:
 
     growth = oracle.growth(true[datum, 0] - true[datum, 1]) if world.growing else 1
     y = scale[analyst, None] * true[datum] + errors(stable[rater])[rating] + errors(noise[analyst] * growth)
+    if world.shared_error:
+        y += errors(np.full(size, world.shared_error))[datum]
     slipped = rng.random((len(y), k if world.per_ratio else 1)) < world.slips
     y = centred((y - y[:, -1:]) * np.where(slipped, -1, 1))
 
-    if world.per_ratio:  # scored against the true ratios, as real judgments are
+    if world.per_ratio or world.shared_error:  # scored against the true ratios, as real judgments are
         terms = true
     elif world.slips or world.growing:
         terms = oracle.by_quadrature(datum, y, noise[analyst], sigma_h2, world.slips, world.growing)

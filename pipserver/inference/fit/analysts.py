@@ -62,7 +62,7 @@ def fit_analysts(samples: Sequence[Sample], members: Members, typical: Floats) -
     return errors, teams._replace(
         df=total(between.team, between.df, members.teams) + total(against.team, against.df, members.teams),
         phase=phase_in(repeats + overlaps + checks),
-        unseen_error=UNSEEN * (1 - phase_in(checks)) * (1 - 0.75 * only_noise**4),
+        unseen_error=UNSEEN * (1 - phase_in(checks)) * (1 - 0.8 * only_noise**2),
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipserver.inference.fit.analysts import phase_in
 from pipserver.inference.model.correction import Correction
 from pipserver.inference.model.pooled import Pooled
 from pipserver.inference.overlap import Overlap
@@ -18,13 +19,16 @@ from pipserver.inference.sums import blocks, divide, normalised, total
 
 MOST_DATA = 40  # A scenario counts for at most this many data, in case they are not independent.
 
+SUSPICION = 0.2  # the chance beforehand that scale, or overlap, is amiss; so low that learning costs little when not
+SURPRISE = 1e-4  # No outcome counts as less likely than this, in case it was recorded wrongly.
+
 _EASINGS = np.linspace(0, 1, 6)
 
-# Each prior has half its mass on "nothing is wrong", so that learning costs next to nothing when that is so.
-_LN_STRETCH = np.linspace(-1.2, 1.2, 25)
-_STRETCH_PRIOR = np.log(normalised(-((_LN_STRETCH / 0.5) ** 2) / 2) / 2 + (np.abs(_LN_STRETCH) < 1e-9) / 2)
+# The values to choose among, and how likely each is if something is amiss.
+_LN_STRETCH = np.arange(-12, 13) / 10
+_STRETCH_SHAPE = np.exp(-((_LN_STRETCH / 0.5) ** 2) / 2)
 _EXPONENTS = np.linspace(0, 1, 21)  # τ = n^−exponent: n data that are all one finding have τ = 1/n
-_EXPONENT_PRIOR = np.log(np.where(_EXPONENTS > 0, 1 / (len(_EXPONENTS) - 1), 1) / 2)
+_EXPONENT_SHAPE = (_EXPONENTS * (1.05 - _EXPONENTS)) ** 2
 
 
 @dataclass(frozen=True)
@@ -46,23 +50,33 @@ class Cases:
 def learn_from_outcomes(panels: Sequence[Cases], teams: int) -> list[list[tuple[float, Overlap]]]:
     """For each scenario of each panel, its stretch and its overlap, from the outcomes of its team's other scenarios."""
     sizes = [_effective_size(cases) for cases in panels]
-    pointing = [_stretch_likelihoods(cases) for cases in panels]
-    summed = [_overlap_likelihoods(cases, size) for cases, size in zip(panels, sizes, strict=True)]
-    resolved = [(cases.truth >= 0) & (size > 0) for cases, size in zip(panels, sizes, strict=True)]
 
-    def by_team(tables: Sequence[Floats]) -> Floats:
-        return np.sum([total(c.team, table, teams) for c, table in zip(panels, tables, strict=True)], axis=0)
+    def from_others(tables: list[Floats]) -> list[Floats]:
+        """For each scenario, the sum of these rows over the rest of its team."""
+        pairs = list(zip(panels, tables, strict=True))
+        of_teams = np.sum([total(cases.team, table, teams) for cases, table in pairs], axis=0)
+        return [of_teams[cases.team] - table for cases, table in pairs]
 
-    team_pointing, team_summed, team_cases = by_team(pointing), by_team(summed), by_team([1.0 * r for r in resolved])
-    learned = []
-    for cases, size, own_pointing, own_summed, own in zip(panels, sizes, pointing, summed, resolved, strict=True):
-        others = (team_cases[cases.team] - own).round().astype(int)
-        stretch = np.exp(normalised(_STRETCH_PRIOR + team_pointing[cases.team] - own_pointing) @ _LN_STRETCH)
-        likelihood = (team_summed[cases.team] - own_summed).reshape(len(size), len(_LN_STRETCH), len(_EXPONENTS))
-        chance = normalised(_EXPONENT_PRIOR + _at_stretch(likelihood, stretch))
-        each = zip(others.tolist(), stretch.tolist(), size.tolist(), chance, strict=True)
-        learned.append([(s, _overlap(n, p, count)) if count else (1.0, Overlap()) for count, s, n, p in each])
-    return learned
+    counts = from_others([1.0 * ((cases.truth >= 0) & (size > 0)) for cases, size in zip(panels, sizes, strict=True)])
+    for_stretch = from_others([_stretch_likelihoods(cases) for cases in panels])
+    for_overlap = from_others([_overlap_likelihoods(cases, size) for cases, size in zip(panels, sizes, strict=True)])
+    return list(map(_learn, sizes, counts, for_stretch, for_overlap))
+
+
+def _learn(size: Floats, cases: Floats, for_stretch: Floats, for_overlap: Floats) -> list[tuple[float, Overlap]]:
+    """The expected stretch of each scenario, and given that, the chance of each τ."""
+    stretch = np.exp(_posterior(_LN_STRETCH, _STRETCH_SHAPE, cases, for_stretch) @ _LN_STRETCH)
+    chance = _posterior(_EXPONENTS, _EXPONENT_SHAPE, cases, _at_stretch(for_overlap, stretch))
+    overlaps = map(_overlap, size.tolist(), chance, cases.round().astype(int).tolist())
+    return list(zip(stretch.tolist(), overlaps, strict=True))
+
+
+def _posterior(values: Floats, shape: Floats, cases: Floats, likelihood: Floats) -> Floats:
+    """(scenarios, values). A value of 0 means that nothing is amiss, and suspicion phases in with the cases."""
+    suspicion = SUSPICION * phase_in(cases)[:, None]
+    prior = (1 - suspicion) * (values == 0) + suspicion * shape / shape.sum()
+    with np.errstate(divide="ignore"):
+        return normalised(np.log(prior) + likelihood)
 
 
 def _effective_size(cases: Cases) -> Floats:
@@ -84,7 +98,7 @@ def _overlap_likelihoods(cases: Cases, size: Floats) -> Floats:
     """(scenarios, stretches × exponents): the log chance that the posterior gave to what happened, or 0 if open."""
     estimated = total(cases.scenario[cases.estimated], cases.adjusted[cases.estimated], len(size))
     table = np.zeros((len(size), len(_LN_STRETCH), len(_EXPONENTS)))
-    for at in blocks((cases.truth >= 0).nonzero()[0], table[0].size * cases.total.shape[1]):
+    for at in blocks(((cases.truth >= 0) & (size > 0)).nonzero()[0], table[0].size * cases.total.shape[1]):
         added = np.expm1(_LN_STRETCH)[:, None] * estimated[at, None]
         tau = np.maximum(size[at, None], 1) ** -_EXPONENTS
         totals = (cases.total[at, None] + added)[:, :, None] * tau[:, None, :, None]
@@ -93,11 +107,9 @@ def _overlap_likelihoods(cases: Cases, size: Floats) -> Floats:
     return table.reshape(len(size), -1)
 
 
-SURPRISE = 1e-4
-
-
 def _at_stretch(table: Floats, stretch: Floats) -> Floats:
-    """(scenarios, exponents), interpolated from (scenarios, stretches, exponents)."""
+    """(scenarios, exponents), interpolated from (scenarios, stretches × exponents)."""
+    table = table.reshape(len(stretch), len(_LN_STRETCH), len(_EXPONENTS))
     place = np.interp(np.log(stretch), _LN_STRETCH, np.arange(len(_LN_STRETCH)))
     weight = np.maximum(1 - np.abs(place[:, None] - np.arange(len(_LN_STRETCH))), 0)
     return np.einsum("ns,nse->ne", weight, table)

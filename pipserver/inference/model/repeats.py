@@ -16,7 +16,7 @@ Basis = Literal["measured", "team", "assumed", "none"]
 @dataclass(frozen=True)
 class AnalystError:
     sigma_l2: float  # in use: as much of `noise` as has phased in, and for the rest whatever is assumed
-    low: float  # a 95% chi-square interval, stretched if need be to hold sigma_l2
+    low: float  # a 95% chi-square interval, from below sigma_l2 to above both it and `noise`
     high: float
     noise: float  # their σ_L² as measured, pooled towards the team's
     repeat_variance: float | None  # their own repeats alone, as typed
@@ -36,11 +36,11 @@ def analyst_error(team: Team, name: str, strength: Strength | None = None) -> An
     level = 1.0 if strength is None else error_level(team, strength)
     noise, stated = analyst.noise * level, (1 - analyst.phase) * (team.assumed or 0)
     sigma_l2, df = analyst.phase * noise + stated, analyst.df + POOLING
-    low, high = (max(noise, sigma_l2) * df / scipy.special.chdtri(df, [0.025, 0.975])).tolist()
+    below, above = (df / scipy.special.chdtri(df, [0.025, 0.975])).tolist()
     return AnalystError(
         sigma_l2=sigma_l2,
-        low=min(low, sigma_l2),
-        high=high,
+        low=below * sigma_l2,
+        high=above * max(noise, sigma_l2),
         noise=noise,
         repeat_variance=analyst.squares / analyst.df if analyst.df else None,
         df=analyst.df,

@@ -15,7 +15,7 @@ from pipserver.inference.sums import join
 
 SUSPECT = 0.25  # the chance of being inverted at which an estimate is flagged; two that contradict each other share 1
 UNMEASURED = 0.4  # the variance of a rater's own error, over the evidence's q, to allow for until it is measured
-SCALE_DOUBT = 0.15**2  # the most that is allowed for the variance of the log of the team's scale
+SCALE_DOUBT = 0.12**2  # the most that is allowed for the variance of the log of the team's scale
 
 
 @dataclass(frozen=True)
