@@ -96,9 +96,7 @@ def score_needless_outcomes(answering: Answering, seed: int) -> Iterator[bool]:
         study = simulate(world, np.random.default_rng([seed, number]))
         resolved = replace(study, resolved=past_cases.MOST_RESOLVED)
         added.append(resolved.loss(answering(resolved).adjusted) - resolved.loss(answering(study).adjusted))
-    print(
-        f"\nResolving 60 scenarios of a simulated world adds {np.mean(added):.4f} to its loss, at most {max(added):.4f}."
-    )
+    print(f"\nResolving 60 scenarios adds {np.mean(added):.4f} to a world's loss, and at most {max(added):.4f}.")
     yield bool(np.mean(added) <= 0.002)
 
 

@@ -12,7 +12,7 @@ from pipserver.ledger.fits import Fit
 from pipserver.ledger.setup import Adoption, Setup, to_json
 
 
-class _Stored(msgspec.Struct):
+class _Latest(msgspec.Struct):
     team: msgspec.Raw = msgspec.Raw("{}")
     offered: frozenset[str] = frozenset()
 
@@ -34,7 +34,7 @@ def is_stale(conn: Connection, assumed: float | None) -> bool:
 def latest(conn: Connection) -> Fit:
     """Its team lists every analyst, to be shown. Each scenario is worked out under the team of its own relatives."""
     text = conn.scalar(select(latest_fit.c.team))
-    stored = msgspec.json.decode(text or "{}", type=_Stored)
+    stored = msgspec.json.decode(text or "{}", type=_Latest)
     return Fit.read(bytes(stored.team).decode())._replace(offered=stored.offered)
 
 
@@ -48,6 +48,6 @@ def is_in_force(conn: Connection, setup: Setup) -> bool:
 
 
 def set_latest(tx: Connection, fit: Fit, fitted_inputs: str) -> None:
-    text = to_json(_Stored(msgspec.Raw(fit.text), fit.offered))
+    text = to_json(_Latest(msgspec.Raw(fit.text), fit.offered))
     tx.execute(delete(latest_fit))
     tx.execute(insert(latest_fit), {"id": 1, "time": now(), "inputs": fitted_inputs, "team": text})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipserver.inference.fit.comparisons import Comparison, Sample, Slopes, TeamSums, compare
+from pipserver.inference.fit.comparisons import BlindSample, Compared, Slopes, TeamSums, compare
 from pipserver.inference.fit.residuals import Residuals, fit_growth, fit_slip_rate, fit_tail_df
 from pipserver.inference.model.lookup import POOLING, Errors, Teams, plausible_error
 from pipserver.inference.model.parameters import SCALE_SPREAD, UNSEEN, Team
@@ -35,7 +35,7 @@ def phase_in(count: Floats) -> Floats:
     return count**2 / (count**2 + HALFWAY**2)
 
 
-def fit_analysts(samples: Sequence[Sample], members: Members, typical: Floats) -> tuple[Errors, Teams]:
+def fit_analysts(samples: Sequence[BlindSample], members: Members, typical: Floats) -> tuple[Errors, Teams]:
     """Each analyst's errors and each team's parameters. `typical` is the typical q(y) of each team's estimates.
 
     Everyone starts equal, so that someone who never varies cannot lead the pool.
@@ -62,7 +62,7 @@ def fit_analysts(samples: Sequence[Sample], members: Members, typical: Floats) -
     return errors, teams._replace(
         df=total(between.team, between.df, members.teams) + total(against.team, against.df, members.teams),
         phase=phase_in(repeats + overlaps + checks),
-        unseen_error=UNSEEN * (1 - phase_in(checks)) * (1 - 0.8 * only_noise**2),
+        unseen_error=UNSEEN * (1 - phase_in(checks)) * (1 - 0.8 * only_noise**4),
     )
 
 
@@ -127,7 +127,7 @@ def _medians(values: Floats, weight: Floats, members: Members) -> Floats:
     return np.interp(place - 0.5, share.cumsum() - share / 2, values[order])
 
 
-def _fit_teams(teams: Teams, found: list[Comparison], internal: Residuals, errors: Errors, slip_team: Ints) -> Teams:
+def _fit_teams(teams: Teams, found: list[Compared], internal: Residuals, errors: Errors, slip_team: Ints) -> Teams:
     """The parameters that are each team's own. `internal` are the residuals about repeats and about colleagues."""
     size, sums = len(teams.scale), TeamSums(*np.sum([one.team_sums for one in found], axis=0))
     signal_share = np.clip(sums.signal / (sums.typical + TINY), 0.1, 0.98)

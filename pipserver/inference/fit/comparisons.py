@@ -21,7 +21,7 @@ OUTLIER = 0.2  # a Student-t weight, over the mean for its datum, below which an
 
 
 @dataclass(frozen=True)
-class Sample:
+class BlindSample:
     """The blind estimates of one panel. Nothing is compared across a revision, so each makes a new datum."""
 
     rows: Estimates
@@ -34,7 +34,7 @@ class Sample:
     answer_variance: Floats
 
     @classmethod
-    def of(cls, panel: Panel, team: Ints, typical: Floats) -> "Sample":
+    def of(cls, panel: Panel, team: Ints, typical: Floats) -> "BlindSample":
         """`team` and `typical` are those of each scenario."""
         rows = panel.blind.nonzero()[0]
         if panel.revision.any():
@@ -75,7 +75,7 @@ class Slopes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Compared:
     within: Residuals  # of repeats about their mean
     between: Residuals  # of ratings about the pool, on data with no known ratio
     against: Residuals  # of ratings about known ratios
@@ -109,7 +109,7 @@ class _Consensus(NamedTuple):
     pull_with_answer: Floats  # (data, K)
 
 
-def compare(sample: Sample, errors: Errors, of_teams: Teams) -> Comparison:
+def compare(sample: BlindSample, errors: Errors, of_teams: Teams) -> Compared:
     """Compares the estimates under the current `errors` of each analyst, and parameters of each team."""
     rows, teams = sample.rows, of_teams.at(sample.team)
     pooled = pool(rows, errors.at(rows.analyst), teams.at(rows.datum))
@@ -136,7 +136,7 @@ def compare(sample: Sample, errors: Errors, of_teams: Teams) -> Comparison:
 
     square, df = _about_consensus(ratings, consensus)
     known, level = sample.known[ratings.datum], teams.level(expected_strength)
-    return Comparison(
+    return Compared(
         within=residuals(ratings.squares / errors.noise[ratings.analyst], ratings.repeats, strength),
         between=residuals(square, df * ~known, strength),
         against=residuals(square, df * known, expected_strength),
@@ -171,7 +171,7 @@ def _ratings(rows: Estimates, pooled: Pool, errors: Errors) -> _Ratings:
     )
 
 
-def _consensus(sample: Sample, ratings: _Ratings, teams: Teams) -> _Consensus:
+def _consensus(sample: BlindSample, ratings: _Ratings, teams: Teams) -> _Consensus:
     size = sample.rows.size
     precision, pull = total(ratings.datum, ratings.precision, size) + TINY, total(ratings.datum, ratings.pull, size)
     next_to_none = 1e-6 * (sample.typical + 1 / precision)
@@ -189,7 +189,7 @@ def _about_consensus(ratings: _Ratings, consensus: _Consensus) -> tuple[Floats, 
 
 
 def _slopes(
-    sample: Sample, ratings: _Ratings, consensus: _Consensus, level: Floats, strength: Floats, analysts: int
+    sample: BlindSample, ratings: _Ratings, consensus: _Consensus, level: Floats, strength: Floats, analysts: int
 ) -> Slopes:
     """β is the slope of a rating on the best guess at its datum from everything but that rating."""
     datum, d = ratings.datum, sample.rows.dimensions
@@ -213,7 +213,7 @@ def _slopes(
 
 
 def _team_sums(
-    sample: Sample, ratings: _Ratings, consensus: _Consensus, level: Floats, teams: Teams, size: int
+    sample: BlindSample, ratings: _Ratings, consensus: _Consensus, level: Floats, teams: Teams, size: int
 ) -> TeamSums:
     d, typical = sample.rows.dimensions, sample.typical
     z, v = consensus.pull / consensus.precision[:, None], level / consensus.precision
@@ -234,7 +234,7 @@ def _team_sums(
 
 
 def _products_of_errors(
-    sample: Sample, ratings: _Ratings, consensus: _Consensus, teams: Teams
+    sample: BlindSample, ratings: _Ratings, consensus: _Consensus, teams: Teams
 ) -> tuple[Floats, Floats]:
     """For each datum with a known ratio: Σ w·w′·e·e′ over pairs of different raters, and Σ w·w′."""
     datum, size = ratings.datum, sample.rows.size

@@ -11,7 +11,7 @@ import numpy as np
 
 from pipserver.inference.fit import thinning
 from pipserver.inference.fit.analysts import Members, fit_analysts
-from pipserver.inference.fit.comparisons import Sample
+from pipserver.inference.fit.comparisons import BlindSample
 from pipserver.inference.fit.outcomes import easing_likelihoods, fit_easing
 from pipserver.inference.fit.population import fit_population
 from pipserver.inference.fit.strength import fit_strengths, outlines
@@ -81,7 +81,7 @@ def _fit_errors(work: list[_Work], members: Members, assumed: float | None) -> l
     samples = []
     for one in work:
         wanted = thinning.for_analysts(*one) & measured[one.team[one.panel.scenario]]
-        samples.append(Sample.of(one.panel.only(wanted), one.team, one.typical))
+        samples.append(BlindSample.of(one.panel.only(wanted), one.team, one.typical))
     errors, fitted = fit_analysts(samples, members, divide(typical, estimates))
 
     analysts: list[dict[str, Analyst]] = [{} for _ in range(members.teams)]
@@ -117,7 +117,7 @@ def _count(work: _Work, members: Members) -> tuple[Floats, Floats]:
 
     For each analyst: SS, df, repeats, estimates, overlaps, known. For each team: overlaps, known, estimates, Σ q̄.
     """
-    panel, size, sample = work.panel, len(members.team), Sample.of(*work)
+    panel, size, sample = work.panel, len(members.team), BlindSample.of(*work)
     rows = sample.rows
     analyst, datum, count = rows.analyst[rows.first], rows.datum[rows.first], np.bincount(rows.rating)
     deviation = rows.y - take(total(rows.rating, rows.y, len(count)) / count[:, None], rows.rating)

@@ -5,7 +5,7 @@ import numpy as np
 from pipserver.inference.model.lookup import Teams
 from pipserver.inference.panel import Floats
 
-_LEAST = 0.1  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
+_LEAST = 0.02  # Wide disagreement hints at a large L, but real people disagree for other reasons: trust it only so far.
 NODES = np.linspace(-4, 4, 11)[:, None]  # in standard deviations
 
 
