@@ -2,16 +2,18 @@
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
 
 from pipserver.errors import Refusal
 from pipserver.estimates.ratios import in_words
 from pipserver.ledger.admissions import describe_proposed_again
+from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.rows import read_data, read_datum, read_estimates
-from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.scenarios.exclusions import Subject, analysts_of, excluded, identify, prepare_exclusion
 from pipserver.web import actor, allow, db, whole_number
-from pipserver.web.editing import Plan, effect_of, may_refit, store
+from pipserver.web.editing import Plan, effect_of, may_refit, must_be_as_seen, store
 from pipserver.web.forms import Form, Ticked, show_again
 from pipserver.web.paging import Page
 
@@ -109,4 +111,13 @@ def _effect_page(scenario_id: int, subject: Subject, said: str | None) -> str:
 
 
 def _exclusion(scenario_id: int, subject: Subject, restore: bool) -> Plan:
-    return lambda conn, reason: prepare_exclusion(conn, actor, scenario_id, subject, reason, restore=restore)
+    def describe(scenario: Scenario) -> str:
+        return f"It is now excluded because: {subject.why_excluded(scenario.setup)}"
+
+    def plan(conn: Connection, reason: str) -> Prepared:
+        # It may have been restored meanwhile, and excluded again for a reason that the sender has not seen.
+        if restore and subject.why_excluded(load_as_supervisor(conn, actor, scenario_id).setup):
+            must_be_as_seen(conn, scenario_id, describe)
+        return prepare_exclusion(conn, actor, scenario_id, subject, reason, restore=restore)
+
+    return plan

@@ -5,6 +5,7 @@ from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.given import doubts_about_given, set_given
 from pipserver.scenarios.groups import group_data
+from tests.support.importing import import_text
 from tests.support.pages import faults, words
 
 pytestmark = pytest.mark.sqlite
@@ -56,3 +57,13 @@ def test_overlap_is_not_allowed_for_twice(case):
     case.do(group_data, "One", [0, 2], "One fact")
     with pytest.raises(Invalid, match="in its group"):
         case.do(set_given, 2, [0])
+
+
+def test_what_an_import_gave_is_watched_too_and_so_is_what_it_rewords(db, case):
+    heading = "scenario,datum,analyst,hypothesis,versus,lr,given,description\n"
+    import_text(db, f"{heading}Border,stain,ann,war,peace,4,,Red\nBorder,swab,ann,war,peace,2,stain,")
+    assert case.now.setup.given == {4: [3]} and case.read(doubts_about_given) == {}
+    import_text(db, f"{heading}Border,stain,ann,war,peace,4,,Not red", amend=True)
+    assert "reworded" in case.read(doubts_about_given)[4]
+    case.do(set_given, 4, [3])
+    assert case.read(doubts_about_given) == {}

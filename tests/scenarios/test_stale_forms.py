@@ -11,6 +11,7 @@ from pipserver.ledger.rows import read_datum
 from pipserver.scenarios.closing import reopen, resolve, sign_off
 from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.defining import describe_scenario
+from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.given import set_given
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import reword_hypothesis, set_priors
@@ -88,6 +89,16 @@ def test_a_stale_page_cannot_reopen_a_later_sign_off(case, login):
     case.do(sign_off)
     refused = login("sam").post(f"/scenarios/{case.id}/reopening", data=seen(opened) | {"reason": "Mine"})
     assert (refused.status_code, case.now.setup.status) == (409, "signed")
+
+
+def test_a_stale_page_cannot_restore_what_was_excluded_again_for_another_reason(case, login):
+    sam, url = login("sam"), f"/scenarios/{case.id}/data/0/exclusion"
+    case.do(exclude, Subject(0), "Unchecked")
+    opened = sam.get(url)
+    case.do(exclude, Subject(0), "Checked", restore=True)
+    case.do(exclude, Subject(0), "Forged")
+    refused = sam.post(url, data=seen(opened) | {"restore": "yes", "reason": "Mine"})
+    assert (refused.status_code, case.now.setup.excluded_data) == (409, {0: "Forged"})
 
 
 def test_renaming_in_a_browser_keeps_the_background_that_a_colleague_wrote(case, new_page, sign_in):

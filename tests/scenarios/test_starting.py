@@ -1,7 +1,5 @@
 """A first scenario: from a blank form, an example or a copy."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -114,18 +112,25 @@ def test_only_a_supervisor_of_a_scenario_can_copy_it(case, login):
 
 
 @pytest.mark.parametrize("key", examples())
-def test_an_example_leads_from_an_empty_server_to_a_posterior(db, new_page, sign_in, key):
-    example = examples()[key].setup
-    names = [hypothesis.name for hypothesis in example.hypotheses]
+def test_an_examples_hypotheses_are_a_good_example(key):
+    names = examples()[key].setup.names
     assert cover_every_case(names) and not overlaps(names)
+
+
+def test_an_example_leads_from_an_empty_server_to_a_posterior(db, new_page, sign_in):
     page = sign_in(new_page(), "sam")
     page.goto("/")
     page.get_by_role("link", name="Create a scenario").click()
-    page.get_by_role("link", name=example.name.removesuffix(" (example)")).click()
+    page.get_by_role("link", name="Is the painting genuine?").click()
     page.get_by_role("button", name="Create the scenario").click()
     page.get_by_role("link", name="Judge it myself").click()
-    expect(page).to_have_url(re.compile("/answers|/work"))
+    page.get_by_role("radio", name="If Genuine").check()
+    page.get_by_label("How many times likelier?").fill("7")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status").first).to_contain_text("Saved")
+    example = examples()["painting"]
     with db.read() as conn:
-        setup = find(conn, example.name).setup
-    assert (setup.decisions, setup.size) == (example.decisions, len(examples()[key].data))
-    assert [one.description for one in setup.hypotheses] == [one.description for one in example.hypotheses]
+        scenario = find(conn, example.setup.name)
+    assert (scenario.setup.decisions, scenario.setup.size) == (example.setup.decisions, len(example.data))
+    page.goto(f"/scenarios/{scenario.id}")
+    expect(page.get_by_role("main")).to_contain_text("75.0%")  # 30:70, times 7
