@@ -3,12 +3,12 @@
 from pipserver.briefings.orders import Order, Orders, Step
 from pipserver.charts.axes import number_axis, odds_axis
 from pipserver.charts.canvas import Box, Canvas, Pen, Shape, Spot, Tone
-from pipserver.charts.drawing import WIDE, Chart
+from pipserver.charts.drawing import Chart
 from pipserver.charts.layouts import Key, legend, plot
 from pipserver.notation.display import odds
 from pipserver.notation.excerpts import shorten
 
-_BELIEF, _BAND, _DATUM = Pen(Tone.INK), Pen(Tone.GRID, 0, fill=0.8), Pen(Tone.NAIVE, 1, fill=0.35)
+_BELIEF, _BAND, _DATUM = Pen(Tone.INK), Pen(Tone.NAIVE, 0, fill=0.22), Pen(Tone.NAIVE, 1, fill=0.6)
 _UNREAD = 0.35  # the opacity of what comes after the stop
 
 
@@ -40,7 +40,7 @@ def reader_chart(orders: Orders, order: Order) -> Chart:
         if len(beliefs) == 1:
             canvas.symbol(*beliefs[0], Shape.CIRCLE, _BELIEF)
 
-    return Chart("The reader's belief, datum by datum", draw, widest=WIDE if len(steps) > 6 else 460)
+    return Chart("The reader's belief, datum by datum", draw, widest=560)
 
 
 def _figures(step: Step, order: Order) -> list[str]:

@@ -25,7 +25,7 @@ class Chart:
 
     def __html__(self) -> str:
         # Text in a drawing shrinks with it, so a phone gets a drawing of its own. The stylesheet shows one of the two.
-        size = "wide" if self.widest > 500 else "medium"
+        size = "wide" if self.widest > 560 else "medium"
         return f'<div class="plots">{_svg(self, self.widest, size)}{_svg(self, NARROW, "narrow")}</div>'
 
     def _repr_svg_(self) -> str:

@@ -27,7 +27,7 @@ def tolerance_chart(tolerance: Tolerance) -> Chart:
 
     def draw(canvas: Canvas) -> None:
         legend(canvas, keys)
-        errors = number_axis("Error of every analyst, σ_L²", 0, curve[-1].sigma_l2)
+        errors = number_axis("Error of every analyst, as a variance", 0, curve[-1].sigma_l2)
         x, y = plot(canvas, errors, odds_axis("Odds", reach), 240)
         canvas.line([(x(point.sigma_l2), y(point.log_odds)) for point in curve], _CURVE)
         if call:
