@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipserver.errors import Invalid
 from pipserver.imports.findings import quoted
-from pipserver.notation.names import clean_name, name_key
+from pipserver.notation.names import LONGEST_NAME, clean_name, name_key
 from pipserver.notation.ratings import Scale, parse_step
 
 # How a cell of each column of ratios is written out for `parse_ratio`.
@@ -65,7 +65,7 @@ class Meaning(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Meaning":
-        found = _MEANING.fullmatch(" ".join(text.split()))
+        found = _MEANING.fullmatch(" ".join(text.split())) if len(text) < 4 * LONGEST_NAME else None
         if not found or found[1].lower() not in ROLES:
             raise ValueError(f"{quoted(text)} is no meaning. Choose from {', '.join(ROLES)}.")
         meaning = cls(found[1].lower(), *map(_unquoted, found.groups("")[1:]))

@@ -1,6 +1,7 @@
 """The ratings of an ACH matrix (Analysis of Competing Hypotheses), and the scale that turns them into numbers."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 from pipserver.notation.ratios import parse_probability, parse_ratio
@@ -23,13 +24,14 @@ _SPELLINGS = {
 _RATINGS = {spelling: rating for rating, spellings in _SPELLINGS.items() for spelling in spellings}
 _CREDIBILITIES = {"high": "High", "h": "High", "medium": "Medium", "med": "Medium", "m": "Medium"}
 _CREDIBILITIES |= {"moderate": "Medium", "low": "Low", "l": "Low"}
+_NO_FRACTION = re.compile(r"(?<=\d)([.,]0+)?(e[+-]?0+)?$")  # as in 2.0 and 2.00E+00
 # Word processors turn two hyphens into a long dash.
 _PLAIN = str.maketrans({" ": "", "\u00a0": "", "−": "-", "–": "-", "—": "--"})
 
 
 def rating_of(text: str) -> str | None:
     """The letters for a rating that is written in letters, in signs, in words, or from −2 to 2."""
-    return _RATINGS.get(text.translate(_PLAIN).lower().removesuffix(".0").removesuffix(",0"))
+    return _RATINGS.get(_NO_FRACTION.sub("", text[:40].translate(_PLAIN).lower()))
 
 
 def credibility_of(text: str) -> str | None:

@@ -88,10 +88,10 @@ def test_ratings_that_are_exported_give_back_the_ratios_of_the_scale():
 
 
 @pytest.mark.parametrize(
-    "heading", ["Weight", "Page no.", "Credibility", "LR", "log10(LR)", "Weight (1-5)", "#", "Total"]
+    "heading", ["Weight", "Page no.", "Credibility", "Likelihood ratio", "Weight (1-5)", "#", "Total"]
 )
 def test_numbers_under_a_heading_for_bookkeeping_are_no_hypothesis(heading):
-    assert said(f"datum,a,b,{heading}", "d,2,1,3", analyst="ann") == ["d ann a:b 2"]
+    assert said(f"datum,a,b,{heading}", "d,2,1,2", analyst="ann") == ["d ann a:b 2"]
 
 
 @pytest.mark.parametrize("third", [("8", "0.5", "3"), ("9.03", "-3.01", "4.77"), ("12", "40", "7"), ("1", "2", "3")])
@@ -201,3 +201,31 @@ def test_a_row_may_not_mix_percentages_with_numbers_that_look_like_them():
 )
 def test_names_come_through_in_the_encodings_that_spreadsheets_save(encoding, name):
     assert submitted("datum,analyst,a,b", f"{name},ann,4,1", encoding=encoding).rows.datum[0] == name
+
+
+@pytest.mark.parametrize("headings", ["Yes,No", "P,Q", "No fire,Fire", "Cost,Quality", "Suspect 1,Suspect 2"])
+def test_ordinary_hypotheses_are_not_taken_for_bookkeeping(headings):
+    assert said(f"datum,{headings}", "d,4,1", analyst="ann") == [f"d ann {headings.replace(',', ':')} 4"]
+
+
+@pytest.mark.parametrize(
+    ("headings", "asked"),
+    [("a,b,Strength", "Strength"), ("a,b,My own weight", "My own weight"), ("Tief,Hoch,LR", "LR")],
+)
+def test_a_heading_that_could_be_read_two_ways_is_asked_about(headings, asked):
+    with pytest.raises(Invalid, match=f"^line 1, column {asked}: "):
+        submitted(f"datum,{headings}", "d,2,9,3", analyst="ann")
+
+
+def test_priors_with_a_number_missing_are_refused():
+    with pytest.raises(Invalid, match="line 2: Priors need a number under every hypothesis"):
+        submitted("datum,a,b", "Prior,,9", "d,4,1", analyst="ann")
+
+
+def test_a_blank_total_and_a_rule_under_the_table_are_no_data():
+    assert submitted("datum,a,b", "d,4,1", "Total", "-----", analyst="ann").rows.datum.tolist() == ["d"]
+
+
+def test_repeat_numbers_stay_whole_beside_blanks():
+    rows = submitted("datum,analyst,hypothesis,versus,lr,repeat", "d,ann,a,b,4,1", "e,ann,a,b,4,").rows
+    assert rows.repeat.numbers().dtype.kind == "i"

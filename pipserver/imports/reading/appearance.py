@@ -66,7 +66,7 @@ class Appearance:
 
     def _hidden(self, tag: bytes, size: bytes) -> Iterator[dict[bytes, bytes]]:
         marks = [b"hidden=" + quote + yes for quote in (b'"', b"'") for yes in (b"1", b"true")] + [size + b'="0"']
-        if any(mark in self._xml for mark in marks):
+        if b"hidden=" in self._xml or marks[-1] in self._xml:
             for found in re.finditer(rb"<(?:\w+:)?%b(\s[^<>]*+)>" % tag, self._xml):
                 if any(mark in found[1] for mark in marks):
                     yield dict(_ATTRIBUTE.findall(found[1]))
@@ -89,7 +89,7 @@ class Appearance:
                     self._rows[row][at] = formats[style](value)
 
     def _mark_formulas_without_results(self, never_calculated: bool) -> None:
-        if b"<f" not in self._xml and b":f" not in self._xml:
+        if not re.search(rb"f[\s/>]", self._xml):  # a quick way out
             return
         for attributes, formula, result in _FORMULA.findall(self._xml):
             is_empty_text = b'"str"' in attributes and not never_calculated

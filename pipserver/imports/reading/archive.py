@@ -8,8 +8,6 @@ import string
 from typing import NamedTuple
 from zipfile import ZipFile
 
-import numpy as np
-
 from pipserver.imports import limits
 
 _SAVE_AS_CSV = "Save the sheet as CSV."
@@ -50,8 +48,9 @@ def check_extent(xml: bytes, shared_texts: bytes) -> Extent:
     """calamine holds a sheet as one block that reaches to its furthest value, with a copy of each text."""
     addresses = b" ".join(_ADDRESS_OF_A_VALUE.findall(xml))
     columns = max(map(column_number, set(addresses.translate(None, _DIGITS).split())), default=0)
-    rows = int(np.array(addresses.translate(None, _LETTERS).split() or [b"0"], float).max(initial=0))
-    if not (addressed := not _CELL_WITHOUT_ADDRESS.search(xml)):  # such a cell follows the one before
+    rows = max(map(int, set(addresses.translate(None, _LETTERS).split())), default=0)
+    addressed = not _CELL_WITHOUT_ADDRESS.search(xml)
+    if not addressed:  # such a cell follows the one before
         pieces = _ROW_END.split(xml)
         rows = max([rows, *map(int, _ROW_NUMBER.findall(xml))]) + len(pieces)
         columns += max(len(_CELL_WITHOUT_ADDRESS.findall(piece)) for piece in pieces)

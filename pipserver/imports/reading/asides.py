@@ -54,6 +54,7 @@ def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
     # A column kind is the mark of a table that pipserver exported.
     if values and not sheet.only_evidence and "kind" not in roles:
         guesses = _by_name(data, values, roles.get("analyst"))
+        guesses |= _rules_and_fences(data, values)
         if not guesses and _ends_in_a_total(values):
             guesses[len(data) - 1] = UNCLEAR, "Its numbers are the product or the sum of those above."
     for row in np.flatnonzero(np.isin(sheet.lines, list(sheet.unseen_rows))).tolist():
@@ -79,7 +80,22 @@ def _by_name(data: Column, values: list[Column], analysts: Column | None) -> dic
         # At the foot of a table it is surely a total. Among the evidence, or with an author, it may be a datum.
         is_sure = row > last_evidence >= 0 and not (analysts and text_of(analysts[row]).strip())
         guesses[row] = IGNORE if is_sure else UNCLEAR, "Its name says that it is worked out from other rows."
+    for row in np.flatnonzero(totals & ~rated).tolist():
+        if row > last_evidence >= 0:
+            guesses[row] = IGNORE, "Its name says that it is worked out from other rows."
     return guesses
+
+
+def _rules_and_fences(data: Column, values: list[Column]) -> dict[int, tuple[str, str]]:
+    """A last line such as `-----`, with nothing beside it."""
+    last = len(data) - 1
+    if (
+        last > 0
+        and re.fullmatch(r"[-=_*`~.\s]{3,}", text_of(data[last]))
+        and not any(column[last] for column in values)
+    ):
+        return {last: (IGNORE, "It is only a rule under the table.")}
+    return {}
 
 
 def _ends_in_a_total(values: list[Column]) -> bool:

@@ -72,7 +72,8 @@ def parse_reliability(text: str) -> float | str:
     with suppress(ValueError):
         if reliability := parse_probability(text):
             return reliability
-    raise ValueError(f"{quoted(text)} is not a reliability. Write 0.8, 80% or an Admiralty grade, A to F.")
+    advice = "Write 0.8, 80% or an Admiralty grade from A to F. Ignore a column that is on another scale."
+    raise ValueError(f"{quoted(text)} is not a reliability. {advice}")
 
 
 def blindness(table: Table) -> Column:

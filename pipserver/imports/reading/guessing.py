@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipserver.imports.findings import quoted
+from pipserver.imports.findings import listed, quoted
 from pipserver.imports.mapping import IGNORE, LIKELIHOOD, RATING, RATIO_UNITS, UNCLEAR, Choices, Meaning
 from pipserver.imports.reading import headings as words
 from pipserver.imports.reading.asides import samples_of
@@ -45,7 +45,7 @@ class Known:
 
 class Doubt(NamedTuple):
     question: str
-    likely: str  # the role that the column has, unless it is to be ignored
+    likely: str  # what the column means, unless it is to be ignored
 
 
 class Guess:
@@ -106,9 +106,13 @@ class Guess:
 
     def _open_numbers(self) -> list[int]:
         """Columns of numbers whose heading could be a hypothesis or a person."""
-        return [
-            at for at in self._open() if self.samples[at].holds_numbers and not words.is_bookkeeping(self.texts[at])
-        ]
+        return [at for at in self._open() if self.samples[at].holds_numbers and not self._is_bookkeeping(at)]
+
+    def _is_bookkeeping(self, at: int) -> bool:
+        key = name_key(self.texts[at])
+        if not words.is_bookkeeping(key) or (key == "no" and "yes" in map(name_key, self.texts)):
+            return False
+        return self._has("hypothesis", "versus") or key not in self.hypotheses
 
     def _find_owners(self) -> None:
         """A column is one person's if its heading comes again under another name: ann over arson, bob over arson."""
@@ -215,13 +219,17 @@ class Guess:
         for at in numbers:
             unit, name = names[at]
             caption = words.role_named(self.sheet.headings[at].above)
-            self.meanings[at] = Meaning(unit or (caption if caption in RATIO_UNITS else "lr"), analyst=name)
+            meaning = Meaning(unit or (caption if caption in RATIO_UNITS else "lr"), analyst=name)
+            if at not in people and (self.samples[at].counts_up or words.hints_at_bookkeeping(name)):
+                self._ask(at, "Are these one analyst's ratios?", meaning.words)
+            else:
+                self.meanings[at] = meaning
         for at in set(ratios) - self.chosen.keys() if numbers else ():
             self._ask(at, "Other columns hold each analyst's ratios. Is this one worked out from them?")
 
     def _take_ratings(self) -> None:
         """Letters or signs make an ACH matrix, and so do whole numbers from −2 to 2 of which some are negative."""
-        columns = [at for at in self._open() if self.samples[at].holds_ratings and self._could_be_hypothesis(at)]
+        columns = [at for at in self._open() if self.samples[at].holds_ratings and not self._is_bookkeeping(at)]
         values = {text for at in columns for text in self.samples[at].distinct}
         if len(columns) < 2:
             return
@@ -242,10 +250,25 @@ class Guess:
                 if name_key(self._hypothesis_in(at)) in self.hypotheses:
                     self._take(at, LIKELIHOOD, self._hypothesis_in(at))
             self._take_new_hypotheses()
-        if self._has(RATING) or sum(meaning.role == LIKELIHOOD for meaning in self.meanings.values()) > 1:
-            for at, meaning in list(self.meanings.items()):  # a ratio beside them is worked out from them
-                if meaning.role in RATIO_UNITS and not meaning.hypothesis and at not in self.chosen:
-                    self.meanings[at] = Meaning(IGNORE)
+        grid = [at for at, meaning in self.meanings.items() if meaning.role in (LIKELIHOOD, RATING)]
+        for at, meaning in list(self.meanings.items()) if grid[1:] else ():
+            if meaning.role in RATIO_UNITS and not meaning.hypothesis and at not in self.chosen:
+                self._settle_ratio_beside(grid, at)
+
+    def _settle_ratio_beside(self, grid: list[int], at: int) -> None:
+        """It is ignored if it is worked out from the grid. If it is not, the grid may be no grid."""
+        guessed = [other for other in grid if self[other] == Meaning(LIKELIHOOD, self.texts[other])]
+        guessed = [
+            other
+            for other in guessed
+            if other not in self.chosen and name_key(self.texts[other]) not in self.hypotheses
+        ]
+        pairs = permutations([self.samples[other] for other in guessed[:10]], 2)
+        if guessed[1:] and not any(self.samples[at].follows_from(*pair) for pair in pairs):
+            others = listed(self.texts[other] for other in guessed)
+            self._ask(at, f"This does not follow from {others}, which look like hypotheses. Which should count?")
+        else:
+            self.meanings[at] = Meaning(IGNORE)
 
     def _take_new_hypotheses(self) -> None:
         # Where analysts have columns of their own, one that is nobody's holds no estimates.
@@ -278,15 +301,16 @@ class Guess:
         for left, right in permutations([peer for peer in peers if peer < at][-6:], 2):
             if own.is_worked_out_from(self.samples[left], self.samples[right]):
                 return f"This looks worked out from {quoted(self.texts[left])} and {quoted(self.texts[right])}."
+        if words.hints_at_bookkeeping(self.texts[at]) and not all(
+            words.hints_at_bookkeeping(self.texts[p]) for p in peers
+        ):
+            return "This heading could be for something else."
         if own.counts_up:
             return "These look like row numbers, pages or years."
         beside_chances = sum(self.samples[peer].holds_chances for peer in peers) > 1
         if beside_chances and own.holds_whole_numbers and np.nanmax(own.numbers) > 1:
             return "These are whole numbers, beside columns of probabilities."
         return ""
-
-    def _could_be_hypothesis(self, at: int) -> bool:
-        return not words.is_bookkeeping(self.texts[at]) or name_key(self.texts[at]) in self.hypotheses
 
     def _hypothesis_in(self, at: int) -> str:
         """`H1: arson` is the stored hypothesis `arson`."""

@@ -20,7 +20,7 @@ OTHER_NAMES = {
     "datum": "evidence evidenceitem itemofevidence evidencedescription finding observation clue fact indicator item "
     "exhibit trace marker locus symptom sign test data",
     "scenario": "case casename",
-    "analyst": "assessor rater examiner expert judge reviewer scientist analystname assessedby ratedby estimatedby",
+    "analyst": "assessor rater examiner expert judge scientist analystname assessedby ratedby estimatedby",
     "hypothesis": "hp h1 hprosecution prosecution(?:hypothesis|proposition)?(?:hp)? numerator(?:hypothesis)? "
     "(?:hypothesis|proposition)[1a]? for",
     "versus": "vs hd h2 h0 ha hdefen[cs]e defen[cs]e(?:hypothesis|proposition)?(?:hd)? denominator(?:hypothesis)? "
@@ -32,7 +32,7 @@ OTHER_NAMES = {
     "db": f"(?:{_RATIO}|weightofevidence|woe)?(?:db|decibels?|decibans?) 10log10{_RATIO}",
     "true_lr": f"(?:true|known){_RATIO} knownratio",
     "reliability": "sourcereliability credibility sourcecredibility",
-    "note": "notes comments? rationale remarks?",
+    "note": "notes rationale",
 }
 _LOG_OF_NO_BASE = re.compile(rf"log{_RATIO}|llr|weightofevidence|woe")
 _OF_A_TEST = re.compile(
@@ -40,15 +40,21 @@ _OF_A_TEST = re.compile(
     r"|(pos|neg)(itive|ative)?(lr|likelihoodratio)(lr)?"
 )
 _SIGNED_RATIO = re.compile(r"(?i)(?:LR|likelihood ratio) ?\(?[-+−–]\)?(?: ?\(.*\))?|[-+−–] ?LR")
-# Numbers that teams keep beside their estimates.
+# Numbers that teams keep beside their estimates. Such words, alone or together, are never a hypothesis or a person.
 _BOOKKEEPING = re.compile(
-    r"(?:(?:evidence|source|item|exhibit|case|row|line|page|file|serial|overall|group|team|geometric|geo|running|log"
-    r"|ln|log10|cumulative|weighted) )*"
-    r"(?:n[or]?|num|number|id|row|line|index|unnamed|ref|reference|serial|order|rank|pages?|pp?|para(?:graph)?|year"
-    r"|weight(?:ing)?|wt|credibility|relevance|confidence|importance|priority|quality|diagnosticity|certainty|cost"
-    r"|count|sample size|score|total|sum|product|mean|geomean|average|avg|median|consensus|combined|min|max|range|sd"
-    r"|spread|difference|diff|odds|ratio|lr|prior|posterior|version|round|p value)"
-    r"(?: (?:no|nr|number|id|lr|odds|ratio|score|probability|\d+))*"
+    r"n[or]?|num|number|id|row|line|index|unnamed|ref|reference|serial|rank|pages?|pp|pg|para(graph)?|year|version"
+    r"|weight(s|ing|ed)?|wt|credibility|reliability|relevance|confidence|importance|diagnosticity|certainty|count"
+    r"|score|total|sum|product|mean|geomean|average|avg|median|consensus|combined|sd|difference|diff|odds|ratio|lr"
+    r"|prior|posterior"
+)
+_FILLER = re.compile(
+    r"evidence|source|item|exhibit|case|file|report|overall|group|team|geometric|geo|running|cumulative|log|ln|log10"
+    r"|of|in|the|probability|likelihood|\d+"
+)
+# These may be either: “Cost” could be why customers leave.
+_PERHAPS_BOOKKEEPING = re.compile(
+    r"cost|quality|priority|order|round|range|spread|min|max|lower|upper|ci|strength|severity|impact|value|rating"
+    r"|stars|grade|level|points|amount|quantity|qty|size|age|day|week|month|exhibit|sheet|volume|factor|probability"
 )
 
 
@@ -100,8 +106,19 @@ def describes_a_test(heading: Any) -> bool:
 
 
 def is_bookkeeping(heading: str) -> bool:
-    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)", "", heading[:100]).casefold())
-    return not words or bool(_BOOKKEEPING.fullmatch(" ".join(words)))
+    """A blank heading or `#` is, too."""
+    words = _words(heading)
+    telling = [word for word in words if not _FILLER.fullmatch(word)]
+    return not words or (bool(telling) and all(map(_BOOKKEEPING.fullmatch, telling)))
+
+
+def hints_at_bookkeeping(heading: str) -> bool:
+    words = [word for word in _words(heading) if word not in ("no", "n")]  # as in “No fire”
+    return any(_BOOKKEEPING.fullmatch(word) or _PERHAPS_BOOKKEEPING.fullmatch(word) for word in words)
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=.)\(.*\)", "", heading[:100]).casefold())
 
 
 def likeness(row: Sequence[Any]) -> tuple[int, bool]:

@@ -268,6 +268,10 @@ def _as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[Docume
     """Rows of priors, read as ratios between hypotheses, become what a scenario document would say."""
     logs: dict[str, dict[str, float]] = {}
     lines: dict[str, int] = {}
+    for line in sorted(set(rows.line.tolist()) - set(rows.line[rows.lr.filled].tolist())):
+        findings.error(
+            origin, line, "", "Priors need a number under every hypothesis. Give them, or leave the row out."
+        )
     for row in np.flatnonzero(rows.lr.filled).tolist():
         scenario, above, below, ln = rows.scenario[row], rows.hypothesis[row], rows.versus[row], rows.lr.ln[row]
         known = logs.setdefault(scenario, {above: 0.0})

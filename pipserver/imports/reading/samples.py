@@ -14,7 +14,7 @@ from pipserver.imports.columns import Column
 from pipserver.imports.reading.numbers import NOT_ASSESSED, looks_like_a_date
 from pipserver.imports.reading.sheets import Cell, Unusable, text_of
 from pipserver.notation.ratings import credibility_of, rating_of
-from pipserver.notation.ratios import decimal_marks, parse_number, parse_probability, parse_ratio
+from pipserver.notation.ratios import LOG_UNITS, decimal_marks, parse_number, parse_probability, parse_ratio
 
 SIZE = 50
 
@@ -72,16 +72,24 @@ class Sample:
         ) < 100
         return bool(years or (len(steps) > 1 and (steps == 1).all()) or (len(steps) > 3 and (steps > 0).all()))
 
-    def is_worked_out_from(self, left: "Sample", right: "Sample") -> bool:
+    def follows_from(self, left: "Sample", right: "Sample") -> bool:
         """As their quotient, its log, their share or their sum, to within rounding."""
-        rows = np.isfinite(self.numbers) & (left.numbers > 0) & (right.numbers > 0)
+        rows = self._rows_shared_with(left, right)
         own, a, b = self.numbers[rows], left.numbers[rows], right.numbers[rows]
-        telling = len({(x, y) for x, y in zip(a, b, strict=True) if y not in (1, x)})
-        if telling < (1 if left.holds_chances and right.holds_chances and np.abs(own).max(initial=0) > 1 else 3):
-            return False
         with np.errstate(all="ignore"):
-            formulas = (a / b, np.log(a / b), np.log10(a / b), 10 * np.log10(a / b), a / (a + b), a + b)
-            return any(np.allclose(own, formula, rtol=0.03, atol=0.006) for formula in formulas)
+            logs = (np.log(a / b) / unit for unit in LOG_UNITS.values())
+            formulas = (a / b, *logs, a / (a + b), a + b)
+            return any(np.allclose(own, formula, rtol=0.05, atol=0.006) for formula in formulas)
+
+    def is_worked_out_from(self, left: "Sample", right: "Sample") -> bool:
+        """It follows from them, in enough rows to rule out chance. One will do for a number above 1 beside chances."""
+        rows = self._rows_shared_with(left, right)
+        telling = {(a, b) for a, b in zip(left.numbers[rows], right.numbers[rows], strict=True) if b not in (1, a)}
+        stands_out = left.holds_chances and right.holds_chances and np.abs(self._filled).max(initial=0) > 1
+        return len(telling) >= (1 if stands_out else 3) and self.follows_from(left, right)
+
+    def _rows_shared_with(self, left: "Sample", right: "Sample") -> NDArray[np.bool_]:
+        return np.isfinite(self.numbers) & (left.numbers > 0) & (right.numbers > 0)
 
     @cached_property
     def _filled(self) -> NDArray[np.float64]:
