@@ -69,7 +69,7 @@ class Column:
 
     def recoded(self, values: list[Any]) -> "Column":
         """With each value replaced by its counterpart in `values`. Those that become equal share a code."""
-        if values == self.values:
+        if values == self.values and list(map(type, values)) == list(map(type, self.values)):  # 1.0 equals 1
             return self
         merged = Column.of(values)
         return Column(merged.codes[self.codes], merged.values)

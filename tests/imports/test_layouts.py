@@ -226,6 +226,11 @@ def test_a_blank_total_and_a_rule_under_the_table_are_no_data():
     assert submitted("datum,a,b", "d,4,1", "Total", "-----", analyst="ann").rows.datum.tolist() == ["d"]
 
 
-def test_repeat_numbers_stay_whole_beside_blanks():
-    rows = submitted("datum,analyst,hypothesis,versus,lr,repeat", "d,ann,a,b,4,1", "e,ann,a,b,4,").rows
-    assert rows.repeat.numbers().dtype.kind == "i"
+@pytest.mark.parametrize("name", ["Result 2", "Product X", "Test result", "Priory key", "Mean temperature"])
+def test_a_datum_whose_name_only_resembles_a_total_is_evidence(name):
+    assert len(said("datum,a,b", "d,4,1", f"{name},2,1", analyst="ann")) == 2
+
+
+def test_the_last_row_of_an_estimate_table_is_evidence_whatever_its_number():
+    rows = [f"d{n},ann,a,b,{lr}" for n, lr in enumerate([2, 3, 2, 5, 2, 120])]
+    assert len(said("datum,analyst,hypothesis,versus,lr", *rows)) == 6

@@ -137,3 +137,8 @@ def test_one_long_text_in_very_many_cells_is_refused():
 def test_cells_need_not_say_where_they_are():
     content = edited(workbook(["datum", "a", "b"], ["d", 4, 1]), lambda xml: re.sub(r' r="\w+"', "", xml))
     assert submitted(content, analyst="ann").rows.lr.typed[0] == "4"
+
+
+def test_a_workbooks_numbers_become_whole_numbers_and_truths_where_those_are_meant():
+    rows = submitted(workbook([*HEADINGS.split(","), "repeat", "blind"], ["d", "ann", "a", "b", 2, 1, 1])).rows
+    assert (repr(rows.repeat[0]), repr(rows.blind[0])) == ("1", "True")

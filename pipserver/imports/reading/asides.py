@@ -12,14 +12,14 @@ from pipserver.imports.understood import RowSetAside
 
 _FILLER = (
     r"(?:the|of|all|in|our|final|grand|overall|combined|joint|running|cumulative|weighted|geometric|log|ln|log10|odds"
-    r"|probabilit(?:y|ies)|likelihoods?|ratios?|lrs?|evidence|belief|normali[sz]ed|unnormali[sz]ed|weights?|db|p|h|e"
-    r"|bayes|factor|column|inconsistency|consistency|x|\d+)"
+    r"|probabilit(?:y|ies)|likelihoods?|ratios?|lrs?|evidence|belief|normali[sz]ed|unnormali[sz]ed|weights?|db|p"
+    r"|bayes|factor|column|inconsistency|consistency)"
 )
 
 
 def _made_of(word: str) -> re.Pattern[str]:
     """A name that is this word, with nothing but fillers round it: “Prior odds”, but not “Prior conviction”."""
-    return re.compile(rf"(?i)\W*+(?:{_FILLER}\W++)*(?:{word})(?:\W++(?:{_FILLER}|{word}))*\W*+")
+    return re.compile(rf"(?i)\W*+(?:{_FILLER}\W++)*(?:{word})(?:\W++(?:{_FILLER}|{word}))*(?: ?\(.*\))?\W*+")
 
 
 _PRIOR = _made_of(r"priors?|a priori|base rates?|pre-?test|starting (?:odds|probability)|initial (?:odds|probability)")
@@ -55,7 +55,8 @@ def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
     if values and not sheet.only_evidence and "kind" not in roles:
         guesses = _by_name(data, values, roles.get("analyst"))
         guesses |= _rules_and_fences(data, values)
-        if not guesses and _ends_in_a_total(values):
+        is_estimate_table = {"analyst", "hypothesis"} <= roles.keys()  # each of its rows says whose estimate it is
+        if not (guesses or is_estimate_table) and _ends_in_a_total(values):
             guesses[len(data) - 1] = UNCLEAR, "Its numbers are the product or the sum of those above."
     for row in np.flatnonzero(np.isin(sheet.lines, list(sheet.unseen_rows))).tolist():
         guesses[row] = IGNORE, sheet.unseen_rows[int(sheet.lines[row])]
@@ -76,13 +77,11 @@ def _by_name(data: Column, values: list[Column], analysts: Column | None) -> dic
     guesses = {}
     for row in np.flatnonzero(priors & rated).tolist():
         guesses[row] = PRIORS, "Its name says that it holds the priors."
-    for row in np.flatnonzero(totals & rated).tolist():
+    for row in np.flatnonzero(totals).tolist():
         # At the foot of a table it is surely a total. Among the evidence, or with an author, it may be a datum.
         is_sure = row > last_evidence >= 0 and not (analysts and text_of(analysts[row]).strip())
-        guesses[row] = IGNORE if is_sure else UNCLEAR, "Its name says that it is worked out from other rows."
-    for row in np.flatnonzero(totals & ~rated).tolist():
-        if row > last_evidence >= 0:
-            guesses[row] = IGNORE, "Its name says that it is worked out from other rows."
+        if is_sure or rated[row]:
+            guesses[row] = IGNORE if is_sure else UNCLEAR, "Its name says that it is worked out from other rows."
     return guesses
 
 

@@ -1,8 +1,6 @@
 """Columns of names, text, times and choices, checked one distinct value at a time."""
 
-import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -16,8 +14,8 @@ from pipserver.imports.reading.sheets import Cell, Table, Unusable, text_of
 from pipserver.imports.submission import Options
 from pipserver.notation.names import LONGEST_NAME, clean_name, clean_text, tidy
 from pipserver.notation.ratings import Scale, credibility_of
-from pipserver.notation.ratios import parse_probability
 from pipserver.notation.times import AmbiguousDate, parse_time, shows_day_first
+from pipserver.scenarios.sources import parse_reliability
 
 MOST_REPEATS = 10_000
 SPREADSHEET_ERRORS = frozenset(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!"))
@@ -62,18 +60,13 @@ def kinds(table: Table) -> Column:
 
 
 def reliabilities(table: Table, scale: Scale) -> Column:
-    return _parsed(table, "reliability", lambda text: parse_reliability(scale.get(credibility_of(text) or "", text)))
+    def reliability(text: str) -> float | str:
+        try:
+            return parse_reliability(scale.get(credibility_of(text) or "", text))
+        except ValueError as fault:
+            raise ValueError(f"{quoted(text)} is not understood. {fault} Ignore a column on another scale.") from None
 
-
-def parse_reliability(text: str) -> float | str:
-    """A fraction above 0, or the letter of an Admiralty grade. The 2 of `B2` grades one report, not its source."""
-    if grade := re.fullmatch("([A-F])[- ]?[1-6]?", text.strip().upper()):
-        return grade[1]
-    with suppress(ValueError):
-        if reliability := parse_probability(text):
-            return reliability
-    advice = "Write 0.8, 80% or an Admiralty grade from A to F. Ignore a column that is on another scale."
-    raise ValueError(f"{quoted(text)} is not a reliability. {advice}")
+    return _parsed(table, "reliability", reliability)
 
 
 def blindness(table: Table) -> Column:

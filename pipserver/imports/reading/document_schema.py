@@ -7,12 +7,12 @@ from marshmallow import Schema, ValidationError, fields, post_load, pre_load, va
 
 from pipserver.errors import Invalid
 from pipserver.imports.findings import nearest, quoted
-from pipserver.imports.reading.cells import parse_reliability
 from pipserver.imports.reading.sheets import text_of
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.notation.ratios import parse_number
 from pipserver.scenarios.decisions import parse_threshold
 from pipserver.scenarios.priors import parse_priors
+from pipserver.scenarios.sources import parse_reliability
 
 _MISSING: dict[str, Any] = {"required": "This is missing.", "null": "This is missing."}
 
@@ -85,6 +85,7 @@ class _Model(_Forgiving):
     mu = _Scalar(parse_number)
     sigma_h2 = _Scalar(parse_number)
     sigma_l2 = _Scalar(parse_number)
+    overlap = _Scalar(parse_number)
 
 
 class _Decision(_Forgiving):

@@ -1,6 +1,5 @@
 """From a sheet to rows: settles what each column and row means, reads them so, and says what was understood."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -17,7 +16,6 @@ from pipserver.imports.mapping import (
     PRIORS,
     RATING,
     RATIO_UNITS,
-    ROLES,
     UNCLEAR,
     Choices,
     Meaning,
@@ -29,13 +27,13 @@ from pipserver.imports.reading.grid import GridColumn
 from pipserver.imports.reading.guessing import Guess, Known
 from pipserver.imports.reading.headings import describes_a_test
 from pipserver.imports.reading.numbers import Notation
-from pipserver.imports.reading.read_back import read_back
+from pipserver.imports.reading.priors import priors_as_documents
+from pipserver.imports.reading.read_back import columns_taken, read_back
 from pipserver.imports.reading.sheets import Budget, Sheet, Table, rows_with_values, text_of
 from pipserver.imports.reading.table import read_rows
 from pipserver.imports.submission import Document, Options, Rows
 from pipserver.imports.understood import ColumnTaken, RowSetAside, Understood
 from pipserver.notation.display import count
-from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import name_key
 from pipserver.notation.ratings import LIKELIHOODS, RELIABILITIES, SCALE, Scale, credibility_of
 
@@ -81,10 +79,7 @@ class Interpreter:
             self._remark(sheet, meanings, set_aside, scale, recalled)
 
         unaided = Guess(sheet, self.options, self.known, {}) if chosen else guess
-        columns = [
-            ColumnTaken(str(heading), _sample(guess, at), meanings[at], unaided[at], _offers(guess, at, unaided[at]))
-            for at, heading in enumerate(sheet.headings)
-        ]
+        columns = columns_taken(guess, unaided)
         worth_keeping = _worth_keeping(columns, chosen, guessed_rows, set_aside, choices)
         self.tables.append(
             Understood(
@@ -187,7 +182,7 @@ class Interpreter:
             as_numbers = [each._replace(role=LIKELIHOOD) if each.role == RATING else each for each in meanings]
             options = replace(self.options, analyst="priors")
             parts = [read_rows(*part, 0, options, notation) for part in self._tables(sheet, as_numbers, priors)]
-            self.priors += _as_documents(Rows.joined(parts), sheet.origin, self.findings)
+            self.priors += priors_as_documents(Rows.joined(parts), sheet.origin, self.findings)
 
     def _tables(self, sheet: Sheet, meanings: list[Meaning], rows: Mask) -> Iterator[tuple[Table, list[GridColumn]]]:
         """One for each analyst who has columns of their own, with the columns that all share; or else just one."""
@@ -262,55 +257,6 @@ def _put_in_scenarios(table: Table, own: Column) -> None:
     left, right = np.split(Column.joined([given, own.by_name()]).codes, 2)
     table.errors(given.filled & (left != right), "scenario", lambda row: f"The document is for {quoted(own[row])}.")
     table.named["scenario"] = own
-
-
-def _as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[Document]:
-    """Rows of priors, read as ratios between hypotheses, become what a scenario document would say."""
-    logs: dict[str, dict[str, float]] = {}
-    lines: dict[str, int] = {}
-    for line in sorted(set(rows.line.tolist()) - set(rows.line[rows.lr.filled].tolist())):
-        findings.error(
-            origin, line, "", "Priors need a number under every hypothesis. Give them, or leave the row out."
-        )
-    for row in np.flatnonzero(rows.lr.filled).tolist():
-        scenario, above, below, ln = rows.scenario[row], rows.hypothesis[row], rows.versus[row], rows.lr.ln[row]
-        known = logs.setdefault(scenario, {above: 0.0})
-        lines.setdefault(scenario, int(rows.line[row]))
-        if above in known:
-            known.setdefault(below, known[above] - ln)
-        elif below in known:
-            known[above] = known[below] + ln
-        if above not in known or not math.isclose(known[above] - known[below], ln, abs_tol=1e-6):
-            findings.error(origin, int(rows.line[row]), "", "These priors do not fit the others. Leave some out.")
-    return [
-        Document(
-            Origin(origin.cite(lines[scenario])),
-            scenario,
-            [
-                {"name": name, "prior": float(f"{math.exp(log - max(known.values())):.12g}"), "description": ""}
-                for name, log in known.items()
-            ],
-        )
-        for scenario, known in logs.items()
-    ]
-
-
-def _sample(guess: Guess, at: int) -> str:
-    return shorten(", ".join(shorten(text, 30) for text in guess.samples[at].distinct[:3]), 60)
-
-
-def _offers(guess: Guess, at: int, unaided: Meaning) -> list[Meaning]:
-    """What the page lets the user choose from."""
-    text, owner = guess.texts[at], guess.owners[at]
-    offers = [guess[at], unaided]
-    if guess.samples[at].holds_numbers or guess.samples[at].holds_ratings:
-        is_grid = not any(meaning.role in ("hypothesis", "versus") for meaning in guess.meanings.values())
-        names = [text] * bool(text) + list(guess.hypotheses.values())[:50] if is_grid else []
-        roles = [LIKELIHOOD, RATING] if guess.samples[at].holds_ratings else [LIKELIHOOD]
-        offers += [Meaning(role, name, analyst=owner) for role in roles for name in names]
-        offers += [Meaning(unit, analyst=owner or text) for unit in RATIO_UNITS if text]
-    offers += [Meaning(role) for role in ROLES if role not in (LIKELIHOOD, RATING)]
-    return [offer for offer in dict.fromkeys(offers) if offer.role != UNCLEAR]
 
 
 def _worth_keeping(

@@ -1,19 +1,48 @@
-"""Rows as sentences, so that a misreading can be seen. The strongest come first: they move the posterior most."""
+"""Columns with their meanings and rows as sentences, so that a misreading can be seen."""
 
 import numpy as np
 
 from pipserver.imports.columns import Indices, group
 from pipserver.imports.findings import quoted
+from pipserver.imports.mapping import LIKELIHOOD, RATING, RATIO_UNITS, ROLES, UNCLEAR, Meaning
+from pipserver.imports.reading.guessing import Guess
 from pipserver.imports.submission import Ratios, Rows
-from pipserver.imports.understood import ReadBack
+from pipserver.imports.understood import ColumnTaken, ReadBack
 from pipserver.notation.display import likelier
+from pipserver.notation.excerpts import shorten
 
 MOST_ROWS = 200
 _MOST_RATIOS = 6  # in one sentence
 
 
+def columns_taken(guess: Guess, unaided: Guess) -> list[ColumnTaken]:
+    """`unaided` is what would have been guessed without the user's choices."""
+    return [
+        ColumnTaken(str(heading), _sample(guess, at), guess[at], unaided[at], _offers(guess, at, unaided[at]))
+        for at, heading in enumerate(guess.sheet.headings)
+    ]
+
+
+def _sample(guess: Guess, at: int) -> str:
+    return shorten(", ".join(shorten(text, 30) for text in guess.samples[at].distinct[:3]), 60)
+
+
+def _offers(guess: Guess, at: int, unaided: Meaning) -> list[Meaning]:
+    """What the page lets the user choose from."""
+    text, owner = guess.texts[at], guess.owners[at]
+    offers = [guess[at], unaided]
+    if guess.samples[at].holds_numbers or guess.samples[at].holds_ratings:
+        is_grid = not any(meaning.role in ("hypothesis", "versus") for meaning in guess.meanings.values())
+        names = [text] * bool(text) + list(guess.hypotheses.values())[:50] if is_grid else []
+        roles = [LIKELIHOOD, RATING] if guess.samples[at].holds_ratings else [LIKELIHOOD]
+        offers += [Meaning(role, name, analyst=owner) for role in roles for name in names]
+        offers += [Meaning(unit, analyst=owner or text) for unit in RATIO_UNITS if text]
+    offers += [Meaning(role) for role in ROLES if role not in (LIKELIHOOD, RATING)]
+    return [offer for offer in dict.fromkeys(offers) if offer.role != UNCLEAR]
+
+
 def read_back(parts: list[Rows]) -> tuple[list[ReadBack], int]:
-    """The strongest rows of one sheet, and how many rows give a ratio."""
+    """The strongest rows of one sheet, which move the posterior most, and how many rows give a ratio."""
     sentences, total = [], 0
     for rows in parts:
         for ratios, known in ((rows.lr, False), (rows.true_lr, True)):

@@ -1,0 +1,39 @@
+"""A table's row of priors."""
+
+import math
+
+import numpy as np
+
+from pipserver.imports.findings import Findings, Origin
+from pipserver.imports.submission import Document, Rows
+
+
+def priors_as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[Document]:
+    """Rows of priors, read as ratios between hypotheses, become what a scenario document would say."""
+    logs: dict[str, dict[str, float]] = {}
+    lines: dict[str, int] = {}
+    for line in sorted(set(rows.line.tolist()) - set(rows.line[rows.lr.filled].tolist())):
+        findings.error(
+            origin, line, "", "Priors need a number under every hypothesis. Give them, or leave the row out."
+        )
+    for row in np.flatnonzero(rows.lr.filled).tolist():
+        scenario, above, below, ln = rows.scenario[row], rows.hypothesis[row], rows.versus[row], rows.lr.ln[row]
+        known = logs.setdefault(scenario, {above: 0.0})
+        lines.setdefault(scenario, int(rows.line[row]))
+        if above in known:
+            known.setdefault(below, known[above] - ln)
+        elif below in known:
+            known[above] = known[below] + ln
+        if above not in known or not math.isclose(known[above] - known[below], ln, abs_tol=1e-6):
+            findings.error(origin, int(rows.line[row]), "", "These priors do not fit the others. Leave some out.")
+    return [
+        Document(
+            Origin(origin.cite(lines[scenario])),
+            scenario,
+            [
+                {"name": name, "prior": float(f"{math.exp(log - max(known.values())):.12g}"), "description": ""}
+                for name, log in known.items()
+            ],
+        )
+        for scenario, known in logs.items()
+    ]
