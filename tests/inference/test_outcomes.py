@@ -83,4 +83,5 @@ def test_one_datum_has_nothing_to_overlap_with_even_among_data_that_say_nothing(
 @pytest.mark.parametrize("scale", [0.5, 1, 2])
 def test_outcomes_show_a_team_to_understate_or_overstate(scale):
     study = replace(world("team", scale=(scale, scale), sigma_h2=(0.5, 1)), resolved=140)
-    assert fit(study.panel())[1][-1].stretch == pytest.approx(1 / scale, rel=0.2)
+    adjusted, true = fit(study.panel())[0].adjusted[:, 0], study.true[:, 0]
+    assert adjusted @ true / (adjusted @ adjusted) == pytest.approx(1, abs=0.2)  # L″ is as large as it deserves to be
