@@ -40,6 +40,7 @@ BOTH = ["d ann a:b 4", "d bob a:b 2"]
         ["datum,hypothesis,versus,ann,bob,cy,Mean,Page", "d,a,b,4,2,NA,3,17"],
         ["Evidence;Hp;Hd;LR ann;bob (dB)", "d;a;b;4;3,0103"],
         ["datum,hypothesis,versus,LR,", ",,,ann,bob", "d,a,b,4,2"],
+        ["Analyst,ann,ann,bob,bob", "Hypothesis,a,b,a,b", "d,0.8,0.2,2,1"],
         ["datum,ann,,bob,", ",a,b,a,b", "d,0.8,0.2,2,1"],
         [",ann,ann,bob,bob", "datum,a,b,a,b", "d,0.8,0.2,2,1"],
         ["Fire at the mill", "", ",ann,,bob,,Average,", "datum,a,b,a,b,a,b", "d,0.8,0.2,2,1,1.4,0.6"],
@@ -88,7 +89,7 @@ def test_ratings_that_are_exported_give_back_the_ratios_of_the_scale():
 
 
 @pytest.mark.parametrize(
-    "heading", ["Weight", "Page no.", "Credibility", "Likelihood ratio", "Weight (1-5)", "#", "Total"]
+    "heading", ["Weight", "Page no.", "Credibility", "Likelihood ratio", "log LR", "a/b", "Weight (1-5)", "#", "Total"]
 )
 def test_numbers_under_a_heading_for_bookkeeping_are_no_hypothesis(heading):
     assert said(f"datum,a,b,{heading}", "d,2,1,2", analyst="ann") == ["d ann a:b 2"]
@@ -234,3 +235,13 @@ def test_a_datum_whose_name_only_resembles_a_total_is_evidence(name):
 def test_the_last_row_of_an_estimate_table_is_evidence_whatever_its_number():
     rows = [f"d{n},ann,a,b,{lr}" for n, lr in enumerate([2, 3, 2, 5, 2, 120])]
     assert len(said("datum,analyst,hypothesis,versus,lr", *rows)) == 6
+
+
+def test_priors_and_posteriors_may_be_written_as_symbols():
+    [table] = submitted("datum,a,b", "P(H),0.1,0.9", "d,4,1", "P(H|E),0.3,0.7", analyst="ann").tables
+    assert [row.role for row in table.set_aside] == ["priors", "ignore"]
+
+
+def test_other_numbers_beside_ratings_in_numbers_are_asked_about():
+    with pytest.raises(Invalid, match=r"^line 1, column Cred: .*Is this a hypothesis too"):
+        submitted("Evidence,Cred,a,b", "d,3,1,-1", "e,5,2,0", analyst="ann")

@@ -22,16 +22,18 @@ def _made_of(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?i)\W*+(?:{_FILLER}\W++)*(?:{word})(?:\W++(?:{_FILLER}|{word}))*(?: ?\(.*\))?\W*+")
 
 
-_PRIOR = _made_of(r"priors?|a priori|base rates?|pre-?test|starting (?:odds|probability)|initial (?:odds|probability)")
+_PRIOR = _made_of(
+    r"pr?\(h\w?\)|priors?|a priori|base rates?|pre-?test|starting (?:odds|probability)|initial (?:odds|probability)"
+)
 _TOTAL = _made_of(
     r"(?:sub-?)?totals?|sums?|products?|posteriors?|post-?test|overall|combined|joint|results?|scores?|means?|average"
     r"|median|inconsistenc(?:y|ies)|normali[sz]ed|conclusion|verdict|rank"
-    r"|final (?:odds|probability)|prior\W+(?:x\W+)?l\w+"
+    r"|pr?\(h\w? ?\|.*\)|final (?:odds|probability)|prior\W+(?:x\W+)?l\w+"
 )
 _LONGEST = 60
 _CUES = re.compile(
     r"prior|base r|test|starting|initial|total|sum|product|posterior|overall|combined|joint|result|score|mean|average"
-    r"|median|inconsist|normali|conclusion|verdict|rank|final"
+    r"|median|inconsist|normali|conclusion|verdict|rank|final|pr?\(h"
 )
 
 

@@ -25,6 +25,7 @@ from pipserver.notation.names import name_key
 
 _LIKELIHOOD = re.compile(r"(?i)Pr? ?\([^|]*\| ?(.+?) ?\)")
 _PAIR = re.compile(r"(?i)(.+?) (?:vs\.?|versus) (.+)")
+_QUOTIENT = re.compile(r"(.+?)(?: ?[/:÷] ?| to | over )(.+)")
 _NUMBERED = re.compile(r"(?i)H\w?\d* ?[:.)-] *(.+)")
 _A_PERSON = re.compile(r"(?i)(?:analyst|rater|assessor|expert|examiner|judge|reviewer)[ _#-]*\w{1,2}")
 _UNIT_FIRST = re.compile(r"(?i)((?:ln|log2|log10)?[ _]?(?:LR|BF)|dB|likelihood ratio|Bayes factor)[ _:(/-]+(.+?)\)?")
@@ -110,7 +111,9 @@ class Guess:
 
     def _is_bookkeeping(self, at: int) -> bool:
         key = name_key(self.texts[at])
-        if not words.is_bookkeeping(key) or (key == "no" and "yes" in map(name_key, self.texts)):
+        keys, quotient = set(map(name_key, self.texts)), _QUOTIENT.fullmatch(key)
+        is_quotient = quotient and {quotient[1], quotient[2]} <= keys  # “arson/accident”, beside those two
+        if not (is_quotient or words.is_bookkeeping(key)) or (key == "no" and "yes" in keys):
             return False
         return self._has("hypothesis", "versus") or key not in self.hypotheses
 
@@ -124,6 +127,8 @@ class Guess:
         groups = Counter(name_key(text) for text, above in set(headings) if above)
         people = {above for text, above in headings if above and (groups[name_key(text)] > 1 or self._is_person(above))}
         for at, (text, above) in enumerate(headings):
+            if (words.role_named(above), words.role_named(text)) == ("analyst", "hypothesis"):
+                self.texts[at] = "datum"  # the corner only labels the two rows of headings
             if above not in people:
                 continue
             if name_key(above) in self.hypotheses or (self._is_person(text) and not self._is_person(above)):
@@ -197,7 +202,7 @@ class Guess:
                     self._take(at, unit or "lr", pair[1], pair[2])
         if not self._has(*RATIO_UNITS, LIKELIHOOD):
             for at in self._open():
-                if words.is_log_of_no_base(self.texts[at]) and len(self._open_numbers()) < 3:
+                if words.is_log_of_no_base(self.texts[at]) and len(self._open_numbers()) < 2:
                     self._ask(at, "Which base? Name the column ln_lr, log10_lr or db.", "log10_lr")
 
     def _take_analysts(self) -> None:
@@ -234,12 +239,13 @@ class Guess:
         if len(columns) < 2:
             return
         if not has_marks(values):
-            if not set(self._open_numbers()) <= set(columns):
-                return
+            others = [at for at in self._open_numbers() if at not in columns]
             if not any(text[0] in "-−–+" and text[1:] for text in values):
-                for at in columns if "0" in values else ():
+                for at in columns if "0" in values and not others else ():
                     self._ask(at, "These could be ACH ratings from −2 to 2, or likelihoods, which cannot be 0.", RATING)
                 return
+            for at in others:
+                self._ask(at, "The other columns hold ACH ratings from −2 to 2. Is this a hypothesis too?", RATING)
         for at in columns:
             self._take(at, RATING, self._hypothesis_in(at))
 

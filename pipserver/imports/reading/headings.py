@@ -55,6 +55,7 @@ _FILLER = re.compile(
 _PERHAPS_BOOKKEEPING = re.compile(
     r"cost|quality|priority|order|round|range|spread|min|max|lower|upper|ci|strength|severity|impact|value|rating"
     r"|stars|grade|level|points|amount|quantity|qty|size|age|day|week|month|exhibit|sheet|volume|factor|probability"
+    r"|positive|negative"
 )
 
 

@@ -70,7 +70,7 @@ class Sample:
         years = ((self._filled > 1900) & (self._filled < 2100) & (self._filled != 2000)).any() and np.ptp(
             self._filled
         ) < 100
-        return bool(years or (len(steps) > 1 and (steps == 1).all()) or (len(steps) > 3 and (steps > 0).all()))
+        return bool(years or (len(steps) > 2 and (steps == 1).all()) or (len(steps) > 3 and (steps > 0).all()))
 
     def follows_from(self, left: "Sample", right: "Sample") -> bool:
         """As their quotient, its log, their share or their sum, to within rounding."""

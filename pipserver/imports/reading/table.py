@@ -15,6 +15,7 @@ from pipserver.imports.submission import Options, Ratios, Rows
 
 _ABOUT_A_RATIO = {"hypothesis", "versus", *RATIO_UNITS, "true_lr", "true_lr_low", "true_lr_high"}
 _ROUNDING = 0.12  # as far as a log can be off when it is rounded to a whole decibel
+_PEOPLE = "If each column is one person's ratios, name the two hypotheses with the option --pair."
 _CALLED = {"versus": "hypothesis to compare with"}
 
 
@@ -148,4 +149,4 @@ def _require_analyst(table: Table, rows: Rows, rated: np.ndarray, options: Optio
     if "analyst" in table.named:
         table.errors(rated & ~rows.analyst.filled & table.sound, "analyst", "This is blank. Name the analyst.")
     elif rated.any() and not options.analyst:
-        _require(table, "analyst", "Or name the analyst with the option --analyst.")
+        _require(table, "analyst", f"Or name the analyst with the option --analyst. {_PEOPLE}")
