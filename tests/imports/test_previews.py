@@ -57,10 +57,10 @@ def test_a_mapping_is_remembered_for_its_author_and_those_headings_once_it_is_st
         [understood] = json.loads(told)["tables"]
         return understood["columns"][-1]["meaning"], [row["datum"] for row in understood["set_aside"]]
 
-    first, second = "datum,a,b,Stars\nd,4,1,3\nGesamt,4,1,3", "datum,a,b,Stars\ne,2,1,5\nf,3,1,1\nGesamt,6,1,2"
-    chosen = "--column", "Stars=note", "--leave-out", "Gesamt"
+    first, second = "datum,a,b,Sterne\nd,4,1,3\nGesamt,4,1,3", "datum,a,b,Sterne\ne,2,1,5\nf,3,1,1\nGesamt,6,1,2"
+    chosen = "--column", "Sterne=note", "--leave-out", "Gesamt"
     assert meanings(first, *chosen, "--dry-run") == ("note", ["Gesamt"])
-    assert meanings(first, "--dry-run") == ("likelihood of Stars", [])
+    assert meanings(first, "--dry-run") == ("likelihood of Sterne", [])
     meanings(first, *chosen)
     assert meanings(second) == ("note", ["Gesamt"])
     assert meanings(second, "--afresh", "--dry-run") == ("ignore", [])
