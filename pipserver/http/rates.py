@@ -1,6 +1,5 @@
 """A limit on requests, far above real use, that stops a runaway script or a stranger's flood at little cost."""
 
-import ipaddress
 import math
 import threading
 import time
@@ -9,6 +8,7 @@ from collections import Counter
 from flask import g
 from werkzeug.exceptions import TooManyRequests
 
+from pipserver.accounts.throttle import network_of
 from pipserver.config import Settings
 from pipserver.http.context import visitor
 
@@ -29,7 +29,7 @@ class RateLimit:
         if actor := g.get("actor"):
             caller, limit = ("person", actor.name), self._settings.requests_per_minute
         else:
-            caller, limit = ("address", _site(visitor())), self._settings.anonymous_requests_per_minute
+            caller, limit = ("address", network_of(visitor())), self._settings.anonymous_requests_per_minute
         now = time.monotonic()
         with self._lock:
             if now >= self._window_began + WINDOW:
@@ -40,9 +40,3 @@ class RateLimit:
             seconds = math.ceil(self._window_began + WINDOW - now)
         message = f"Too many requests: the limit is {limit:,} a minute. Try again in {seconds} s."
         raise TooManyRequests(message, retry_after=seconds)
-
-
-def _site(address: str) -> str:
-    """One IPv6 subscriber has a whole network of addresses to send from."""
-    is_ipv6 = ":" in address and "." not in address
-    return str(ipaddress.ip_network(f"{address}/64", strict=False)) if is_ipv6 else address

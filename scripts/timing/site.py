@@ -173,8 +173,10 @@ class Site:
         call("POST", "/api/v1/users", {"name": "newcomer"})
         call("PATCH", "/api/v1/users/1", {"role": "supervisor"})
         call("POST", "/api/v1/users/1/link")
-        call("DELETE", f"/api/v1/tokens/{call('POST', '/api/v1/tokens', {})['id']}")
-        call("PUT", "/api/v1/me/password", {"current_password": PASSWORD, "password": f"{PASSWORD} again"}, by=self.ann)
+        proof = {"current_password": PASSWORD}
+        call("DELETE", f"/api/v1/tokens/{call('POST', '/api/v1/tokens', proof, by=self.ann)['id']}", by=self.ann)
+        changed = {"password": f"{PASSWORD} again", "revoke_tokens": False}
+        call("PUT", "/api/v1/me/password", proof | changed, by=self.ann)
 
     def untimed(self):
         return [str(route) for route in routes(self.app) if route.is_api and str(route) not in self.times]

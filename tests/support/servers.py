@@ -80,7 +80,7 @@ class Server:
     def sign_in(self, name, password):
         """Through the form. Returns the headers of a signed-in browser."""
         page = self.ask("/sign-in")
-        token = re.search(r'name="csrf_token" value="(\w+)"', page.text)[1]
+        token = re.search(r'name="csrf_token" value="([^"]+)"', page.text)[1]
         form = urlencode({"name": name, "password": password, "csrf_token": token})
         return _cookies(self.ask("/sign-in", form, _cookies(page) | FORM))
 

@@ -17,6 +17,7 @@ from pipserver.ops.heavy.serving import HeavyWork
 FACTORY = "tests.support.slow_routes:create_app"
 FORM = """{% extends "base.html" %}{% block title %}Slow{% endblock %}{% block content %}{{ ui.heading("Slow") }}
 {% call ui.form("/slow/change") %}{{ ui.field("name", "Name") }}{{ ui.button("Send") }}{% endcall %}{% endblock %}"""
+RESULT = """{% extends "base.html" %}{% block content %}<h1>Counted {{ name }}</h1>{% endblock %}"""
 pages = Blueprint("slow", __name__, url_prefix="/slow")
 always = heavy("Counting sheep", when=lambda: True)
 
@@ -52,7 +53,7 @@ def read(name):
     Gate(settings.data_dir).work(name)
     if name == "file":
         return send_file(io.BytesIO(b"x" * 3 * 2**20), "text/csv", True, "sheep.csv")
-    return render_template_string("<h1>Counted {{ name }}</h1>", name=name)
+    return render_template_string(RESULT, name=name)
 
 
 @pages.get("/form")
