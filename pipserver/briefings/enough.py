@@ -61,7 +61,7 @@ def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
         if evidence <= ROUNDING:
             said.append("That comes from the prior, and not from the data.")
         if call.spanned:
-            said.append(f"The range reaches down to {percent(call.on.low)}, so more evidence would make it firmer.")
+            said.append(f"The range reaches down to {percent(call.on.low)}, so that is not firm.")
     elif setup.status == "signed":
         advice, headline = "closed", "Signed off without enough to decide"
     else:

@@ -27,7 +27,7 @@ from pipserver.results.result import basis
 # Work is counted in estimates fitted, and not in seconds, so that the same question always gets the same answer.
 ORDINARY_WORK = 60_000
 REQUESTED_WORK = 1_500_000
-OVERHEAD = 2_000  # of each fit, however small
+OVERHEAD = 1_000  # of each fit, however small
 FEWEST_ON_REQUEST = 20  # trials
 
 Progress = Callable[[str], None]

@@ -65,7 +65,8 @@ def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge
         exact=exact,
         data=[] if found.data is None else name_facts(foresight.conn, scenario, facts, found.data[:MOST_NAMED]),
         tipping_prior=tipping,
-        by_data=_in_words(found, len(facts.adjusted), crossing) + ("" if exact else " That is before any refit."),
+        by_data=_in_words(found, len(facts.adjusted), crossing)
+        + ("" if exact else " That holds the fitted error as it is: a refit could change it."),
         by_prior=(
             f"A prior {'below' if call.adjusted_met else 'of at least'} {percent(tipping)} ({odds(tipping)}) "
             f"would {crossing}. The prior is now {percent(on.prior)} ({odds(on.prior)})."

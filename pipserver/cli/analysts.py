@@ -1,6 +1,7 @@
 """The analysts' error on the command line."""
 
 import json
+from typing import Any
 
 import click
 
@@ -22,21 +23,18 @@ def analysts(as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(described, indent=2))
         return
-    heading = ("Analyst", "Estimates", "Repeats", "Noise σ_L²", "95% interval", "Basis", "Stable error ψ²", "Scale β")
+    heading = ("Analyst", "Estimates", "Repeats", "Noise σ_L²", "95% interval", "Stable error ψ²", "Scale β", "Basis")
     rows = [
-        (
-            one["name"],
-            f"{one['estimates']:,}",
-            f"{one['repeats']:,}",
-            figure(one["sigma_l2"]),
-            f"{figure(one['sigma_l2_low'])} to {figure(one['sigma_l2_high'])}",
-            one["basis"],
-            figure(one["stable_error"]),
-            figure(one["scale"]),
-        )
-        for one in described
+        (one["name"], f"{one['estimates']:,}", f"{one['repeats']:,}", *_figures(one), one["basis"]) for one in described
     ]
     click.echo(columns([heading, *rows]) if rows else "Nobody has made an estimate yet.")
     if (pooled := team_repeat_variance(team)) is not None:
         repeating = sum(one["repeat_variance"] is not None for one in described)
         click.echo(f"\nPooled repeat variance: {figure(pooled)}, over {count(repeating, 'analyst')}.")
+
+
+def _figures(analyst: dict[str, Any]) -> list[str]:
+    """Dashes where nothing has been measured, since a 0 would read as no error."""
+    interval = f"{figure(analyst['sigma_l2_low'])} to {figure(analyst['sigma_l2_high'])}"
+    figures = [figure(analyst["sigma_l2"]), interval, figure(analyst["stable_error"]), figure(analyst["scale"])]
+    return ["–"] * len(figures) if analyst["basis"] == "none" else figures

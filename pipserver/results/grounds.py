@@ -49,8 +49,9 @@ def _error(kind: str, setup: Setup, team: Team) -> str:
     if setup.pins.sigma_l2 is not None:
         return f"A supervisor has set the analysts' error, at σ_L² = {figure(setup.pins.sigma_l2)}."
     measures = _comparisons(team.repeats, team.overlaps, team.known)
-    if team.compared and not (team.overlaps or team.known):  # an earlier method kept no counts of these
-        measures = "; and ".join(filter(None, [measures, "comparisons with colleagues or with known answers"]))
+    if not setup.follows(METHOD):  # an earlier method kept no counts
+        kinds = {"blind repeats": team.df, "comparisons with colleagues or with known answers": team.compared}
+        measures = " and ".join(words for words, amount in kinds.items() if amount)
     if kind == "none":
         if setup.fit is None:
             return "The scenario has not been fitted yet, so no error is allowed for."

@@ -66,14 +66,16 @@ class Call(NamedTuple):
     @property
     def firmness(self) -> str:
         """How firm that is, in a sentence or two."""
-        low, high, naive = (display.odds(value) for value in (self.on.low, self.on.high, self.on.naive))
+        low, high, naive = display.percent(self.on.low), display.percent(self.on.high), display.odds(self.on.naive)
+        span = low if low == high else f"{low} to {high}"
         said = []
         if self.verdict == "reversed":
             said.append(f"Taken as exact, the estimates would {'meet' if self.naive_met else 'miss'} it, at {naive}.")
         if self.spanned:
-            said.append(f"It could be otherwise: the range, {low} to {high}, spans the threshold.")
-        elif low != high:
-            said.append(f"The whole range, {low} to {high}, lies {'above' if self.adjusted_met else 'below'} it.")
+            level = display.percent(self.threshold)
+            said.append(f"It could be otherwise: the range, {span}, spans the threshold of {level}.")
+        elif self.on.high - self.on.low > 0.005:
+            said.append(f"The whole range, {span}, lies {'above' if self.adjusted_met else 'below'} it.")
         return " ".join(said)
 
 

@@ -16,13 +16,17 @@ from pipserver.errors import Invalid
 from pipserver.estimates.known import set_known
 from pipserver.estimates.ratios import Given
 from pipserver.inference.panel import Pins
+from pipserver.ledger.events import Event
+from pipserver.ledger.posting import Act
+from pipserver.ledger.recording import record
 from pipserver.ledger.rows import Kind
-from pipserver.ledger.setup import Decision
+from pipserver.ledger.scenario import load
+from pipserver.ledger.setup import Decision, Source
 from pipserver.results.matrix import grid
 from pipserver.results.result import calls, standing
 from pipserver.results.tolerance import tolerances
 from pipserver.scenarios.closing import sign_off
-from pipserver.scenarios.data import Wording, add_data
+from pipserver.scenarios.data import Wording, add_data, reword_datum
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude, prepare_exclusion
 from pipserver.scenarios.groups import group_data
@@ -117,6 +121,23 @@ def test_the_fewest_data_really_do_it_and_no_fewer_do(team, factor):
         assert is_met(really_without(team, [Subject(n) for fact in fewer for n in fact])) == hinge.met
 
 
+def test_reports_of_a_doubtful_source_are_not_left_out_by_subtraction(db):
+    case = rated(db, [3] * 6 + [2])
+    for datum in range(6):
+        case.do(reword_datum, datum, Wording(f"d{datum}", source="Defector"), "Its source.")
+    with db.write() as tx:
+        now = load(tx, case.id, lock=True)
+        record(tx, now, Act(SAM, Event.SOURCE, "Rated."), now.setup.but(sources={0: Source("Defector", 0.8)}))
+    case.do(set_decisions, [Decision(0, 7, "Act")])
+    for row in challenge(case, without_each_datum, standing(case.now)[0])[0]:
+        assert row.exact and row.log_odds == approx(log_odds(really_without(case, [Subject(*row.numbers)])))
+    [hinge] = challenge(case, hinges)
+    assert [fact.name for fact in hinge.data] == ["d6"]
+    [tolerance] = case.read(tolerances)
+    pinned = challenge(case, suppose, Supposition(sigma_l2=tolerance.tolerable))
+    assert log_odds(pinned.scenario)[0] == approx(math.log(7), abs=1e-4)
+
+
 def test_the_tipping_prior_lands_on_the_threshold(team):
     [hinge] = challenge(team, hinges, held=True)
     team.do(set_priors, {0: 5 * math.exp(hinge.tipping_prior)}, "To see.")
@@ -129,7 +150,7 @@ def test_what_costs_too_much_is_marked_approximate_and_worked_out_on_request(tea
     for path in ("?", "/analysts?", "/what-if?without_data=3&"):
         address = f"/scenarios/{team.id}/challenge{path}"
         assert "Work them out exactly" in sam.get(address).text
-    assert challenge(team, hinges)[0].by_data.endswith("That is before any refit.")
+    assert challenge(team, hinges)[0].by_data.endswith("a refit could change it.")
     for question in (without_each_datum, without_each_analyst):
         on = standing(team.now)[0]
         assert {row.exact for row in challenge(team, question, on)[0]} == {False}

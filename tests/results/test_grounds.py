@@ -1,15 +1,27 @@
 """Pages say what the error really rests on, and the figures that they show are the ones in use."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from pytest import approx
 
+from pipserver.accounts.actors import OPERATOR
+from pipserver.exports.report import write_report
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Upload
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.history import posterior_after, read_entry
 from pipserver.ledger.rows import Kind
+from pipserver.ledger.scenario import load_all
+from pipserver.notation.display import percent
+from pipserver.notation.times import parse_time
 from pipserver.results.analysts import errors_in_use
 from pipserver.results.explaining import account_for
 from pipserver.results.grounds import grounds, rests_on
+from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.trail.signings import Reported
 from tests.support.scenarios import Case
 
 pytestmark = pytest.mark.sqlite
@@ -73,3 +85,23 @@ def test_a_briefing_gives_the_range_that_the_overview_does(case, api):
     briefing = api("sam").get(f"/api/v1/scenarios/{case.id}/briefing").json
     assert briefing["ln_range"] == approx([end[0] for end in case.now.interval()])
     assert briefing["ln_range"][0] < briefing["log_odds"] < briefing["ln_range"][1]
+
+
+def test_a_report_of_the_earlier_method_keeps_its_figures_and_says_what_its_range_meant(db):
+    documents = Path(__file__).parents[1] / "formats" / "documents" / "0004.json"
+    import_files(db, OPERATOR, [Upload("old.json", documents.read_bytes())])
+    with db.read() as conn:
+        closed = [scenario for scenario in load_all(conn) if scenario.setup.status != "open"]
+        assert closed
+        for scenario in closed:
+            text = write_report(conn, Reported(scenario, None, None))
+            stored = posterior_after(read_entry(conn, scenario, scenario.head))
+            assert all(percent(value) in text for value in log_odds(np.array(stored.adjusted)))
+            assert "come from an earlier method" in text and "if every ratio were right" not in text
+
+
+def test_a_date_without_a_time_is_the_same_date_in_every_zone(case, login):
+    case.do(reword_datum, 0, Wording("d0", time=parse_time("2026-04-03")), "Dated.")
+    sam = login("sam")
+    sam.set_cookie("pipserver-zone", "America/Los_Angeles")
+    assert ">2026-04-03</time>" in sam.get(f"/scenarios/{case.id}/data/0").text
