@@ -99,6 +99,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     groups: dict[int, str] = {}  # data under one label count once
     given: dict[int, list[int]] = {}  # the data that a datum is judged beside, as already known
     given_checked: dict[int, int] = {}  # the entry at which a supervisor last set or confirmed that
+    given_unconfirmed: list[int] = []  # data that had ratios when that last changed, until a supervisor confirms them
     sources: dict[int, Source] = {}  # numbered from 0, for good
     reports: dict[int, int] = {}  # each datum's source, where that is one of those. `prepare` keeps it true
     grades: dict[str, float] = {}  # the Admiralty scale, where the team has changed it

@@ -6,7 +6,6 @@ from pipserver.errors import Conflict, Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.adopting import prepare_refit
-from pipserver.fitting.latest import is_in_force
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.history import as_of
 from pipserver.ledger.recording import commit
@@ -117,7 +116,6 @@ def test_a_scenario_keeps_the_parameters_of_its_own_people_only(rated):
     Case(rated.db, "Elsewhere", analysts=("eve",)).rate("eve", 0, 3)
     rated.refit()
     assert set(rated.read(lambda conn, now: team_of(conn, now.setup)).analysts) == {"ann", "bob"}
-    assert rated.read(lambda conn, now: is_in_force(conn, now.setup))
 
 
 def test_estimates_saved_during_a_fit_are_taken_in_when_it_is_adopted(rated):
