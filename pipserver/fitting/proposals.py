@@ -54,16 +54,6 @@ def fit_shared(gathered: Gathered, assumed: float | None) -> Team:
     return _roster(_fit_teams(gathered, assumed)[0], assumed)
 
 
-def propose(evidence: Evidence, fit: Fit) -> list[Proposal]:
-    """Refits the scenarios' own strengths alone. The team, and what they learned from outcomes, are held."""
-    strengths = [
-        replace(fitted, stretch=part.setup.strength.stretch, overlap=part.setup.strength.overlap)
-        for part, fitted in zip(evidence.parts, fit_scenarios(evidence.for_fitting(), fit.team), strict=True)
-    ]
-    each = zip(evidence.parts, strengths, work_out(evidence, fit.team, strengths), strict=True)
-    return [_proposal(part, Fit.of_people(fit.team, _people(part)), strength, terms) for part, strength, terms in each]
-
-
 class Relatives(NamedTuple):
     """A scenario and those that it may learn from, read once so that it can be refitted under many suppositions."""
 

@@ -55,14 +55,14 @@ def fit_analysts(samples: Sequence[BlindSample], members: Members, typical: Floa
         teams = _fit_teams(teams, found, join([within, between]), errors, slip_team)
 
     repeats, overlaps, checks = (each.comparisons(members.teams) for each in (within, between, against))
-    # Known ratios measure the error that raters share. Short of those, raters whose noise explains all their
-    # disagreement have no stable misreadings of their own, and are less likely to have any in common.
+    # Known ratios measure the error that raters share. Short of those, precise raters whose noise explains all
+    # their disagreement have no stable misreadings of their own, and are less likely to have any in common.
     only_noise = mean(members.team, errors.noise / errors.single, members.teams)
     only_noise *= phase_in(repeats) * phase_in(overlaps)
     return errors, teams._replace(
         df=total(between.team, between.df, members.teams) + total(against.team, against.df, members.teams),
         phase=phase_in(repeats + overlaps + checks),
-        unseen_error=UNSEEN * (1 - phase_in(checks)) * (1 - 0.8 * only_noise**4),
+        unseen_error=UNSEEN * (1 - phase_in(checks)) * (1 - teams.signal_share * only_noise**4),
     )
 
 

@@ -5,7 +5,7 @@ Any number of teams are fitted in the same passes, and nothing crosses from one 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,29 @@ class _Work(NamedTuple):
     panel: Panel
     team: Ints  # of each scenario
     typical: Floats  # the typical q(y) of each scenario
+
+
+class _AnalystCounts(NamedTuple):
+    """The fields of `Analyst` that are counted and not fitted, for each analyst."""
+
+    squares: Floats
+    df: Floats
+    repeats: Floats
+    estimates: Floats
+    overlaps: Floats
+    known: Floats
+
+
+class _TeamCounts(NamedTuple):
+    """The same for each team, where a datum counts once however many rated it."""
+
+    squares: Floats
+    df: Floats
+    repeats: Floats
+    estimates: Floats
+    overlaps: Floats
+    known: Floats
+    typical: Floats  # the sum, over its estimates, of their scenario's typical q(y)
 
 
 def fit_team(panels: Sequence[Panel], assumed: float | None = None) -> Team:
@@ -73,71 +96,87 @@ def _number_analysts(panels: Sequence[Panel], teams: Sequence[Ints], size: int) 
 
 def _fit_errors(work: list[_Work], members: Members, assumed: float | None) -> list[Team]:
     """Each team with its analysts."""
-    of_analysts, of_teams = (np.sum(each, axis=0) for each in zip(*(_count(one, members) for one in work), strict=True))
-    overlaps, known, estimates, typical = of_teams.T
-    squares, df, repeats = total(members.team, of_analysts[:, :3], members.teams).T
-    measured = repeats + overlaps + known > 0
+    each = [_count(one, members) for one in work]
+    counts = _AnalystCounts(*np.sum([of_analysts for of_analysts, _ in each], axis=0))
+    totals = _TeamCounts(*np.sum([of_teams for _, of_teams in each], axis=0))
+    measured = totals.repeats + totals.overlaps + totals.known > 0
 
     samples = []
-    for one in work:
-        wanted = thinning.for_analysts(*one) & measured[one.team[one.panel.scenario]]
-        samples.append(BlindSample.of(one.panel.only(wanted), one.team, one.typical))
-    errors, fitted = fit_analysts(samples, members, divide(typical, estimates))
+    for panel, team, typical in work:
+        wanted = thinning.for_analysts(panel, team, typical) & measured[team[panel.scenario]]
+        samples.append(BlindSample.of(panel.only(wanted), team, typical))
+    errors, fitted = fit_analysts(samples, members, divide(totals.typical, totals.estimates))
 
     analysts: list[dict[str, Analyst]] = [{} for _ in range(members.teams)]
-    learned = np.array([errors.noise, errors.stable, errors.scale, fitted.phase[members.team]]).T
-    learned[~measured[members.team]] = Analyst.noise, Analyst.stable_error, Analyst.scale, Analyst.phase
-    counts = of_analysts[:, 1:].round().astype(int)
-    each = members.team.tolist(), work[0].panel.analysts, of_analysts[:, 0].tolist(), counts.tolist(), learned.tolist()
-    for number, name, own_squares, own_counts, own_errors in zip(*each, strict=True):
-        analysts[number][name] = Analyst(own_squares, *own_counts, *own_errors)
-
+    for index, (number, name) in enumerate(zip(members.team.tolist(), work[0].panel.analysts, strict=True)):
+        analysts[number][name] = Analyst(
+            squares=counts.squares.item(index),
+            df=int(counts.df[index]),
+            repeats=int(counts.repeats[index]),
+            estimates=int(counts.estimates[index]),
+            overlaps=int(counts.overlaps[index]),
+            known=int(counts.known[index]),
+            noise=errors.noise.item(index) if measured[number] else 0.0,
+            stable_error=errors.stable.item(index) if measured[number] else 0.0,
+            scale=errors.scale.item(index),
+            phase=fitted.phase.item(number),
+        )
     teams = []
     for number, own in enumerate(analysts):
         newcomer = own.pop("")
-        team = Team(own, newcomer, assumed, float(squares[number]), int(df[number]), int(repeats[number]))
-        if measured[number]:
-            team = replace(team, overlaps=int(overlaps[number]), known=int(known[number]), **_fields(fitted, number))
-        teams.append(team)
+        unmeasured = Team(analysts=own, newcomer=newcomer, assumed=assumed)
+        teams.append(_as_measured(unmeasured, totals, fitted, number) if measured[number] else unmeasured)
     return teams
 
 
-def _fields(teams: Teams, number: int) -> dict[str, Any]:
-    """What `fit_analysts` found of one team, as fields of `Team`."""
-    names = "phase", "slip_rate", "tail_df", "scale", "scale_doubt", "shared_error", "unseen_error"
-    return {name: getattr(teams, name).item(number) for name in names} | {
-        "compared": teams.df.item(number),
-        "noise_share": 1 - teams.signal_share.item(number),
-        "growth": Growth(teams.slope.item(number), teams.usual.item(number), teams.reach.item(number)),
-    }
+def _as_measured(team: Team, totals: _TeamCounts, fitted: Teams, number: int) -> Team:
+    """The team with what was counted and fitted for the one of this `number`."""
+    return replace(
+        team,
+        squares=totals.squares.item(number),
+        df=int(totals.df[number]),
+        repeats=int(totals.repeats[number]),
+        overlaps=int(totals.overlaps[number]),
+        known=int(totals.known[number]),
+        compared=fitted.df.item(number),
+        phase=fitted.phase.item(number),
+        slip_rate=fitted.slip_rate.item(number),
+        tail_df=fitted.tail_df.item(number),
+        growth=Growth(fitted.slope.item(number), fitted.usual.item(number), fitted.reach.item(number)),
+        noise_share=1 - fitted.signal_share.item(number),
+        scale=fitted.scale.item(number),
+        scale_doubt=fitted.scale_doubt.item(number),
+        shared_error=fitted.shared_error.item(number),
+        unseen_error=fitted.unseen_error.item(number),
+    )
 
 
-def _count(work: _Work, members: Members) -> tuple[Floats, Floats]:
-    """What error rests on, as typed.
-
-    For each analyst: SS, df, repeats, estimates, overlaps, known. For each team: overlaps, known, estimates, Σ q̄.
-    """
+def _count(work: _Work, members: Members) -> tuple[_AnalystCounts, _TeamCounts]:
+    """What error rests on in one panel, exactly as typed."""
     panel, size, sample = work.panel, len(members.team), BlindSample.of(*work)
     rows = sample.rows
-    analyst, datum, count = rows.analyst[rows.first], rows.datum[rows.first], np.bincount(rows.rating)
-    deviation = rows.y - take(total(rows.rating, rows.y, len(count)) / count[:, None], rows.rating)
-    repeats, shared = total(analyst, count - 1.0, size), np.bincount(datum, minlength=rows.size) > 1
-    of_analysts = [
-        total(rows.analyst, rows.dimensions * mean_square(deviation), size),
-        rows.dimensions * repeats,
-        repeats,
-        np.bincount(panel.analyst, minlength=size),
-        np.bincount(analyst, shared[datum], size),
-        np.bincount(analyst, sample.known[datum], size),
-    ]
-    estimates = np.bincount(panel.scenario[panel.datum], minlength=len(work.team))
-    of_teams = [
-        np.bincount(sample.team, shared, members.teams),
-        np.bincount(sample.team, sample.known, members.teams),
-        np.bincount(work.team, estimates, members.teams),
-        np.bincount(work.team, estimates * work.typical, members.teams),
-    ]
-    return np.array(of_analysts, dtype=float).T, np.array(of_teams, dtype=float).T
+    analyst, datum, sittings = rows.analyst[rows.first], rows.datum[rows.first], np.bincount(rows.rating)
+    deviation = rows.y - take(total(rows.rating, rows.y, len(sittings)) / sittings[:, None], rows.rating)
+    repeats, shared = total(analyst, sittings - 1.0, size), 1.0 * (np.bincount(datum, minlength=rows.size) > 1)
+    of_analysts = _AnalystCounts(
+        squares=total(rows.analyst, rows.dimensions * mean_square(deviation), size),
+        df=rows.dimensions * repeats,
+        repeats=repeats,
+        estimates=np.bincount(panel.analyst, minlength=size).astype(float),
+        overlaps=total(analyst, shared[datum], size),
+        known=total(analyst, 1.0 * sample.known[datum], size),
+    )
+    in_each_scenario = np.bincount(panel.scenario[panel.datum], minlength=len(work.team))
+    of_teams = _TeamCounts(
+        squares=total(members.team, of_analysts.squares, members.teams),
+        df=total(members.team, of_analysts.df, members.teams),
+        repeats=total(members.team, of_analysts.repeats, members.teams),
+        estimates=total(members.team, of_analysts.estimates, members.teams),
+        overlaps=total(sample.team, shared, members.teams),
+        known=total(sample.team, 1.0 * sample.known, members.teams),
+        typical=total(work.team, in_each_scenario * work.typical, members.teams),
+    )
+    return of_analysts, of_teams
 
 
 def _fit_populations(work: list[_Work], teams: list[Team]) -> list[Team]:
