@@ -8,7 +8,6 @@ from pipserver.scenarios.groups import group_data
 from tests.support.importing import import_text
 from tests.support.pages import faults, words
 
-pytestmark = pytest.mark.sqlite
 
 
 def test_a_datum_judged_given_another_multiplies_with_it(case, login):

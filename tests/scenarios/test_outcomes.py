@@ -3,7 +3,6 @@ import pytest
 from pipserver.scenarios.closing import resolve, sign_off
 from tests.support.pages import faults, words
 
-pytestmark = pytest.mark.sqlite
 
 
 def on_track_record(case, browser):

@@ -10,7 +10,6 @@ from pipserver.scenarios.sources import rate_source
 from tests.support.pages import faults, words
 from tests.support.scenarios import Case
 
-pytestmark = pytest.mark.sqlite
 
 
 @pytest.fixture
