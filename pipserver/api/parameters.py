@@ -11,9 +11,8 @@ from pipserver.api.describing import optional, required
 from pipserver.api.effects import Effect, Trial
 from pipserver.api.scenarios import Reasoned
 from pipserver.fitting.adopting import prepare_refit
-from pipserver.fitting.pins import prepare_pins
+from pipserver.fitting.pins import parse_pins, prepare_pins
 from pipserver.ledger.scenario import load_as_supervisor
-from pipserver.scenarios.pins import parse_pins
 
 blueprint = Blueprint(
     "parameters", __name__, url_prefix="/scenarios/<int:scenario_id>", description="What the adjustment rests on."

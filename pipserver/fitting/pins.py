@@ -1,5 +1,8 @@
 """Parameters that a supervisor fixes in the place of fitted ones."""
 
+from collections.abc import Mapping
+from dataclasses import fields
+
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
@@ -12,7 +15,20 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Prepared, prepare
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.notation.names import clean_reason
+from pipserver.notation.ratios import parse_number
 from pipserver.scenarios.changing import at_once
+from pipserver.scenarios.faults import Faults
+
+
+def parse_pins(typed: Mapping[str, str | None]) -> Pins:
+    """A blank one is left to the fit."""
+    faults, values = Faults(), {}
+    for field in fields(Pins):
+        if text := (typed.get(field.name) or "").strip():
+            with faults.of(field.name):
+                values[field.name] = parse_number(text)
+    faults.refuse()
+    return Pins(**values)
 
 
 def check_pins(pins: Pins, hypotheses: int) -> None:

@@ -1,6 +1,6 @@
 """Leaving out a datum, an estimate or an analyst, and taking them back. Nothing is deleted."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, exists, select
 
@@ -20,6 +20,8 @@ from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.names import clean_name, clean_reason
 from pipserver.scenarios.changing import at_once
 
+Key = TypeVar("Key")
+
 
 class Subject(NamedTuple):
     """A datum; all of an analyst's estimates, later ones too; or one sitting, with any corrections to it."""
@@ -33,14 +35,20 @@ class Subject(NamedTuple):
         return "all" if self.datum is None else [self.datum]
 
     def why_excluded(self, setup: Setup) -> str | None:
-        field, key = self._place()
-        return getattr(setup, field).get(key)
+        if self.datum is None:
+            return setup.excluded_analysts.get(self.analyst or "")
+        if self.analyst is None:
+            return setup.excluded_data.get(self.datum)
+        return setup.excluded_estimates.get(estimate_key(self.datum, self.analyst, self.repeat or 1))
 
     def marked(self, setup: Setup, reason: str | None) -> Setup:
         """The setup with this excluded for that reason, or without a reason, restored."""
-        field, key = self._place()
-        others = {other: why for other, why in getattr(setup, field).items() if other != key}
-        return setup.but(**{field: others if reason is None else others | {key: reason}})
+        if self.datum is None:
+            return setup.but(excluded_analysts=_with_reason(setup.excluded_analysts, self.analyst or "", reason))
+        if self.analyst is None:
+            return setup.but(excluded_data=_with_reason(setup.excluded_data, self.datum, reason))
+        key = estimate_key(self.datum, self.analyst, self.repeat or 1)
+        return setup.but(excluded_estimates=_with_reason(setup.excluded_estimates, key, reason))
 
     def in_words(self, datum_name: str) -> str:
         if self.datum is None:
@@ -49,12 +57,10 @@ class Subject(NamedTuple):
             return f"the datum “{datum_name}”"
         return f"{self.analyst}'s estimate {self.repeat} of “{datum_name}”"
 
-    def _place(self) -> tuple[str, int | str | None]:
-        if self.datum is None:
-            return "excluded_analysts", self.analyst
-        if self.analyst is None:
-            return "excluded_data", self.datum
-        return "excluded_estimates", estimate_key(self.datum, self.analyst, self.repeat or 1)
+
+def _with_reason(reasons: dict[Key, str], key: Key, reason: str | None) -> dict[Key, str]:
+    others = {other: why for other, why in reasons.items() if other != key}
+    return others if reason is None else others | {key: reason}
 
 
 def excluded(setup: Setup) -> list[Subject]:

@@ -32,14 +32,14 @@ def prepare_group(
 ) -> Prepared:
     """Adds the data to the group with this label, or starts it."""
     scenario = load_as_supervisor(conn, actor, scenario_id)
-    setup, members = grouping(conn, scenario, label, data)
+    setup, members = _grouped(conn, scenario, label, data)
     if setup == scenario.setup:
         return Prepared.nothing(scenario)
     summary = f"Grouped {quoted_list(members.values())} to count once, as “{setup.groups[min(members)]}”."
     return prepare(conn, scenario, Change(Act(actor, Event.GROUPED, summary, clean_reason(reason)), setup))
 
 
-def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> tuple[Setup, dict[int, str]]:
+def _grouped(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> tuple[Setup, dict[int, str]]:
     """The setup with these data in the group, and the names of all that it would then hold."""
     groups, label = scenario.setup.groups, clean_name(label, "label")
     label = next((taken for taken in dict.fromkeys(groups.values()) if appearance(taken) == appearance(label)), label)
@@ -58,15 +58,10 @@ def grouping(conn: Connection, scenario: Scenario, label: str, data: Collection[
 
 def prepare_dissolution(conn: Connection, actor: Actor, scenario_id: int, label: str, reason: str) -> Prepared:
     scenario = load_as_supervisor(conn, actor, scenario_id)
-    setup, _ = dissolving(scenario.setup, label)
-    act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
-    return prepare(conn, scenario, Change(act, setup))
-
-
-def dissolving(setup: Setup, label: str) -> tuple[Setup, list[int]]:
-    if not (members := groups_of(setup).get(label)):
+    if not (members := groups_of(scenario.setup).get(label)):
         raise NotFound("This scenario has no such group.")
-    return _ungrouped(setup, members), members
+    act = Act(actor, Event.GROUPED, f"Dissolved the group “{label}”: its data count separately.", clean_reason(reason))
+    return prepare(conn, scenario, Change(act, _ungrouped(scenario.setup, members)))
 
 
 def prepare_departure(conn: Connection, actor: Actor, scenario_id: int, datum: int, reason: str) -> Prepared:

@@ -9,14 +9,13 @@ from sqlalchemy import Connection
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Refusal
 from pipserver.fitting.adopting import prepare_refit
-from pipserver.fitting.pins import prepare_pins
+from pipserver.fitting.pins import parse_pins, prepare_pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
 from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.results.result import sigma_h2
 from pipserver.scenarios.defining import set_stands_alone
-from pipserver.scenarios.pins import parse_pins
 from pipserver.web import actor, allow, db
 from pipserver.web.editing import catch_up, done, effect_of, may_refit, store, supervised
 from pipserver.web.forms import ReasonForm, Ticked, previewing, show_again

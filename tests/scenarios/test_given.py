@@ -9,7 +9,6 @@ from tests.support.importing import import_text
 from tests.support.pages import faults, words
 
 
-
 def test_a_datum_judged_given_another_multiplies_with_it(case, login):
     login("sam").post(f"/scenarios/{case.id}/data/1/given", data={"given": ["d0"]})
     case.rate("ann", 0, 10)

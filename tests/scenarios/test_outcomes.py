@@ -4,7 +4,6 @@ from pipserver.scenarios.closing import resolve, sign_off
 from tests.support.pages import faults, words
 
 
-
 def on_track_record(case, browser):
     return f'href="/scenarios/{case.id}"' in browser.get("/track-record").text
 

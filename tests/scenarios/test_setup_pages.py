@@ -323,3 +323,16 @@ def test_pinned_overlap_scales_the_evidence_and_leaves_the_priors(db, sam):
     assert set(faults(sam.post(url, data=typed | {"overlap": "2"}))) == {"overlap"}
     assert "Pinned τ = 0.5" in words(sam.post(url, data=typed | {"overlap": "50%"}, follow_redirects=True))
     assert (case.odds("naive"), case.odds("adjusted")) == pytest.approx((100 / 5, 10 / 5))
+
+
+def test_a_scenario_that_stands_alone_is_not_corrected_by_error_measured_elsewhere(db, case, sam):
+    elsewhere = Case(db, "Elsewhere", data=20)
+    for datum in range(20):
+        elsewhere.rate("ann", datum, 2 + datum % 5)
+        elsewhere.rate("bob", datum, 1 / (1 + datum % 3))
+    case.rate("ann", 0, 20)
+    case.refit()
+    assert case.odds("adjusted") < 18
+    sam.post(f"/scenarios/{case.id}/parameters", data={"_form": "alone", "stands_alone": "yes"})
+    case.refit()
+    assert case.odds("adjusted") == pytest.approx(20)

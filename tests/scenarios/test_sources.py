@@ -11,7 +11,6 @@ from tests.support.pages import faults, words
 from tests.support.scenarios import Case
 
 
-
 @pytest.fixture
 def case(db):
     """Ten reports of 3 by a defector, whose name is not always spelt alike, and one of 1/2 without a source."""
