@@ -122,7 +122,15 @@ def test_escapes_in_text_are_undone_once():
     assert submitted(content).rows.note[0] == "one\ntwo _x000D_"
 
 
-@pytest.mark.parametrize("change", [str, lambda xml: xml.replace('<c r="GH300001">', "<c  r = 'GH300001'>")])
+@pytest.mark.parametrize(
+    "change",
+    [
+        str,
+        lambda xml: xml.replace('<c r="GH300001">', "<c  r = 'GH300001'>"),
+        lambda xml: xml.replace("A1:GH300001", "A1:A2"),
+    ],
+    ids=["as written", "spaced", "declaring less"],
+)
 def test_a_small_workbook_that_would_fill_the_memory_is_refused(change):
     sparse = workbook(["datum"], ["d"], finish=lambda book, sheet: sheet.write("GH300001", 1))
     with pytest.raises(TooLarge, match="stray value in row 300,00"):

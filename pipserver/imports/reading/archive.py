@@ -5,7 +5,6 @@ The XML is searched with patterns. A parser that called Python for each cell wou
 
 import re
 import string
-from typing import NamedTuple
 from zipfile import ZipFile
 
 from pipserver.imports import limits
@@ -13,18 +12,13 @@ from pipserver.imports import limits
 _SAVE_AS_CSV = "Save the sheet as CSV."
 _LETTERS, _DIGITS = string.ascii_letters.encode(), string.digits.encode()
 _ADDRESS_OF_A_VALUE = re.compile(rb"""r\s*+=\s*+["']([A-Za-z]++\d++)["'](?!(?: \w++="\w*+")*+ ?/>)""")
+_DIMENSION = re.compile(rb'dimension ref="[A-Z]\d+:([A-Z])(\d{1,7})"')
 _ROW_NUMBER = re.compile(rb"""row\s[^<>]{0,300}?\br\s*=\s*["'](\d++)""")
 _CELL_WITHOUT_ADDRESS = re.compile(
     rb'<(?:[\w.-]++:)?c(?! r=")(?=[\s>/])(?![^<>"]*+(?:"[^"<]*+"[^<>"]*+){0,8}?(?<=\sr=)")'
 )
 _ROW_END = re.compile(rb"</(?:[\w.-]++:)?(?:row|si)>")
 _TEXT_NUMBER = re.compile(rb"""t\s*=\s*["']s["'][^<>]*+>\s*<[^<>]*+>\s*(\d++)""")
-
-
-class Extent(NamedTuple):
-    rows: int
-    columns: int
-    addressed: bool  # every cell says where it is
 
 
 def unpacked_parts(archive: ZipFile, packed: int) -> dict[str, bytes]:
@@ -44,11 +38,13 @@ def unpacked_parts(archive: ZipFile, packed: int) -> dict[str, bytes]:
     return parts
 
 
-def check_extent(xml: bytes, shared_texts: bytes) -> Extent:
-    """calamine holds a sheet as one block that reaches to its furthest value, with a copy of each text."""
-    addresses = b" ".join(_ADDRESS_OF_A_VALUE.findall(xml))
-    columns = max(map(column_number, set(addresses.translate(None, _DIGITS).split())), default=0)
-    rows = max(map(int, set(addresses.translate(None, _LETTERS).split())), default=0)
+def check_extent(xml: bytes, shared_texts: bytes) -> bool:
+    """Refuses a sheet that would not fit in memory, and says whether every cell gives its address.
+
+    calamine holds a sheet as one block that reaches to its furthest value, with a copy of each text.
+    """
+    most = min(limits.CELLS, max(limits.SPARSE_CELLS, len(xml)))
+    rows, columns = _declared_bounds(xml, most) or _furthest_value(xml)
     addressed = not _CELL_WITHOUT_ADDRESS.search(xml)
     if not addressed:  # such a cell follows the one before
         pieces = _ROW_END.split(xml)
@@ -56,14 +52,30 @@ def check_extent(xml: bytes, shared_texts: bytes) -> Extent:
         columns += max(len(_CELL_WITHOUT_ADDRESS.findall(piece)) for piece in pieces)
     limits.check(rows, limits.ROWS, "rows")
     limits.check(columns, limits.COLUMNS, "columns", "Delete those that are not needed.")
-    most = min(limits.CELLS, max(limits.SPARSE_CELLS, len(xml)))
     limits.check(rows * columns, most, "cells", f"Is there a stray value in row {rows:,}? Delete it.")
 
     lengths = [len(text) for text in _ROW_END.split(shared_texts)[:-1]]
     if rows * columns * max(lengths, default=0) > limits.UNPACKED_BYTES:
         copied = sum(lengths[number] for number in map(int, _TEXT_NUMBER.findall(xml)))
         limits.check(copied, limits.UNPACKED_BYTES, "bytes", f"That is for the text in a sheet. {_SAVE_AS_CSV}")
-    return Extent(rows, columns, addressed)
+    return addressed
+
+
+def _declared_bounds(xml: bytes, most_cells: int) -> tuple[int, int] | None:
+    """What the sheet declares, rounded up, if that is small enough and no cell lies outside. It saves measuring."""
+    if not (declared := _DIMENSION.search(xml[:2000])):
+        return None
+    letter, digits = declared[1], len(declared[2])
+    rows, columns = 10**digits, column_number(letter)
+    outside = rb"""r\s*+=\s*+["'](?![A-%b]\d{1,%d}+["'])[A-Za-z]++\d++["']""" % (letter, digits)
+    is_small = rows <= limits.ROWS and rows * columns <= most_cells
+    return (rows, columns) if is_small and not re.search(outside, xml) else None
+
+
+def _furthest_value(xml: bytes) -> tuple[int, int]:
+    addresses = b" ".join(_ADDRESS_OF_A_VALUE.findall(xml))
+    rows = max(map(int, set(addresses.translate(None, _LETTERS).split())), default=0)
+    return rows, max(map(column_number, set(addresses.translate(None, _DIGITS).split())), default=0)
 
 
 def column_number(letters: bytes) -> int:

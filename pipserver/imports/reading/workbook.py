@@ -46,10 +46,10 @@ class _Workbook:
 
     def rows(self, name: str) -> tuple[list[list[Any]], Appearance]:
         xml = self.visible[name]
-        extent = check_extent(xml, self._parts.get("xl/sharedstrings.xml", b""))
+        addressed = check_extent(xml, self._parts.get("xl/sharedstrings.xml", b""))
         page = self._values.get_sheet_by_name(name, load_merged_cells=False)
         rows: list[list[Any]] = page.to_python(skip_empty_area=False, preserve_errors=True)
-        return rows, Appearance(xml, rows, self._formats, self._never_calculated, extent.addressed)
+        return rows, Appearance(xml, rows, self._formats, self._never_calculated, addressed)
 
 
 def read_workbook(
