@@ -3,13 +3,10 @@
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
-from pipserver.estimates.rules import sittings, unlinked
 from pipserver.estimates.sightings import saw_own_answer
 from pipserver.ledger.rows import EstimateRow, read_datum, read_estimates
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.withdrawals import not_withdrawn
-
-__all__ = ["look_at_own", "own_rows", "sittings", "unlinked"]
 
 
 def own_rows(conn: Connection, scenario: Scenario, name: str, datum: int) -> list[EstimateRow]:

@@ -15,6 +15,7 @@ from pipserver.estimates.own import own_rows
 from pipserver.estimates.ratios import Given, clean_ratios, in_words, pair_of
 from pipserver.estimates.sightings import Sight, saw_own_answer, seen
 from pipserver.ledger.events import Event
+from pipserver.ledger.history import outline_at
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, Ratio, datum_named, pack, read_datum, read_wordings
@@ -29,11 +30,9 @@ _IN_THE_TRAIL = {
     Kind.COMPLETION: (Event.COMPLETION, "Added missing ratios for"),
 }
 _TICKET = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
-_HYPOTHESIS_REWORDED = select(entries.c.seq).where(
-    entries.c.scenario_id == bindparam("scenario"),
-    entries.c.seq > bindparam("since"),
-    entries.c.event == Event.HYPOTHESIS_REWORDED.value,
-)
+_SINCE = select(entries.c.seq).where(entries.c.scenario_id == bindparam("scenario"), entries.c.seq > bindparam("head"))
+_HYPOTHESIS_REWORDED = _SINCE.where(entries.c.event == Event.HYPOTHESIS_REWORDED.value)
+_MAY_SET_GIVENS = _SINCE.where(entries.c.event.in_([Event.GIVEN.value, Event.IMPORTED.value, Event.WITHDRAWN.value]))
 
 
 class Answer(NamedTuple):
@@ -180,7 +179,9 @@ def _must_be_as_asked(conn: Connection, scenario: Scenario, datum: DatumRow, ope
         return
     setup, number = scenario.setup, datum.datum
     advice = "after this form was opened, so your answer was not saved. Read it again, and save if your answer holds."
-    if setup.given_checked.get(number, 0) > opened.head:
+    since = {"scenario": scenario.id, "head": opened.head}
+    may_differ = number in setup.given_checked and conn.execute(_MAY_SET_GIVENS, since).first()
+    if may_differ and outline_at(conn, scenario, opened.head).setup.given.get(number) != setup.given.get(number):
         raise Reworded(f"What “{datum.name}” is judged beside was changed {advice}")
     # Withdrawing an import brings back the wording before its own.
     withdrawn = [batch for batch, (head, _) in setup.withdrawn_at.items() if head >= opened.head]
@@ -189,7 +190,7 @@ def _must_be_as_asked(conn: Connection, scenario: Scenario, datum: DatumRow, ope
         if wording.datum in worded and (opened.precedes(wording) or wording.batch in withdrawn):
             raise Reworded(f"The datum “{wording.name}” was reworded {advice}")
         worded.add(wording.datum)
-    if conn.scalar(_HYPOTHESIS_REWORDED, {"scenario": scenario.id, "since": opened.head}):
+    if conn.scalar(_HYPOTHESIS_REWORDED, since):
         raise Reworded(f"A hypothesis was reworded {advice}")
 
 

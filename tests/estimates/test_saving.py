@@ -20,6 +20,7 @@ from pipserver.ledger.rows import Kind, read_estimates
 from pipserver.ledger.terms import read_terms
 from pipserver.queue.discussion import set_discussion
 from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.scenarios.given import set_given
 from pipserver.scenarios.hypotheses import reword_hypothesis
 from tests.support.forms import opened
 from tests.support.scenarios import Case
@@ -185,15 +186,18 @@ def test_an_answer_that_a_revision_replaced_cannot_be_corrected(case, login):
         ((reword_datum, 0, Wording("No troops were seen"), "Misread"), True),
         ((reword_hypothesis, 0, "no war", "", "Misread"), True),
         ((reword_datum, 1, Wording("Another datum"), "Misread"), False),
+        ((set_given, 0, [1]), True),
+        ((set_given, 1, [0]), False),
     ],
 )
 def test_an_answer_is_refused_if_its_question_was_reworded_meanwhile(case, change, refused):
+    case.rate("sam", 0, 2)
     opened_with = saving.ticket(case.now)
     case.do(*change)
     with pytest.raises(saving.Reworded) if refused else nullcontext():
         case.rate("ann", 0, 4, submission=opened_with)
     case.rate("bob", 0, 4, submission=saving.ticket(case.now))
-    assert len(case.read(read_estimates)) == 2 - refused
+    assert len(case.read(read_estimates)) == 3 - refused
 
 
 @pytest.mark.parametrize("typed", [("1/4", "1/8", "1/2"), ("0.25 (0.125–0.5)",)])

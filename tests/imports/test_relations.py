@@ -16,6 +16,7 @@ from pipserver.imports.submission import Options, Upload
 from pipserver.ledger.rows import Kind, read_data, read_estimates
 from pipserver.ledger.terms import read_evidence
 from pipserver.scenarios.data import Wording, reword_datum
+from pipserver.scenarios.given import doubts_about_given
 from pipserver.scenarios.hypotheses import reword_hypothesis
 from tests.support.importing import import_text, table
 from tests.support.scenarios import SAM, Case
@@ -79,10 +80,15 @@ def test_a_datum_is_judged_given_another_but_not_in_a_circle_nor_on_an_analysts_
     assert case.now.setup.given == {1: [0]}
     with pytest.raises(Invalid, match="each be judged given another"):
         bring(case, "d0,ann,war,peace,3,d1", extra="given")
+    with pytest.raises(Invalid, match="Do not group them too"):
+        document(case, groups=[{"label": "Both", "data": ["d0", "d1"]}])
+    case.rate("ann", 2, 5)
+    bring(case, "d2,ann,war,peace,5,d1", extra="given")
+    assert list(case.read(doubts_about_given)) == [2]
     bob = Actor("bob", Role.ANALYST)
     assert bring(case, "d1,bob,war,peace,3,d0", extra="given", actor=bob).changed
     with pytest.raises(Forbidden):
-        bring(case, "d2,bob,war,peace,3,d0", extra="given", actor=bob)
+        bring(case, "d2,bob,war,peace,3,d0", extra="given", actor=bob, amend=True)
 
 
 @pytest.mark.parametrize(("outcome", "truth", "unscored"), [("Peace", 1, None), ("Never known", None, "never known")])

@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from pipserver.accounts.actors import Actor, Role
+from pipserver.accounts.actors import OPERATOR, Actor, Role
+from pipserver.db.migrating import open_database
 from pipserver.errors import Conflict
 from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
@@ -17,9 +19,11 @@ from pipserver.imports import past_imports
 from pipserver.imports.past_imports import preview_withdrawal, withdraw
 from pipserver.ledger.rows import Kind, read_data, read_estimates
 from pipserver.ledger.scenario import find
+from pipserver.ledger.verification.verifying import verify
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.scenarios.closing import sign_off
 from pipserver.scenarios.hypotheses import set_priors
+from tests.imports.test_moving import exported
 from tests.support.importing import import_text, table
 from tests.support.scenarios import SAM, Case
 
@@ -70,6 +74,19 @@ def test_a_draft_with_a_row_taken_out_is_recorded_once_and_outlasts_the_draft(ca
     assert [bool(bring(case, *again)) for again in (rows, rows[:1], rows[:1])] == [False, True, False]
     withdraw(case.db, SAM, draft, "A draft")
     assert (case.odds("naive"), case.findings()) == (approx(4), [])
+
+
+@sqlite
+def test_a_scenario_with_rows_that_outlasted_their_import_moves_whole(case, new_database):
+    draft = bring(case, "Smoke,ann,war,peace,4", "Another case,ann,war,peace,50")
+    bring(case, "Smoke,ann,war,peace,4", "Door,bob,war,peace,2")
+    withdraw(case.db, SAM, draft, "A draft")
+    with closing(open_database(new_database())) as elsewhere:
+        moved = import_text(elsewhere, exported(case), name="moved.json").outcomes[0].after
+        assert moved.posterior().naive == approx(case.now.posterior().naive)
+        withdraw(elsewhere, OPERATOR, 2, "Wrong too")
+        with elsewhere.read() as conn:
+            assert (find(conn, "Border").totals.counted, verify(conn).findings) == (0, [])
 
 
 files = st.dictionaries(

@@ -12,11 +12,14 @@ from pipserver.imports.findings import listed, nearest, quoted
 from pipserver.imports.planning.definitions import within
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import Document, Submission
-from pipserver.ledger.rows import DatumRow, read_wordings
+from pipserver.ledger.rows import DatumRow, read_estimates, read_wordings
 from pipserver.ledger.setup import MOST_SOURCES, Source
+from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
+from pipserver.scenarios.given import MOST_GIVEN
 from pipserver.scenarios.groups import LARGEST_GROUP
+from pipserver.scenarios.sources import describe_reliability
 
 _MOST_NAMED = 8
 
@@ -25,7 +28,7 @@ class Relations:
     """Gathers what the files say of one target, and then puts it into the target's setup."""
 
     def __init__(self, conn: Connection, target: Target, amend: bool) -> None:
-        self.target, self.amend = target, amend
+        self.conn, self.target, self.amend = conn, target, amend
         stored = [] if target.is_new else read_wordings(conn, target.before)
         wordings = [*stored, *map(DatumRow._make, target.data)]
         self.numbers = {row.key: row.datum for row in wordings}
@@ -46,9 +49,13 @@ class Relations:
         if abs(chance - old.reliability) < 1e-12:
             grade, chance = old.grade or grade, old.reliability
         elif earlier:
-            raise Invalid({"": f"{quoted(name)} is also given a reliability of {_share(old)}. A source has one."})
+            raise Invalid(
+                {"": f"{quoted(name)} is also given a reliability of {describe_reliability(old)}. A source has one."}
+            )
         elif stored and stored.reliability < 1 and not self.amend:
-            raise Invalid({"": f"{quoted(name)} is stored with a reliability of {_share(old)}. {TO_AMEND}"})
+            raise Invalid(
+                {"": f"{quoted(name)} is stored with a reliability of {describe_reliability(old)}. {TO_AMEND}"}
+            )
         if stored and stored.description and description not in ("", stored.description) and not self.amend:
             raise Invalid({"": f"{quoted(name)} is stored with another description. {TO_AMEND}"})
         self.sources[name_key(name)] = Source(old.name, chance, grade, description or old.description)
@@ -78,6 +85,8 @@ class Relations:
                 {"": f"This datum is stored as judged given {listed(map(self.names.get, stored))}. {TO_AMEND}"}
             )
         self.given[datum].add(known)
+        if len(self.given[datum]) > MOST_GIVEN:
+            raise Invalid({"": f"A datum can be judged given {MOST_GIVEN} others at most."})
 
     def apply(self) -> None:
         target, old = self.target, self.target.setup
@@ -85,6 +94,7 @@ class Relations:
         self._apply_sources()
         self._apply_groups()
         self._apply_given()
+        self._refuse_givens_within_groups()
         if target.setup != old and not target.supervised:
             raise Forbidden(f"Only a supervisor of {quoted(old.name)} can set a column reliability or given.")
 
@@ -94,7 +104,7 @@ class Relations:
             number = setup.find_source(source.name)
             if number is None or sources[number] != source:
                 sources[len(sources) if number is None else number] = source
-                changed.append(f"{quoted(source.name)} to {_share(source)}")
+                changed.append(f"{quoted(source.name)} to {describe_reliability(source)}")
         if len(sources) > MOST_SOURCES:
             raise Invalid({"reliability": f"A scenario can have {MOST_SOURCES:,} sources."})
         if changed:
@@ -123,8 +133,19 @@ class Relations:
             message = f"{circle} would each be judged given another, so that none is judged alone. Clear one of them."
             raise Invalid({"given": message}) from None
         self.target.judgments.append(f"Set {count(len(changed), 'datum', 'data')} to be judged given others.")
-        checked = setup.given_checked | dict.fromkeys(changed, self.target.before.head + 1)
+        before = self.target.before
+        checked = setup.given_checked | dict.fromkeys(changed, before.head + 1)
+        # Ratios that were stored before may not fit, so 0 puts their data on the supervisor's list.
+        stored = read_estimates(self.conn, before, [datum for datum in changed if datum < before.setup.size])
+        checked |= {row.datum: 0 for row in not_withdrawn(setup, stored)}
         self.target.setup = setup.but(given=setup.given | changed, given_checked=checked)
+
+    def _refuse_givens_within_groups(self) -> None:
+        setup = self.target.setup
+        for datum in setup.given.keys() & setup.groups.keys():
+            if twice := [known for known in setup.given[datum] if setup.groups.get(known) == setup.groups[datum]]:
+                both = f"{quoted(self.names[datum])} is judged given {quoted(self.names[twice[0]])}"
+                raise Invalid({"given": f"{both}, so it already counts only for what it adds. Do not group them too."})
 
     def _number(self, name: str) -> int:
         number = self.numbers.get(name_key(name))
@@ -173,7 +194,3 @@ def _add_document(submission: Submission, relations: Relations, document: Docume
                 add(**item)
             except Invalid as invalid:
                 submission.findings.error(within(document, f"{key}.{place}"), None, "", invalid.fields[""])
-
-
-def _share(source: Source) -> str:
-    return f"{100 * source.reliability:.10g}%" + (f" (grade {source.grade})" if source.grade else "")

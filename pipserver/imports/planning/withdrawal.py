@@ -231,7 +231,8 @@ def _evidence_lost(
     if known := len(gone) - estimates:
         yield f"{count(known, 'known ratio stops', 'known ratios stop')} counting."
     if data_gone:
-        yield f"{count(data_gone, 'datum that nobody else named goes', 'data that nobody else named go')}."
+        them = "it" if data_gone == 1 else "them"
+        yield f"{count(data_gone, 'datum goes', 'data go')}, since nobody else has named or estimated {them}."
     if changed:
         yield f"{count(len(changed), 'estimate keeps', 'estimates keep')} only what was said elsewhere."
     if stay := len((own & after.keys()) - changed):
