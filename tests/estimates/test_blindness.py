@@ -20,8 +20,10 @@ from tests.support.walking import crawl, routes, valid_request
 
 pytestmark = pytest.mark.sqlite
 
-# Times, random choices, and marks of how far the trail has come.
-PASSING = re.compile(r'\d{4}-\d\d-\d\d[T ][\d:.]+|(?<=set=)\d+|ticket"(: ?| value=)"[\d.]+')
+# Times, random choices and form tokens, and marks of how far the trail has come.
+PASSING = re.compile(
+    r'\d{4}-\d\d-\d\d[T ][\d:.]+|(?<=set=)\d+|ticket"(: ?| value=)"[\d.]+|name="(once|csrf_token)" value="[\w.-]+'
+)
 
 
 def colleague_says(case, lr, note, **options):
