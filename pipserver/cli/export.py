@@ -13,7 +13,7 @@ from pipserver.errors import Refusal
 @click.option("--output", "-o", metavar="FILE", required=True, help="Ending in .csv, .tsv, .xlsx or .json.")
 @click.option(
     "--table",
-    type=click.Choice(["estimates", "history", "data", "trail"]),
+    type=click.Choice(["estimates", "history", "data", "trail", "ach"]),
     help="Without it, .json gives the whole scenario and the others give the estimates.",
 )
 @click.option("--format", type=click.Choice(["csv", "tsv", "xlsx", "json"]), help="For - (standard output).")

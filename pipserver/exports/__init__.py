@@ -6,13 +6,20 @@ from typing import IO, NamedTuple
 from sqlalchemy import Connection
 
 from pipserver.errors import Invalid
+from pipserver.exports.ach import ach_table
 from pipserver.exports.document import write_document
 from pipserver.exports.estimates import estimates_table, history_table
 from pipserver.exports.formats import write_delimited, write_json, write_workbook
 from pipserver.exports.results import data_table, trail_table
 from pipserver.ledger.scenario import Scenario
 
-TABLES = {"estimates": estimates_table, "history": history_table, "data": data_table, "trail": trail_table}
+TABLES = {
+    "estimates": estimates_table,
+    "history": history_table,
+    "data": data_table,
+    "trail": trail_table,
+    "ach": ach_table,
+}
 MEDIA_TYPES = {
     "csv": "text/csv",
     "tsv": "text/tab-separated-values",
@@ -31,7 +38,7 @@ class Export(NamedTuple):
         if format not in MEDIA_TYPES:
             raise Invalid({"format": "Export as csv, tsv, xlsx or json."})
         if table and table not in TABLES:
-            raise Invalid({"table": "The tables are estimates, history, data and trail."})
+            raise Invalid({"table": "The tables are estimates, history, data, trail and ach."})
         return cls(format, table or (None if format == "json" else "estimates"))
 
     def file_name(self, scenario: Scenario) -> str:
