@@ -15,6 +15,7 @@ from pipserver.exports import document_shape as shape
 from pipserver.exports.estimates import pages, ratios_in_force
 from pipserver.exports.formats import write_list
 from pipserver.ledger.format import CURRENT, Entry
+from pipserver.ledger.indicators import catalogue_cited, read_catalogue
 from pipserver.ledger.rows import read_data, read_wordings
 from pipserver.ledger.scenario import Scenario
 
@@ -76,14 +77,16 @@ def _head(conn: Connection, scenario: Scenario) -> shape.Head:
 
 
 def _write_trail(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
-    """The entries, and the terms and fits that they rely on."""
+    """The entries, and the terms, fits and catalogues that they rely on."""
     teams: set[Any] = set()
+    cited: set[Any] = set()
 
     def trail() -> Iterator[bytes]:
         query = select(*entries.c[Entry._fields]).where(entries.c.scenario_id == scenario.id)
         for rows in _chunks(conn, query.where(entries.c.seq <= scenario.head).order_by(entries.c.seq), 200):
             changes = (msgspec.json.decode(entry.change) for entry in rows if entry.change)
             teams.update((change.get("fit") or {}).get("team") for change in changes)
+            cited.update(catalogue_cited(entry.change) for entry in rows)
             yield _lines(starmap(shape.TrailEntry, rows))
 
     runs = select(*terms.c[shape.StoredRun._fields]).where(terms.c.scenario_id == scenario.id)
@@ -92,6 +95,8 @@ def _write_trail(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
     _write_key(file, "trail", trail())
     used = (conn.scalars(select(fits.c.team).where(fits.c.digest == team)).one() for team in sorted(teams - {None}))
     _write_key(file, "fits", (_packed([text]) for text in used))
+    if digests := sorted(cited - {None}):
+        _write_key(file, "catalogues", (_packed([read_catalogue(conn, digest).text]) for digest in digests))
 
 
 def _chunks(conn: Connection, query: Select[Any], size: int) -> Iterator[Any]:

@@ -115,6 +115,7 @@ class Record(Struct, forbid_unknown_fields=True):
     terms: list[bytes]
     trail: list[Raw]
     fits: list[bytes]
+    catalogues: list[bytes] = []
 
 
 def pack(rows: list[Any]) -> bytes:

@@ -34,6 +34,7 @@ class Event(StrEnum):
     REVISION = "revision", "Revision", Cause.EVIDENCE
     COMPLETION = "completion", "Missing ratios added", Cause.EVIDENCE
     KNOWN = "known", "Known ratio", Cause.EVIDENCE
+    FINDING = "finding", "Finding", Cause.EVIDENCE
     IMPORTED = "imported", "Import", Cause.EVIDENCE
 
     ADOPTED = "adopted", "Refit", Cause.REFITTING
@@ -48,6 +49,8 @@ class Event(StrEnum):
     RESTORED = "restored", "Exclusion lifted", Cause.REVIEW
     GROUPED = "grouped", "Grouping changed", Cause.REVIEW
     SOURCE = "source", "Source changed", Cause.REVIEW
+    INDICATORS = "indicators", "Indicators changed", Cause.REVIEW
+    PLAYBOOK = "playbook", "Playbook version changed", Cause.REVIEW
     GIVEN = "given", "Judged given other data"
     STANDS_ALONE = "stands_alone", "Learning from other scenarios"
     WITHDRAWN = "withdrawn", "Import withdrawn", Cause.REVIEW

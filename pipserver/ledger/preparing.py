@@ -12,6 +12,7 @@ from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import AFTER_CLOSING
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import Run, Seal, seal_rows
+from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.posting import Act, Posting, post
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
@@ -33,6 +34,7 @@ class Change(NamedTuple):
     terms: TermArray | None = None  # those terms, in order of datum, if they have been worked out already
     fit: Fit | None = None  # the one that the new setup cites
     seal: Seal | None = None  # of the rows, likewise
+    catalogue: Catalogue | None = None  # the one that the new setup cites, unless it is stored already
 
 
 class Prepared(NamedTuple):

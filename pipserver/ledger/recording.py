@@ -18,6 +18,7 @@ from pipserver.errors import Conflict, Invalid
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import Event
 from pipserver.ledger.fits import keep
+from pipserver.ledger.indicators import keep_catalogues
 from pipserver.ledger.posting import Act, Rows, running_columns, setup_columns
 from pipserver.ledger.preparing import Change, Prepared, Touches, prepare
 from pipserver.ledger.rows import DatumRow, EstimateRow
@@ -106,6 +107,7 @@ def commit_all(tx: Connection, each: Sequence[Prepared]) -> list[Prepared]:
             rows[own.table, own.fields] += [(*row, scenario_id) for row in own.rows]
     if fits := [change.fit for one in each if not one.staged for change in one.changes if change.fit]:
         keep(tx, *fits)
+    keep_catalogues(tx, (change.catalogue for one in each if not one.staged for change in one.changes))
     for (table, fields), values in rows.items():
         if values:
             bulk.insert(tx, table, (*fields, "scenario_id"), values)

@@ -62,6 +62,20 @@ class Reader(Struct, frozen=True):
     primacy: float
 
 
+class Finding(Struct, frozen=True, array_like=True):
+    """How an indicator turned out."""
+
+    result: int  # a place among the indicator's results
+    datum: int  # which says so, and holds the ratios
+
+
+class FromPlaybook(Struct, frozen=True):
+    """The playbook that a case follows."""
+
+    name: str
+    version: int
+
+
 class Adoption(Struct, frozen=True):
     """The fit in force."""
 
@@ -92,7 +106,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     excluded_estimates: dict[str, str] = {}  # by `estimate_key`
     withdrawn_imports: dict[int, str] = {}
     withdrawn_at: dict[int, tuple[int, int]] = {}  # for each of those, the head and the number of imports by then
-    withdrawn_data: list[tuple[int, int]] = []  # ranges of data that only those imports spoke of
+    withdrawn_data: list[tuple[int, int]] = []  # ranges of data that only those imports spoke of, or were taken back
     confirmed_estimates: dict[str, str] = {}  # they look inverted but were meant; by `estimate_key`, with the reason
 
     # How data bear on each other.
@@ -103,6 +117,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     sources: dict[int, Source] = {}  # numbered from 0, for good
     reports: dict[int, int] = {}  # each datum's source, where that is one of those. `prepare` keeps it true
     grades: dict[str, float] = {}  # the Admiralty scale, where the team has changed it
+
+    indicators: str = ""  # the digest of a row in `catalogues`
+    findings: dict[int, Finding] = {}  # by the indicator's place there. See `standing_findings`
+    taken_back: list[int] = []  # the data of findings that were taken back or corrected. They are withdrawn too
+    playbook: FromPlaybook | None = None
 
     raters: int | None = None  # analysts wanted for each datum; None leaves it to the queue
     repeat_share: float | None = None
@@ -150,6 +169,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     @cached_property
     def live_decisions(self) -> list[Decision]:
         return [decision for decision in self.decisions if decision.hypothesis in self.active]
+
+    @cached_property
+    def standing_findings(self) -> dict[int, Finding]:
+        """The findings, less those that went with a withdrawn import."""
+        return {number: finding for number, finding in self.findings.items() if not self.is_withdrawn(finding.datum)}
 
     @cached_property
     def members_of(self) -> dict[str, list[int]]:
@@ -221,7 +245,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     def reviving(self, numbers: Iterable[int]) -> "Setup":
         """With these data no longer withdrawn."""
         withdrawn = {number for start, stop in self.withdrawn_data for number in range(start, stop)}
-        return self.but(withdrawn_data=ranges(sorted(withdrawn.difference(numbers)))) if withdrawn else self
+        if not withdrawn:
+            return self
+        withdrawn.difference_update(numbers)
+        taken_back = [number for number in self.taken_back if number in withdrawn]
+        return self.but(withdrawn_data=ranges(sorted(withdrawn)), taken_back=taken_back)
 
     def is_withdrawn(self, datum: int) -> bool:
         return any(start <= datum < stop for start, stop in self.withdrawn_data)

@@ -14,6 +14,7 @@ from pipserver.db import bulk
 from pipserver.db.database import Database
 from pipserver.db.tables.ledger import data, entries, estimates, members, scenarios, terms
 from pipserver.ledger.fits import Fit, keep
+from pipserver.ledger.indicators import Catalogue, keep_catalogues
 from pipserver.ledger.posting import Rows, running_columns, setup_columns
 from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.recording import commit_all, entered_rows, name_must_be_free, posted_rows
@@ -55,6 +56,7 @@ def stage(db: Database, each: Sequence[Prepared], progress: Callable[[int, int],
             rows += [(staged[-1].after.id, own) for own in (*entered_rows(one), *posted_rows(one))]
     stage_rows(db, rows, progress)
     stage_fits(db, (change.fit for one in each for change in one.changes if change.fit))
+    stage_catalogues(db, (change.catalogue for one in each for change in one.changes))
     return staged
 
 
@@ -97,6 +99,13 @@ def stage_fits(db: Database, fits: Iterable[Fit]) -> None:
     for chunk in chunks(list({fit.digest: fit for fit in fits}.values()), 200):
         with write_turn(db) as tx:
             keep(tx, *chunk)
+
+
+def stage_catalogues(db: Database, catalogues: Iterable[Catalogue | None]) -> None:
+    """Like fits, they need no clearing up."""
+    for chunk in chunks(list(set(filter(None, catalogues))), 200):
+        with write_turn(db) as tx:
+            keep_catalogues(tx, chunk)
 
 
 def discard_staged(db: Database) -> None:

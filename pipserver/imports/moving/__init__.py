@@ -25,11 +25,12 @@ from pipserver.imports.summary import Outcome, Summary
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part
 from pipserver.ledger.format import Entry
+from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.posting import Act, Rows
 from pipserver.ledger.preparing import Change, Prepared, prepare
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind
 from pipserver.ledger.scenario import BLANK, Scenario, find, load
-from pipserver.ledger.staging import commit_staged, stage_fits, stage_rows, stage_scenarios
+from pipserver.ledger.staging import commit_staged, stage_catalogues, stage_fits, stage_rows, stage_scenarios
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
 
@@ -164,6 +165,7 @@ def _publish(db: Database, records: list[Sound], batch: Batch, progress: Progres
     rows = [(id, own) for id, record in zip(ids, records, strict=True) for own in _rows(record)]
     stage_rows(db, rows, partial(progress, "Storing"))
     stage_fits(db, (fit for record in records for fit in record.fits))
+    stage_catalogues(db, (Catalogue.read(text) for record in records for text in record.stored.catalogues))
     placed = [
         one._replace(before=one.before._replace(id=id), after=one.after._replace(id=id))
         for id, one in zip(ids, batch.prepared, strict=True)

@@ -20,6 +20,7 @@ from pipserver.ledger.events import Event
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import RATIO, fit_digest
 from pipserver.ledger.history import replay_setup
+from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.rows import Kind, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import MOST_SOURCES, Setup
@@ -59,7 +60,9 @@ def check(exported: Exported, stored: Stored) -> Sound:
 def _checked(exported: Exported, stored: Stored) -> Sound:
     fits = {fit_digest(text): text for text in stored.fits}
     _check_entries(stored)
-    audited = audit(Record(exported.record.head_hash, stored.entries, stored.data, stored.estimates, stored.runs), fits)
+    catalogues = {catalogue.digest: catalogue for catalogue in map(Catalogue.read, stored.catalogues)}
+    record = Record(exported.record.head_hash, stored.entries, stored.data, stored.estimates, stored.runs)
+    audited = audit(record, fits, catalogues)
     scenario, setup = audited.scenario, audited.scenario.setup
     _need(setup.name == exported.record.name, "Its name is not the one that its trail leads to.")
     _check_data(setup, stored)

@@ -32,6 +32,7 @@ class Stored(NamedTuple):
     estimates: list[EstimateRow]
     runs: list[shape.StoredRun]
     fits: list[str]
+    catalogues: list[str]
 
 
 class Exported(NamedTuple):
@@ -131,6 +132,7 @@ class Unpacker:
                 self._table(record.estimates, EstimateRow, FORMATS[record.format].estimate),
                 self._rows(record.terms, shape.StoredRun),
                 self._rows(record.fits, str),
+                self._rows(record.catalogues, str),
             )
         except (msgspec.MsgspecError, ValueError, KeyError, zlib.error) as fault:
             raise damaged(exported.where, f"Its record cannot be read ({quoted(fault)}).") from None

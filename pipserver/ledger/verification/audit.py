@@ -1,7 +1,7 @@
 """The one check of a record, whether it comes from the database or from an exported document."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import FORMATS, MARK, Entry, entry_hash, in_format, seal_rows
+from pipserver.ledger.indicators import catalogue_cited
 from pipserver.ledger.rows import DatumRow, EstimateRow, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import work_out
@@ -44,9 +45,15 @@ class Audited(NamedTuple):
     terms: TermArray
 
 
-def audit(record: Record, fits: Mapping[str, str]) -> Audited:
-    """Checks the chain, the rows and the sums, and raises the first Discrepancy. `fits` are texts by their digests."""
+def audit(record: Record, fits: Mapping[str, str], catalogues: Collection[str]) -> Audited:
+    """Checks the chain, the rows and the sums, and raises the first Discrepancy.
+
+    `fits` are texts by their digests, and `catalogues` are the digests of those that are sound.
+    """
     _check_chain(record)
+    for entry in record.entries:
+        if (digest := catalogue_cited(entry.change)) and digest not in catalogues:
+            raise Discrepancy("The indicators that it cites were changed or deleted.", entry.seq)
     _check_rows(record)
     scenario, terms = replay(record.entries, record.runs, fits)
     setup = scenario.setup

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import fetch
 from pipserver.db.tables import ledger as tables
+from pipserver.db.tables.indicators import catalogues as stored_catalogues
 from pipserver.errors import Invalid, NotFound
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.events import Event
@@ -131,6 +132,7 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
     query = select(tables.scenarios).where(stored.visible | ~stored.staging).order_by(stored.id)
     rows = conn.execute(query if only is None else query.where(stored.id == only)).all()
     fits = {digest: text for digest, text in fetch(conn, select(tables.fits)) if _is_digest_of(digest, text)}
+    catalogues = {digest for digest, text in fetch(conn, select(stored_catalogues)) if _is_digest_of(digest, text)}
     findings = _orphans(conn) if only is None else []
     anchors, entries, older = [], 0, 0
     for start in range(0, len(rows), _AT_ONCE):
@@ -139,7 +141,7 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
             name, trail = stored_one.row.name, stored_one.record.entries
             entries += len(trail)
             try:
-                audited = audit(_without_staged(stored_one), fits)
+                audited = audit(_without_staged(stored_one), fits, catalogues)
                 _check_present(stored_one, audited.scenario)
             except Discrepancy as found:
                 findings.append(_finding(stored_one, found))

@@ -1,0 +1,1 @@
+"""What could be observed, what was found, and what to collect next."""
