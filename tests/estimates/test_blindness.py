@@ -22,7 +22,7 @@ pytestmark = pytest.mark.sqlite
 
 # Times, random choices and form tokens, and marks of how far the trail has come.
 PASSING = re.compile(
-    r'\d{4}-\d\d-\d\d[T ][\d:.]+|(?<=set=)\d+|ticket"(: ?| value=)"[\d.]+|name="(once|csrf_token)" value="[\w.-]+'
+    r'\d{4}-\d\d-\d\d[T ][\d:.]+|(?<=set=)\d+|ticket"(: ?| value=)"[\d.]+|name="(once|csrf_token|_seen)" value="[\w.-]+'
 )
 
 
