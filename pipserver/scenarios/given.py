@@ -20,7 +20,6 @@ from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import clean_text
 
 MOST_GIVEN = 20  # more than anyone can hold in mind
-_RATED_BEFORE = 0  # in `given_checked`: the datum already had ratios when what it is given last changed
 
 
 def set_given(
@@ -33,7 +32,7 @@ def set_given(
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     setup, name, given = scenario.setup, read_datum(tx, scenario, datum).name, sorted(set(given))
     how = f"given {quoted_list(_checked_names(tx, scenario, datum, given))}" if given else "without other data"
-    checked = scenario.head + 1
+    unconfirmed = set(setup.given_unconfirmed) - {datum}
     if given == setup.given.get(datum, []):
         if datum not in doubts_about_given(tx, scenario):
             return scenario
@@ -41,10 +40,11 @@ def set_given(
     else:
         summary = f"Asked for “{name}” to be judged {how}."
         if any(not_withdrawn(setup, read_estimates(tx, scenario, [datum]))):
-            checked = _RATED_BEFORE
+            unconfirmed.add(datum)
     changed = setup.but(
         given={number: others for number, others in (setup.given | {datum: given}).items() if others},
-        given_checked=setup.given_checked | {datum: checked},
+        given_checked=setup.given_checked | {datum: scenario.head + 1},
+        given_unconfirmed=sorted(unconfirmed),
     )
     return record(tx, scenario, Act(actor, Event.GIVEN, summary, clean_text(reason, "reason"), datum), changed)
 
@@ -72,20 +72,20 @@ def _checked_names(conn: Connection, scenario: Scenario, datum: int, given: list
 def doubts_about_given(conn: Connection, scenario: Scenario) -> dict[int, str]:
     """The counted data whose ratios may no longer fit what they are judged given, each with a sentence on why."""
     setup = scenario.setup
-    if not setup.given_checked and not setup.given:
+    if not setup.given and not setup.given_unconfirmed:
         return {}
     rows = read_data(conn, scenario, {number for given in setup.given.values() for number in given})
     excluded_at = _exclusion_entries(conn, scenario) if setup.excluded_data.keys() & rows else {}
     imports_by = cache(lambda entry: outline_at(conn, scenario, entry).setup.imports)
     doubts = {}
-    for datum in sorted(setup.given.keys() | setup.given_checked):
+    for datum in sorted(setup.given.keys() | setup.given_unconfirmed):
         if datum in setup.excluded_data or setup.is_withdrawn(datum):
             continue
-        checked = setup.given_checked.get(datum, scenario.head)
-        if checked == _RATED_BEFORE:
+        if datum in setup.given_unconfirmed:
             doubts[datum] = "It was rated before what it is judged given was last changed."
             continue
-        for number in setup.given.get(datum, []):
+        checked = setup.given_checked.get(datum, scenario.head)
+        for number in setup.given[datum]:
             if setup.is_withdrawn(number):
                 change = "has been withdrawn"
             elif number in setup.excluded_data and excluded_at.get(number, 0) > checked:

@@ -5,6 +5,7 @@ from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.given import doubts_about_given, set_given
 from pipserver.scenarios.groups import group_data
+from tests.support.forms import opened
 from tests.support.importing import import_text
 from tests.support.pages import faults, words
 
@@ -65,3 +66,11 @@ def test_what_an_import_gave_is_watched_too_and_so_is_what_it_rewords(db, case):
     assert "reworded" in case.read(doubts_about_given)[4]
     case.do(set_given, 4, [3])
     assert case.read(doubts_about_given) == {}
+
+
+def test_an_answer_is_refused_if_the_givens_of_a_rated_datum_changed_while_its_form_was_open(case, login):
+    case.rate("bob", 1, 10)
+    form = opened(login("ann"), f"/scenarios/{case.id}/answers/1/new").filled(4, 1)
+    head = case.do(set_given, 1, [0]).head
+    assert "judged beside was changed" in form.send().reply.text
+    assert case.now.head == head
