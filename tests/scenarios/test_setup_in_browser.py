@@ -70,7 +70,8 @@ def test_a_team_goes_from_a_new_scenario_to_its_posteriors_and_trail(db, new_pag
     sam.get_by_label("Reason").fill("Our standard")
     press(sam, "Save the pins")
     follow(sam, "Overview")
-    by_hand = math.exp(math.log(12) * 0.5 / (0.5 + 0.1 / 4) + math.log(2) * 0.5 / (0.5 + 0.1 / 2)) / 5
+    # Repeats made at once are not blind, so each datum's error is that of two estimates.
+    by_hand = math.exp(math.log(12 * 2) * 0.5 / (0.5 + 0.1 / 2)) / 5
     expect(adjusted).to_have_text(f"{by_hand:.3g}:1")
 
     sam.goto(f"{base}/trail?for=0")
