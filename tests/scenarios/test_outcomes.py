@@ -1,7 +1,8 @@
 import pytest
 
-from pipserver.scenarios.closing import resolve, sign_off
+from pipserver.scenarios.closing import resolve, retract_outcome, sign_off
 from tests.support.pages import faults, words
+from tests.support.scenarios import Case
 
 
 def on_track_record(case, browser):
@@ -42,3 +43,23 @@ def test_the_api_takes_exactly_one_kind_of_outcome(case, api):
         assert sam.post(url, json=body).status_code == 422
     assert sam.post(url, json={"unscored": "never known"}).json["status"] == "resolved"
     assert sam.post(f"{url}/retraction", json={"reason": "Found out"}).json["status"] == "open"
+
+
+def test_the_overlap_that_is_learned_follows_outcomes_that_are_changed_or_taken_back(db, case):
+    past = [Case(db, f"Past {number}") for number in range(8)]
+    for one in (case, *past):
+        for datum in range(3):
+            one.rate("ann", datum, 10)
+
+    def odds_after(change, *arguments):
+        for one in past[::2]:
+            one.do(change, *arguments)
+        case.refit()
+        return case.odds("adjusted")
+
+    for one in past:
+        one.do(resolve, 0)
+    assert odds_after(resolve, 1) < 20  # odds of 1,000:1 were wrong half the time
+    assert odds_after(resolve, "never known") > 200
+    assert odds_after(resolve, 1) < 20
+    assert odds_after(retract_outcome, "Appeal") > 200
