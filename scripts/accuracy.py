@@ -56,7 +56,7 @@ def judgments(seed: int, data: Path | None) -> Iterator[tuple[str, Study, float,
         return
     yield "Kong, one rater", kong.as_dealt(data, "kong-one-rater"), 2.0, 0.8
     yield "Kong, three raters", kong.as_dealt(data, "kong-three-rater"), 1.5, 0.8
-    for name, raters, least in ("one rater", 1, 2.3), ("three raters", 3, 1.5):
+    for name, raters, least in ("one rater", 1, 2.4), ("three raters", 3, 1.6):
         rng = np.random.default_rng([seed, raters])
         yield f"Kong, {name}, 30% known", kong.deal(data, rng, raters).reveal(0.3, rng), least, 0.85
 

@@ -54,3 +54,8 @@ def test_a_known_ratios_interval_widens_the_range_and_never_shrinks_the_ratio():
     given = answer(replace(panel([[]], known={0: np.log(99)}), known_variance=variance))
     figures = given.low[0, 0], log_odds(given.adjusted)[0, 0], given.high[0, 0]
     assert np.exp(figures) == pytest.approx([12.2, 99, 36_600], rel=0.005)
+
+
+def test_a_very_strong_estimate_that_nothing_measured_is_doubted_but_keeps_its_direction():
+    given = answer(panel(lone([np.log(300_000)])))
+    assert 100 < np.exp(given.low[0, 0]) < 10_000

@@ -15,6 +15,7 @@ from pipserver.inference.sums import join
 
 SUSPECT = 0.25  # the chance of being inverted at which an estimate is flagged; two that contradict each other share 1
 UNMEASURED = 0.4  # the variance of a rater's own error, over the evidence's q, to allow for until it is measured
+LARGEST_SIZE = 10  # Error levels off at about this q: someone who says 300,000 does not mean 1/300.
 SCALE_DOUBT = 0.12**2  # the most that is allowed for the variance of the log of the team's scale
 
 
@@ -74,6 +75,7 @@ def assess(panel: Panel, teams: Sequence[Team], strengths: Sequence[Strength]) -
 def _doubts(found: Pooled, made: Correction) -> tuple[Floats, Floats]:
     """The spread and the allowance of each estimated datum. A pinned σ_L² is all the error there is."""
     size = (found.estimated & found.modelled) * (found.q + found.typical) / 2
+    size /= np.hypot(1, size / LARGEST_SIZE)
     uncorrected = (1 - found.phase) * np.maximum(UNMEASURED * size * found.dilution - found.stated, 0)
     # Error that raters share is corrected as far as the datum is shrunk, and only so far can it hide evidence.
     shared, corrected = found.teams.unseen_error * size, np.sqrt(made.lost)
