@@ -1,4 +1,4 @@
-"""What every template can use: the `ui` macros, the navigation, and static files that browsers may keep."""
+"""What every template can use: the `ui` macros, and static files that browsers may keep."""
 
 import zlib
 from functools import cache
@@ -7,26 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from flask import Flask, Response, current_app, g, request, send_from_directory, url_for
+from flask import Flask, Response, request, send_from_directory
 
-from pipserver.accounts.actors import Role
 from pipserver.http import actor, allow, settings
 from pipserver.web.cookies import csrf_token
 from pipserver.web.forms import Typed
 from pipserver.web.zones import local_time, reader_zone
 
-_EVERYONE = set(Role)
-_SUPERVISORS = {Role.SUPERVISOR, Role.ADMIN}
-_NAVIGATION = [
-    ("home.index", "Scenarios", _SUPERVISORS),
-    ("queue.index", "My work", _EVERYONE),
-    ("analysts.index", "Analysts", _SUPERVISORS),
-    ("feedback.index", "My record", _EVERYONE),
-    ("scores.index", "Track record", _SUPERVISORS),
-    ("imports.index", "Import", _SUPERVISORS),
-    ("invitations.index", "Invite", {Role.SUPERVISOR}),
-    ("admin.index", "Admin", {Role.ADMIN}),
-]
 _BORROWED = {"bootstrap": ("flask_bootstrap", "static/bootstrap5"), "swagger": ("flask_swagger_ui", "dist")}
 _YEAR = 365 * 24 * 3600
 
@@ -40,26 +27,11 @@ def install(app: Flask) -> None:
         csrf_token=csrf_token,
         typed=Typed(),
         static=static,
-        navigation=navigation,
         url_with=url_with,
         local_time=local_time,
         reader_zone=reader_zone,
     )
     app.jinja_env.globals["ui"] = app.jinja_env.get_template("ui.html").module
-
-
-def navigation() -> list[tuple[str, str, bool]]:
-    """The address and label of each entry, and whether the present page belongs to it."""
-    built = current_app.extensions.setdefault("navigation", {})
-    role = g.actor.role
-    if role not in built:
-        built[role] = [
-            (url_for(endpoint), label, endpoint.partition(".")[0])
-            for endpoint, label, roles in _NAVIGATION
-            if role in roles
-        ]
-    present = request.blueprint
-    return [(url, label, blueprint == present) for url, label, blueprint in built[role]]
 
 
 def url_with(**changes: Any) -> str:

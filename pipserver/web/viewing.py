@@ -1,6 +1,6 @@
-"""What the pages of one scenario share: the point in its trail that is being viewed, its tabs, and its charts."""
+"""What the pages of one scenario share: the point in its trail that is being viewed, its links, and its charts."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from flask import Blueprint, Response, g, request, url_for
 from sqlalchemy import Connection
@@ -16,27 +16,6 @@ blueprint = Blueprint("viewing", __name__)
 
 for _name in ("odds", "percent", "times", "likelier", "figure", "count"):
     blueprint.add_app_template_filter(getattr(display, _name), _name)
-
-
-class Tab(NamedTuple):
-    endpoint: str
-    label: str
-    shows_past: bool
-    others: tuple[str, ...] = ()  # the other blueprints that belong under it
-
-
-_SET_UP = ("data", "exclusions", "groups", "sources", "given", "parameters", "members", "hypotheses")
-_TABS = [
-    Tab("scenario.overview", "Overview", shows_past=True, others=("datum", "suspects", "analysts")),
-    Tab("decisions.index", "Decisions", shows_past=True),
-    Tab("challenge.index", "Challenge", shows_past=True),
-    Tab("briefing.index", "Briefing", shows_past=True),
-    Tab("trail.index", "Trail", shows_past=True, others=("comparison", "verify")),
-    Tab("assignments.index", "Work", shows_past=False),
-    Tab("setup.index", "Set-up", shows_past=False, others=_SET_UP),
-    Tab("exports.index", "Export", shows_past=False),
-    Tab("signoff.index", "Sign-off", shows_past=False),
-]
 
 
 def viewed(conn: Connection, scenario_id: int) -> Scenario:
@@ -69,17 +48,3 @@ def link(endpoint: str, **values: Any) -> str:
     assert request.view_args
     kept: dict[str, Any] = {name: request.args.get(name) for name in ("at", "for", "against")}
     return url_for(endpoint, **{"scenario_id": request.view_args["scenario_id"]} | kept | values)
-
-
-@blueprint.app_template_global()
-def scenario_tabs() -> list[tuple[str, str, bool]]:
-    """In the past, only the tabs that can show it."""
-    return [
-        (
-            link(tab.endpoint) if g.get("past") else link(tab.endpoint, at=None),
-            tab.label,
-            request.blueprint in (tab.endpoint.partition(".")[0], *tab.others),
-        )
-        for tab in _TABS
-        if tab.shows_past or not g.get("past")
-    ]
