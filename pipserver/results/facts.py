@@ -1,32 +1,41 @@
-"""The evidence as it counts: each datum alone, each group of data as one, and excluded data not at all."""
+"""The evidence as it counts: each datum alone, a group or a doubted source as one, and excluded data not at all."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.briefing.selection import item_variance
+from pipserver.inference.overlap import with_overlap
 from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.posterior import log_odds
 from pipserver.inference.sums import mean, runs, total
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import contributions
+from pipserver.notation.display import count
 from pipserver.results import result
+
+Kind = Literal["datum", "group", "source", "analyst"]
 
 
 class Fact(NamedTuple):
-    name: str  # the datum's, or the group's label
+    name: str  # the datum's, the group's label or the source's name
     numbers: list[int]  # the data behind it
+    kind: Kind = "datum"
+    note: str = ""  # why it does not count as a plain datum does
 
 
 class Facts(NamedTuple):
-    """In the order in which they were added. A group stands where its first member does."""
+    """In the order in which they were added. A group or a source stands where its first datum does."""
 
-    adjusted: Floats  # (facts, K): what each adds to the adjusted posterior
-    effective: Floats  # the same, once overlap is allowed for
-    additive: bool  # whether leaving some out just takes their parts away, as it does without sources and overlap
+    adjusted: Floats  # (facts, K): what each adds to the adjusted total, before overlap is allowed for
+    effective: Floats  # the same, each with an even share of the overlap taken off
+    separate: bool  # no group reaches into two facts, so leaving one out changes no other
+    additive: bool  # leaving some out just takes their `effective` parts away from the posterior
     variance: Floats  # how widely its L″ varies under one hypothesis
     data: Ints  # the numbers of the data that count, fact by fact
     starts: Ints  # where each fact begins in `data`, and where the last one ends
@@ -34,46 +43,77 @@ class Facts(NamedTuple):
     def members(self, fact: int) -> list[int]:
         return self.data[self.starts[fact] : self.starts[fact + 1]].tolist()
 
+    def log_odds_without_each(self, setup: Setup) -> Floats:
+        """(facts, K), under the fit in force. It is exact where the facts are `separate`."""
+        return adjusted_log_odds(setup, self.adjusted.sum(axis=0) - self.adjusted)
+
+
+def adjusted_log_odds(setup: Setup, sums: Floats) -> Floats:
+    """Each hypothesis's log odds, given sums of L″ as (…, K). The prior and the overlap are allowed for."""
+    return log_odds(setup.log_prior + with_overlap(setup.log_prior, sums, setup.overlap))
+
 
 def read_facts(conn: Connection, scenario: Scenario) -> Facts:
-    terms = read_terms(conn, scenario)
-    first = np.arange(len(terms))
-    earliest: dict[str, int] = {}
-    for number, label in sorted(scenario.setup.groups.items()):
-        if terms["share"][number]:
-            first[number] = earliest.setdefault(label, number)
+    setup, terms = scenario.setup, read_terms(conn, scenario)
     data = np.flatnonzero(terms["share"])
-    data = data[np.argsort(first[data], kind="stable")]
-    fact, starts = runs(first[data])
+    first = _first_of_its_fact(setup, data)
+    order = np.argsort(first, kind="stable")
+    data, (fact, starts) = data[order], runs(first[order])
     # A datum that is known exactly, and that nobody has rated, has no σ_h² of its own.
     sigma_h2 = terms["sigma_h2"][data].astype(float)
-    sigma_h2[sigma_h2 == 0] = result.sigma_h2(scenario.setup)
-    adjusted = total(fact, contributions(terms, scenario.setup)[data, 1], len(starts))
-    kept = _kept_after_overlap(scenario)
+    sigma_h2[sigma_h2 == 0] = result.sigma_h2(setup)
+    adjusted = total(fact, contributions(terms, setup)[data, 1], len(starts))
+    separate = _groups_are_whole(setup.group_of[data], fact)
     return Facts(
         adjusted=adjusted,
-        effective=kept * adjusted,
-        additive=kept == 1 and not scenario.setup.reports,
+        effective=_kept_after_overlap(scenario) * adjusted,
+        separate=separate,
+        additive=separate and len(setup.overlap.factors) == 1,
         variance=mean(fact, item_variance(sigma_h2, terms["variance"][data]), len(starts)),
         data=data,
         starts=np.append(starts, len(data)),
     )
 
 
+def _first_of_its_fact(setup: Setup, data: Ints) -> Ints:
+    """For each of these data, the first that shares its doubted source, or else its group."""
+    source, group = setup.source_of[data], setup.group_of[data]
+    is_doubted = np.append(setup.reliabilities, 1)[source] < 1
+    key = np.select([is_doubted, group >= 0], [-1 - source, setup.size + group], data)
+    _, first, same = np.unique(key, return_index=True, return_inverse=True)
+    return data[first][same]
+
+
+def _groups_are_whole(group: Ints, fact: Ints) -> bool:
+    pairs = set(zip(group[group >= 0].tolist(), fact[group >= 0].tolist(), strict=True))
+    return len(pairs) == len(dict(pairs))
+
+
 def _kept_after_overlap(scenario: Scenario) -> float:
     """The share of the summed evidence that reaches the adjusted posterior."""
     summed, moved = scenario.totals.adjusted, scenario.posterior().adjusted - scenario.setup.log_prior
     summed, moved = summed - summed.mean(), moved - moved.mean()
-    return 1.0 if np.allclose(summed, moved) else float(moved @ summed / (summed @ summed))
+    if len(scenario.setup.overlap.factors) == 1 or np.allclose(summed, 0):
+        return scenario.setup.overlap.tau
+    return float(moved @ summed / (summed @ summed))
 
 
 def name_facts(conn: Connection, scenario: Scenario, facts: Facts, chosen: Iterable[int]) -> list[Fact]:
     members = [facts.members(fact) for fact in chosen]
     data = read_data(conn, scenario, [numbers[0] for numbers in members])
-    return [
-        Fact(scenario.setup.groups[numbers[0]] if len(numbers) > 1 else data[numbers[0]].name, numbers)
-        for numbers in members
-    ]
+    return [_named(scenario.setup, numbers, data[numbers[0]].name) for numbers in members]
+
+
+def _named(setup: Setup, numbers: list[int], first_name: str) -> Fact:
+    source = setup.sources[setup.reports[numbers[0]]] if numbers[0] in setup.reports else None
+    if source and source.reliability < 1:
+        trust = f"{100 * source.reliability:.12g}% reliable"
+        if len(numbers) == 1:
+            return Fact(first_name, numbers, "datum", f"from “{source.name}”, taken to be {trust}")
+        return Fact(source.name, numbers, "source", f"{count(len(numbers), 'report')}, from a source that is {trust}")
+    if len(numbers) > 1:
+        return Fact(setup.groups[numbers[0]], numbers, "group", f"{len(numbers):,} data that count once")
+    return Fact(first_name, numbers)
 
 
 def strongest_data(conn: Connection, scenario: Scenario, most: int) -> list[int]:

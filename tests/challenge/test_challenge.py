@@ -130,9 +130,9 @@ def test_reports_of_a_doubtful_source_are_not_left_out_by_subtraction(db):
         record(tx, now, Act(SAM, Event.SOURCE, "Rated."), now.setup.but(sources={0: Source("Defector", 0.8)}))
     case.do(set_decisions, [Decision(0, 7, "Act")])
     for row in challenge(case, without_each_datum, standing(case.now)[0])[0]:
-        assert row.exact and row.log_odds == approx(log_odds(really_without(case, [Subject(*row.numbers)])))
+        assert row.exact and row.log_odds == approx(log_odds(really_without(case, list(map(Subject, row.numbers)))))
     [hinge] = challenge(case, hinges)
-    assert [fact.name for fact in hinge.data] == ["d6"]
+    assert [fact.name for fact in hinge.data] == ["Defector"]
     [tolerance] = case.read(tolerances)
     pinned = challenge(case, suppose, Supposition(sigma_l2=tolerance.tolerable))
     assert log_odds(pinned.scenario)[0] == approx(math.log(7), abs=1e-4)
