@@ -12,8 +12,8 @@ from flask.typing import ResponseReturnValue
 from pipserver.errors import Conflict, Refusal
 from pipserver.estimates.own import own_rows
 from pipserver.estimates.saving import AlreadyAnswered, Answer, Reworded, answered_since, save_into, ticket
-from pipserver.ledger.rows import Kind
-from pipserver.ledger.scenario import load_as_member
+from pipserver.ledger.rows import EstimateRow, Kind
+from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.queue.answering import answer_item
 from pipserver.queue.questions import Question, question
 from pipserver.web import actor, db, settings, whole_number
@@ -100,9 +100,16 @@ def _ask_again(scenario_id: int, datum: int, purpose: str, refusal: Refusal | No
         purpose = "correct" if isinstance(refusal, AlreadyAnswered) else "revise"
         action = url_for(f"answers.{purpose}", scenario_id=scenario_id, datum=datum)
         return ask(asked._replace(completing=False), purpose, action, form, ticket=ticket(scenario))
-    # They now see the new words. The old ticket stays if it is all that tells of an answer given meanwhile.
-    is_put_anew = isinstance(refusal, Reworded) and not answered_since(own, sent.ticket)
-    return ask(asked, purpose, request.full_path, form, ticket=ticket(scenario) if is_put_anew else sent.ticket)
+    return ask(asked, purpose, request.full_path, form, ticket=ticket_after(refusal, scenario, own))
+
+
+def ticket_after(refusal: Refusal | None, scenario: Scenario, own: list[EstimateRow]) -> str:
+    """The ticket for a form that is shown again: a new one if its question was reworded, and is now put anew.
+
+    The old one stays if the analyst has answered meanwhile, since nothing else would tell of that.
+    """
+    sent = AnswerForm.read().ticket
+    return ticket(scenario) if isinstance(refusal, Reworded) and not answered_since(own, sent) else sent
 
 
 def _read_back(scenario_id: int) -> Response:

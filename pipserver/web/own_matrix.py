@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Refusal
 from pipserver.estimates.own import own_rows
-from pipserver.estimates.saving import Answer, Reworded, answered_since, ticket
+from pipserver.estimates.saving import Answer, ticket
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import load_as_member
 from pipserver.queue.answering import answer_item
@@ -13,7 +13,7 @@ from pipserver.queue.discussion import reason_for_round
 from pipserver.queue.listing import SHOWN, Listed, look_at_likelihoods, own_list
 from pipserver.queue.questions import already_known, is_doubtful
 from pipserver.web import actor, allow, db, settings
-from pipserver.web.asking import AnswerForm
+from pipserver.web.asking import AnswerForm, ticket_after
 from pipserver.web.forms import Form, Text, Ticked, show_again
 from pipserver.web.likelihood_form import LikelihoodForm
 from pipserver.web.paging import Page
@@ -90,11 +90,9 @@ def _save(scenario_id: int, datum: int) -> bool:
 
 def _row_alone(scenario_id: int, datum: int, refusal: Refusal | None = None) -> str:
     """The row that was sent, as the question stands now, with what was typed."""
-    opened = AnswerForm.read().ticket
     with db.read() as conn:
         scenario = load_as_member(conn, actor, scenario_id)
         wording, own = read_datum(conn, scenario, datum), own_rows(conn, scenario, actor.name, datum)
-        is_put_anew = isinstance(refusal, Reworded) and not answered_since(own, opened)
         return render_template(
             "work/matrix.html",
             scenario=scenario,
@@ -103,7 +101,7 @@ def _row_alone(scenario_id: int, datum: int, refusal: Refusal | None = None) -> 
             is_doubtful=is_doubtful,
             answers={},
             form=LikelihoodForm(scenario.setup.hypotheses, request.form),
-            ticket=ticket(scenario) if is_put_anew else opened,
+            ticket=ticket_after(refusal, scenario, own),
             round_reason=reason_for_round(conn, scenario),
             is_answered=bool(own),
         )

@@ -125,3 +125,14 @@ def test_the_matrix_is_filled_in_from_the_keyboard_on_one_page(db, new_page, sig
     expect(page.get_by_role("link", name="see what it still holds")).to_be_focused()
     expect(page.locator(".just-saved")).to_have_count(1)
     assert case.probabilities("naive") == pytest.approx([32 / 834, 2 / 834, 800 / 834])
+
+
+def test_the_names_of_hypotheses_and_data_stay_in_view_in_a_large_matrix(db, page, sign_in):
+    case = Case(db, priors={f"Hypothesis {number}": 1 for number in range(12)}, data=40)
+    sign_in(page, "ann").goto(f"/scenarios/{case.id}/answers/matrix")
+    for key in ["ArrowDown"] * 25 + ["Enter"] * 11:
+        page.keyboard.press(key)
+    expect(page.get_by_label("If Hypothesis 11: d25")).to_be_focused()
+    expect(page.get_by_label("If Hypothesis 11: d25")).to_be_in_viewport()
+    expect(page.get_by_role("columnheader", name="Hypothesis 11")).to_be_in_viewport()
+    expect(page.get_by_role("rowheader", name="d25")).to_be_in_viewport()

@@ -242,6 +242,11 @@ function enlivenMatrix(forms) {
   const cellsOf = (form) => [...form.elements].filter((field) => field.name.startsWith("cell_"));
   const unsaved = [...forms];
 
+  function goTo(cell) {
+    cell.focus(); // which alone scrolls it into view
+    cell.select();
+  }
+
   for (const form of forms) {
     const [row, cells] = [form.closest("tbody"), cellsOf(form)];
     const says = row.querySelector(".says");
@@ -257,7 +262,7 @@ function enlivenMatrix(forms) {
         for (const cell of cells) cell.setAttribute("aria-invalid", insist && cell.name === reply.at_fault);
       },
       showNone: (why) => say(why, "wrong"),
-      focusOnFault: (reply) => form.elements[reply.at_fault].select(),
+      focusOnFault: (reply) => goTo(form.elements[reply.at_fault]),
     });
     row.addEventListener("input", ({ target }) => cells.includes(target) && edited());
 
@@ -267,7 +272,7 @@ function enlivenMatrix(forms) {
       if (column < 0 || !(step || event.key === "Enter")) return;
       event.preventDefault();
       if (step) neighbour(step) && cellsOf(neighbour(step))[column].focus();
-      else if (cells[column + 1]) cells[column + 1].select();
+      else if (cells[column + 1]) goTo(cells[column + 1]);
       else if (!event.repeat) form.requestSubmit();
     });
 
@@ -283,8 +288,16 @@ function enlivenMatrix(forms) {
       row.querySelectorAll("td").forEach((cell) => cell.remove());
       row.rows[0].append(answered);
       unsaved.splice(unsaved.indexOf(form), 1);
-      if (hadFocus) (next ? cellsOf(next)[0] : document.querySelector("#onward a")).focus();
+      const onward = document.querySelector("#onward [rel=next]") ?? document.querySelector("#onward p a");
+      if (hadFocus) (next ? cellsOf(next)[0] : onward).focus();
     });
   }
   if (forms.length && !document.querySelector("[data-focus]")) cellsOf(forms[0])[0].focus({ preventScroll: true });
+
+  // Where the matrix scrolls within itself, all of it stays in the window, and so do the hypotheses at its top.
+  const sheet = forms[0]?.closest(".sheet");
+  sheet?.addEventListener("focusin", ({ target }) => {
+    if (target.type !== "text" || sheet.offsetHeight > innerHeight) return;
+    requestAnimationFrame(() => sheet.scrollIntoView({ block: "nearest", behavior: "instant" }));
+  });
 }
