@@ -54,10 +54,11 @@ def test_a_new_analyst_goes_from_an_invitation_to_a_measured_error_by_keyboard(d
     page.goto(link.path)
     page.get_by_label("New password").focus()
     page.keyboard.type(PASSWORD)
+    tab_to(page, "Show")
     page.keyboard.press("Tab")
     page.keyboard.type(PASSWORD)
     press(page)
-    follow(page, "My record")
+    follow(page, "My accuracy")
     expect(page.locator("#consistency")).to_contain_text("Not known yet")
     follow(page, "My work")
     assert_accessible(page)
@@ -84,7 +85,7 @@ def test_a_new_analyst_goes_from_an_invitation_to_a_measured_error_by_keyboard(d
     assert sum(row.kind == "repeat" and row.blind for row in rows) == met.total() - 30 >= 4
 
     case.refit()
-    follow(page, "See my record")
+    follow(page, "See my accuracy")
     expect(page.locator("#consistency")).to_contain_text("Measured")
     assert_accessible(page)
 
