@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select
 
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates
-from pipserver.fitting.latest import latest, mark_of
+from pipserver.fitting.latest import latest
 from pipserver.inference.fit.fitting import METHOD, fit_scenarios, fit_teams
 from pipserver.inference.fit.outcomes import Cases, learn_from_outcomes
 from pipserver.inference.model.parameters import Strength, Team
@@ -44,9 +44,7 @@ def fit_all(parts: Sequence[Part], assumed: float | None) -> tuple[Fit, list[Pro
     """Fits these scenarios. Returns the fit to keep as the latest, and each scenario's proposal."""
     gathered = gather_all(parts)
     teams, team_number = _fit_teams(gathered, assumed)
-    proposals = _propose_all(gathered, teams, team_number)
-    offered = frozenset(mark_of(proposal.setup.fit) for proposal in proposals if proposal.setup.fit)
-    return Fit.of(_roster(teams, assumed))._replace(offered=offered), proposals
+    return Fit.of(_roster(teams, assumed)), _propose_all(gathered, teams, team_number)
 
 
 def fit_shared(gathered: Gathered, assumed: float | None) -> Team:

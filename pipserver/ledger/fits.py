@@ -20,7 +20,6 @@ class Fit(NamedTuple):
     digest: str
     text: str
     team: Team
-    offered: frozenset[str] = frozenset()  # for the latest fit alone: a mark of what it proposed to each scenario
 
     @classmethod
     def of(cls, team: Team) -> "Fit":

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from pipserver.fitting.latest import is_in_force, latest
+from pipserver.fitting.latest import latest
 from pipserver.fitting.proposals import read_relatives
 from pipserver.inference.model.repeats import analyst_error, error_basis
 from pipserver.ledger.fits import Fit, keep, team_of
@@ -81,7 +81,6 @@ def test_refitting_one_scenarios_relatives_gives_what_the_whole_fit_gave(ln_odds
     with db.read() as conn:
         own = find(conn, "own")
         relatives = read_relatives(conn, own)
-        assert is_in_force(conn, own.setup)
     assert len(relatives.others) == 6
     refitted, stored = relatives.refit().setup.strength, own.setup.strength
     assert (refitted.sigma_h2, refitted.overlap.tau) == approx((stored.sigma_h2, stored.overlap.tau))
