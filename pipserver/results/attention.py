@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, select
 from pipserver.accounts.actors import Actor
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
-from pipserver.inference.decisions.sensitivity import log_odds_without_each
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
@@ -140,18 +139,12 @@ def _thresholds(decided: list[Call]) -> Iterator[tuple[Matter, str]]:
 
 
 def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterator[tuple[Matter, str]]:
-    """Decisions that one datum seems to turn. It is a quick guess, which leaves out the refit that would follow."""
-    # No datum, and no group, can move any log odds by more than the widest of the data's log ratios.
-    reach = 2 * np.abs(read_terms(conn, scenario)["adjusted"]).max() + 2 * ROUNDING
-    if not (near := [call for call in decided if abs(call.on.adjusted - call.threshold) <= reach]):
+    """Decisions that one datum, group or source seems to turn: a guess, since it leaves out the refit."""
+    near = decided if scenario.setup.reports or scenario.setup.groups else _within_reach(conn, scenario, decided)
+    if not near:
         return
     facts = read_facts(conn, scenario)
-    # A report that shares its source with others is not taken away by a subtraction, so it is left to Challenge.
-    shared = [number for reports in scenario.setup.reports_of.values() if len(reports) > 1 for number in reports]
-    is_separable = ~np.isin(facts.data[facts.starts[:-1]], shared)
-    log_posterior = np.array(scenario.posterior().adjusted)
-    separable = facts.effective * is_separable[:, None]
-    without = log_odds_without_each(log_posterior - separable.sum(axis=0), separable)
+    without = facts.log_odds_without_each(scenario.setup)
     for call in near:
         after = without[:, scenario.setup.active.index(call.on.number)]
         if pivotal := int((meets(after, call.decision.odds) != call.adjusted_met).sum()):
@@ -159,3 +152,9 @@ def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterat
             others = f", or on any of {count(pivotal - 1, 'other')}" if pivotal > 1 else ""
             guess = f"The threshold for “{call.decision.action}” may hang on “{fact.name}”{others}."
             yield Matter.HANGS, f"{guess} Challenge works out whether it does."
+
+
+def _within_reach(conn: Connection, scenario: Scenario, decided: list[Call]) -> list[Call]:
+    """No lone datum can move any log odds by more than the widest of the data's log ratios."""
+    reach = 2 * np.abs(read_terms(conn, scenario)["adjusted"]).max() + 2 * ROUNDING
+    return [call for call in decided if abs(call.on.adjusted - call.threshold) <= reach]
