@@ -34,19 +34,8 @@ class _Work(NamedTuple):
     typical: Floats  # the typical q(y) of each scenario
 
 
-class _AnalystCounts(NamedTuple):
-    """The fields of `Analyst` that are counted and not fitted, for each analyst."""
-
-    squares: Floats
-    df: Floats
-    repeats: Floats
-    estimates: Floats
-    overlaps: Floats
-    known: Floats
-
-
-class _TeamCounts(NamedTuple):
-    """The same for each team, where a datum counts once however many rated it."""
+class _Counts(NamedTuple):
+    """What is counted and not fitted, for each analyst or each team. In a team, a datum counts once."""
 
     squares: Floats
     df: Floats
@@ -97,8 +86,8 @@ def _number_analysts(panels: Sequence[Panel], teams: Sequence[Ints], size: int) 
 def _fit_errors(work: list[_Work], members: Members, assumed: float | None) -> list[Team]:
     """Each team with its analysts."""
     each = [_count(one, members) for one in work]
-    counts = _AnalystCounts(*np.sum([of_analysts for of_analysts, _ in each], axis=0))
-    totals = _TeamCounts(*np.sum([of_teams for _, of_teams in each], axis=0))
+    counts = _Counts(*np.sum([of_analysts for of_analysts, _ in each], axis=0))
+    totals = _Counts(*np.sum([of_teams for _, of_teams in each], axis=0))
     measured = totals.repeats + totals.overlaps + totals.known > 0
 
     samples = []
@@ -129,7 +118,7 @@ def _fit_errors(work: list[_Work], members: Members, assumed: float | None) -> l
     return teams
 
 
-def _as_measured(team: Team, totals: _TeamCounts, fitted: Teams, number: int) -> Team:
+def _as_measured(team: Team, totals: _Counts, fitted: Teams, number: int) -> Team:
     """The team with what was counted and fitted for the one of this `number`."""
     return replace(
         team,
@@ -151,32 +140,26 @@ def _as_measured(team: Team, totals: _TeamCounts, fitted: Teams, number: int) ->
     )
 
 
-def _count(work: _Work, members: Members) -> tuple[_AnalystCounts, _TeamCounts]:
+def _count(work: _Work, members: Members) -> tuple[_Counts, _Counts]:
     """What error rests on in one panel, exactly as typed."""
     panel, size, sample = work.panel, len(members.team), BlindSample.of(*work)
     rows = sample.rows
     analyst, datum, sittings = rows.analyst[rows.first], rows.datum[rows.first], np.bincount(rows.rating)
     deviation = rows.y - take(total(rows.rating, rows.y, len(sittings)) / sittings[:, None], rows.rating)
     repeats, shared = total(analyst, sittings - 1.0, size), 1.0 * (np.bincount(datum, minlength=rows.size) > 1)
-    of_analysts = _AnalystCounts(
+    of_analysts = _Counts(
         squares=total(rows.analyst, rows.dimensions * mean_square(deviation), size),
         df=rows.dimensions * repeats,
         repeats=repeats,
         estimates=np.bincount(panel.analyst, minlength=size).astype(float),
         overlaps=total(analyst, shared[datum], size),
         known=total(analyst, 1.0 * sample.known[datum], size),
+        typical=total(panel.analyst, work.typical[panel.scenario[panel.datum]], size),
     )
-    in_each_scenario = np.bincount(panel.scenario[panel.datum], minlength=len(work.team))
-    of_teams = _TeamCounts(
-        squares=total(members.team, of_analysts.squares, members.teams),
-        df=total(members.team, of_analysts.df, members.teams),
-        repeats=total(members.team, of_analysts.repeats, members.teams),
-        estimates=total(members.team, of_analysts.estimates, members.teams),
-        overlaps=total(sample.team, shared, members.teams),
-        known=total(sample.team, 1.0 * sample.known, members.teams),
-        typical=total(work.team, in_each_scenario * work.typical, members.teams),
+    of_teams = _Counts._make(total(members.team, column, members.teams) for column in of_analysts)
+    return of_analysts, of_teams._replace(
+        overlaps=total(sample.team, shared, members.teams), known=total(sample.team, 1.0 * sample.known, members.teams)
     )
-    return of_analysts, of_teams
 
 
 def _fit_populations(work: list[_Work], teams: list[Team]) -> list[Team]:
