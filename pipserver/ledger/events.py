@@ -63,6 +63,16 @@ class Event(StrEnum):
     READER = "reader", "Reader's profile"
     BRIEFED = "briefed", "Briefing issued"
 
+    SUBMITTED = "submitted", "Submitted for review"
+    SUBMISSION_ACCEPTED = "submission_accepted", "Submission accepted"
+    SUBMISSION_DECLINED = "submission_declined", "Submission declined"
+    SUBMISSION_TAKEN_BACK = "submission_taken_back", "Submission taken back"
+    SUBMITTING = "submitting", "Review of submissions"
+    ATTACHED = "attached", "Link or file attached"
+    DETACHED = "detached", "Link or file removed"
+    DESTROYED = "destroyed", "File destroyed"
+    DUE = "due", "Due date"
+
     SIGNED = "signed", "Signed off"
     RESOLVED = "resolved", "Resolved"
     REOPENED = "reopened", "Reopened"
@@ -75,6 +85,9 @@ AFTER_CLOSING = frozenset(
         Event.MEMBERS,
         Event.MOVED,
         Event.DISCUSSION,
+        Event.SUBMISSION_DECLINED,
+        Event.SUBMISSION_TAKEN_BACK,
+        Event.DESTROYED,
         Event.READER,
         Event.BRIEFED,
         Event.SIGNED,

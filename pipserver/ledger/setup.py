@@ -125,6 +125,8 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
 
     raters: int | None = None  # analysts wanted for each datum; None leaves it to the queue
     repeat_share: float | None = None
+    due: str | None = None  # the last moment at which its work is on time
+    accepts_at_once: bool = False  # analysts' data and attachments need no review
     discussion: bool = False
     reader: Reader | None = None
 
