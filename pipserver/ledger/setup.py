@@ -69,11 +69,19 @@ class Finding(Struct, frozen=True, array_like=True):
     datum: int  # which says so, and holds the ratios
 
 
-class FromPlaybook(Struct, frozen=True):
+class HeldOut(Struct, frozen=True):
+    """What the past cases behind a playbook say of overlap, each judged by the counts of the others."""
+
+    cases: int
+    support: list[float]  # the log likelihood of each of `inference.fit.outcomes.EXPONENTS`, the best at 0
+
+
+class FromPlaybook(Struct, frozen=True, omit_defaults=True):
     """The playbook that a case follows."""
 
     name: str
     version: int
+    held_out: HeldOut | None = None
 
 
 class Adoption(Struct, frozen=True):
