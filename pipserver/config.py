@@ -18,6 +18,7 @@ PREFIX = "PIPSERVER_"
 _NOT_SETTINGS = {"config", "token", "url"}  # the settings file, and what scripts that call the API tend to export
 # Plain HTTP only on this machine.
 _SAFE_ISSUER = r"^(https://[^?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[^?#\s]*)?)$"
+MAIL_ADDRESS = r"^[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]{1,64}@[A-Za-z0-9-]{1,63}(\.[A-Za-z0-9-]{1,63}){0,8}\Z"
 
 
 class Settings(msgspec.Struct, kw_only=True):
@@ -34,6 +35,8 @@ class Settings(msgspec.Struct, kw_only=True):
     allowed_hosts: tuple[str, ...] = ()
     trusted_proxies: tuple[str, ...] = ()
     max_upload_mb: Annotated[int, Meta(ge=1, le=100_000)] = 200
+    max_attachment_mb: Annotated[int, Meta(ge=1, le=1000)] = 20
+    attachment_quota_mb: Annotated[int, Meta(ge=1, le=100_000)] = 500
     requests_per_minute: Annotated[int, Meta(ge=60)] = 120_000
     anonymous_requests_per_minute: Annotated[int, Meta(ge=60)] = 1_200
 
@@ -51,6 +54,15 @@ class Settings(msgspec.Struct, kw_only=True):
     oidc_admin_groups: tuple[str, ...] = ()
     oidc_supervisor_groups: tuple[str, ...] = ()
     oidc_analyst_groups: tuple[str, ...] = ()
+
+    smtp_host: str = ""
+    smtp_port: Annotated[int, Meta(ge=1, le=65535)] = 587
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str = ""
+    smtp_password: str = ""
+    mail_from: Annotated[str, Meta(pattern=MAIL_ADDRESS)] | None = None
+    digest_hour: Annotated[int, Meta(ge=0, le=23)] = 6
+    send_case_content: bool = False
 
     repeat_gap_items: Annotated[int, Meta(ge=1, le=1000)] = 10
     repeat_gap_hours: Annotated[float, Meta(gt=0, le=8760)] = 20
@@ -70,6 +82,10 @@ class Settings(msgspec.Struct, kw_only=True):
             raise Invalid({"oidc_analyst_groups": 'Name the groups that may sign in, or "*" for everyone.'})
         if not self.password_sign_in and not self.oidc_issuer:
             raise Invalid({"password_sign_in": "Nobody could sign in. Set oidc_issuer first."})
+        if self.smtp_host and not (self.mail_from and self.public_url):
+            raise Invalid({"smtp_host": "Set mail_from as well, and public_url for the links in the mail."})
+        if self.smtp_user and self.smtp_security == "none" and self.smtp_host not in ("localhost", "127.0.0.1", "::1"):
+            raise Invalid({"smtp_security": 'The password would travel unencrypted. Choose "starttls" or "tls".'})
 
     @property
     def address(self) -> str:
