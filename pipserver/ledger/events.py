@@ -72,6 +72,13 @@ class Event(StrEnum):
     DETACHED = "detached", "Link or file removed"
     DESTROYED = "destroyed", "File destroyed"
     DUE = "due", "Due date"
+    QUESTION = "question", "Question to the supervisors"
+    ANSWER = "answer", "Answer to a question"
+    CLARIFICATION = "clarification", "Clarification"
+    COMMENT = "comment", "Comment"
+    RETRACTED = "retracted", "Words taken back"
+    STOOD_BY = "stood_by", "Estimate confirmed in a round"
+    DISSENT = "dissent", "Dissent"
 
     SIGNED = "signed", "Signed off"
     RESOLVED = "resolved", "Resolved"
@@ -88,6 +95,11 @@ AFTER_CLOSING = frozenset(
         Event.SUBMISSION_DECLINED,
         Event.SUBMISSION_TAKEN_BACK,
         Event.DESTROYED,
+        Event.ANSWER,
+        Event.CLARIFICATION,
+        Event.COMMENT,
+        Event.RETRACTED,
+        Event.DISSENT,
         Event.READER,
         Event.BRIEFED,
         Event.SIGNED,

@@ -28,7 +28,7 @@ MOST_SOURCES = 5_000
 # The grades have no official figures. These are a starting point, and F, "cannot be judged", is an even chance.
 ADMIRALTY = {"A": 0.99, "B": 0.9, "C": 0.75, "D": 0.4, "E": 0.15, "F": 0.5}
 
-MemberRole = Literal["analyst", "supervisor"]
+MemberRole = Literal["analyst", "supervisor", "reader"]
 Status = Literal["open", "signed", "resolved"]
 
 
