@@ -16,7 +16,7 @@ from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates
 from pipserver.fitting.latest import latest
 from pipserver.inference.fit.fitting import METHOD, fit_scenarios, fit_teams
-from pipserver.inference.fit.outcomes import Cases, learn_from_outcomes
+from pipserver.inference.fit.outcomes import EXPONENTS, Cases, learn_from_outcomes
 from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.repeats import roster
 from pipserver.inference.panel import Ints
@@ -25,10 +25,12 @@ from pipserver.ledger.evidence import Evidence, Part, gather_all
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.rows import NUMBERS, read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
-from pipserver.ledger.setup import Adoption, Setup, plain
+from pipserver.ledger.setup import Adoption, HeldOut, Setup, plain
 from pipserver.ledger.terms import work_out
 from pipserver.ledger.totals import TermArray, Totals, after_grouping
+from pipserver.notation.names import name_key
 
+_NONE_HELD_OUT = HeldOut(0, [0.0] * len(EXPONENTS))
 _ANALYST = itemgetter(NUMBERS.index("analyst"))
 
 Gathered = Sequence[tuple[list[int], Evidence]]  # as `gather_all` gives
@@ -84,7 +86,7 @@ def read_relatives(conn: Connection, scenario: Scenario) -> Relatives:
 
 def link_keys(setup: Setup) -> Collection[Hashable]:
     """What relates a scenario to others besides its raters. A key must not be a string, which would be a rater."""
-    return ()
+    return [("playbook", name_key(setup.playbook.name))] if setup.playbook else []
 
 
 def _number_sets(keys: Sequence[Collection[Hashable]]) -> Ints:
@@ -128,7 +130,7 @@ def _propose_all(gathered: Gathered, teams: list[Team], team_number: Ints) -> li
         own = [teams[number] for number in team_number[places]]
         strengths = fit_scenarios(evidence.for_fitting(), own)
         worked.append(_Worked(evidence, team_number[places], strengths, work_out(evidence, own, strengths)))
-    if any((one.evidence.panel.truth >= 0).any() for one in worked):
+    if any(_has_outcomes(part.setup) for one in worked for part in one.evidence.parts):
         worked = _with_outcomes(worked, teams)
 
     @cache
@@ -141,6 +143,14 @@ def _propose_all(gathered: Gathered, teams: list[Team], team_number: Ints) -> li
         for place, part, number, strength, terms in each:
             proposals[place] = _proposal(part, kept(number, _people(part)), strength, terms)
     return [proposals[place] for place in range(len(proposals))]
+
+
+def _held_out(setup: Setup) -> HeldOut:
+    return (setup.playbook and setup.playbook.held_out) or _NONE_HELD_OUT
+
+
+def _has_outcomes(setup: Setup) -> bool:
+    return setup.truth in setup.active or _held_out(setup).cases > 0
 
 
 def _with_outcomes(worked: list[_Worked], teams: list[Team]) -> list[_Worked]:
@@ -168,6 +178,8 @@ def _cases(worked: _Worked) -> Cases:
         scenario=panel.scenario,
         adjusted=np.concatenate([after_grouping(terms, part.setup)[0][:, 1] for terms, part in each]),
         estimated=np.isnan(panel.known[:, 0]) & panel.unpinned[panel.scenario] & trusted,
+        held_out=np.array([_held_out(part.setup).cases for _, part in each]),
+        support=np.array([_held_out(part.setup).support for _, part in each]),
     )
 
 

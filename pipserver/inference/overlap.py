@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipserver.inference.panel import Floats
+from pipserver.inference.sums import divide
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,21 @@ class Overlap:
     factors: tuple[float, ...] = (1.0,)
     weights: tuple[float, ...] = (1.0,)  # the chance of each
     cases: int = 0  # the resolved scenarios that it was learned from
+    # As it was learned, for any number of data: each exponent in τ = size^−exponent, with its chance.
+    exponents: tuple[tuple[float, float], ...] = ()
 
     @classmethod
     def pinned(cls, tau: float) -> "Overlap":
         return cls(factors=(tau,))
+
+    def at_size(self, size: float) -> "Overlap":
+        """For a scenario whose data have this `effective_size`. What was pinned does not depend on it."""
+        if not self.exponents:
+            return self
+        if size < 1 + 1e-9:  # one datum has nothing to overlap with
+            return Overlap(cases=self.cases, exponents=self.exponents)
+        factors = tuple(size**-exponent for exponent, _ in self.exponents)
+        return Overlap(factors, tuple(chance for _, chance in self.exponents), self.cases, self.exponents)
 
     @property
     def tau(self) -> float:
@@ -30,6 +42,14 @@ class Overlap:
 
 
 NO_OVERLAP = Overlap()
+
+
+def effective_size(sum_of_roots: Floats, sum_of_q: Floats) -> Floats:
+    """How many data a scenario rests on, from the sums of √q and of q over what each adds after grouping.
+
+    A datum near 1:1 hardly counts, nor do weak ones beside a decisive one.
+    """
+    return divide(sum_of_roots**2, sum_of_q)
 
 
 def with_overlap(log_prior: Floats, total: Floats, overlap: Overlap) -> Floats:

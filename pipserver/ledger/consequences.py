@@ -5,16 +5,20 @@ from dataclasses import replace as with_pins
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from pipserver.accounts.actors import SERVER
 from pipserver.inference.fit.fitting import METHOD
+from pipserver.inference.overlap import effective_size
+from pipserver.inference.panel import mean_square
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.rows import DatumRow, in_force
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import Setup
+from pipserver.ledger.setup import Setup, plain
+from pipserver.ledger.totals import after_grouping
 
 
 class Consequence(NamedTuple):
@@ -70,6 +74,15 @@ def with_reports(draft: Draft, setup: Setup, new_data: Sequence[Any]) -> Setup:
         named = {datum: source for datum, source in named.items() if datum not in reworded}
         named |= reports_in(setup, wordings)
     return setup if named is setup.reports or named == setup.reports else setup.but(reports=named)
+
+
+def with_overlap_resized(draft: Draft, setup: Setup) -> Setup:
+    """The setup with its learned overlap applied to the data that it has now. It reads all their terms."""
+    if not (setup.fit and setup.strength.overlap.exponents):
+        return setup
+    q = mean_square(after_grouping(draft.terms(None, setup.size), setup)[0][:, 1])
+    overlap = setup.strength.overlap.at_size(float(effective_size(np.sqrt(q).sum(), q.sum())))
+    return setup.but(fit=replace(setup.fit, strength=setup.fit.strength | {"overlap": plain(overlap)}))
 
 
 def reports_in(setup: Setup, wordings: Iterable[DatumRow]) -> dict[int, int]:

@@ -80,4 +80,4 @@ def running_columns(scenario: Scenario) -> dict[str, Any]:
 def setup_columns(setup: Setup) -> dict[str, Any]:
     """The setup, and the parts of it that lists search and sort by."""
     listed = {"name": setup.name, "key": name_key(setup.name), "status": setup.status, "archived": setup.archived}
-    return listed | {"setup": to_json(setup)}
+    return listed | {"playbook": setup.playbook and name_key(setup.playbook.name), "setup": to_json(setup)}

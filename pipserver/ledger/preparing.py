@@ -7,9 +7,9 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.ledger.consequences import consequence_of, with_reports
+from pipserver.ledger.consequences import consequence_of, with_overlap_resized, with_reports
 from pipserver.ledger.draft import Draft
-from pipserver.ledger.events import AFTER_CLOSING
+from pipserver.ledger.events import AFTER_CLOSING, Event
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import Run, Seal, seal_rows
 from pipserver.ledger.indicators import Catalogue
@@ -20,6 +20,9 @@ from pipserver.ledger.terms import as_runs, differing
 from pipserver.ledger.totals import TermArray, Totals, affected_data
 
 Touches = Collection[int] | Literal["all"]
+
+# Whoever records findings acts on the posterior at once, so the allowance for overlap cannot wait for a refit.
+_OF_FINDINGS = (Event.FINDING, Event.INDICATORS, Event.PLAYBOOK)
 
 
 class Change(NamedTuple):
@@ -86,6 +89,9 @@ def _apply(draft: Draft, change: Change) -> tuple[Change, Posting]:
         after, runs = _with_all_terms(draft, setup.but(method=METHOD), terms)
     else:
         after, runs = _with_some_terms(draft, setup, touched, terms)
+    if change.act.event in _OF_FINDINGS:
+        draft.scenario = after
+        after = after._replace(setup=with_overlap_resized(draft, after.setup))
     seal = change.seal or seal_rows([*change.data, *change.estimates])
     draft.scenario, posting = post(before, after, change.act, seal, runs)
     return change._replace(terms=terms, seal=seal), posting

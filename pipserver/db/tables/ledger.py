@@ -25,6 +25,8 @@ scenarios = Table(
     Column("changed", Text, nullable=False),
     Column("totals", LargeBinary, nullable=False),
     Column("setup", Text, nullable=False),
+    Column("playbook", Text),  # the key of the one that it is a case of
+    Index(None, "playbook", "status"),
     Index("ix_scenarios_key", "key", unique=True, sqlite_where=text("visible = 1"), postgresql_where=text("visible")),
 )
 

@@ -10,7 +10,7 @@ from pipserver.imports.findings import Findings, Origin, quoted
 from pipserver.imports.reading.documents import read_documents
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.reading.interpreting import Interpreter
-from pipserver.imports.reading.sheets import Budget, Sheet
+from pipserver.imports.reading.sheets import Budget, HeadingTest, Sheet
 from pipserver.imports.submission import FORMATS, Document, Options, Progress, Rows, Submission, Upload, no_progress
 from pipserver.notation.names import name_key
 
@@ -65,6 +65,27 @@ def read(
     return Submission(documents, rows, interpreter.origins, findings, interpreter.readings, interpreter.tables)
 
 
+def read_sheets(upload: Upload, findings: Findings, is_headings: HeadingTest, most_columns: int) -> list[Sheet]:
+    """The cells of a file's tables of some other kind, each under its first row that passes `is_headings`."""
+    limits.check(len(upload.content), limits.BYTES, "bytes")
+    budget, origin = Budget(most_columns=most_columns), Origin()
+    if is_workbook(upload, origin):
+        from pipserver.imports.reading.workbook import read_workbook
+
+        return read_workbook(upload.content, origin, findings, budget, lambda _: None, is_headings)
+    from pipserver.imports.reading.delimited import read_delimited
+
+    encoding = encoding_of(upload.content, origin)
+    sheet = read_delimited(upload.content, encoding, origin, findings, budget, lambda _: None, is_headings)
+    return [sheet] if sheet else []
+
+
+def is_workbook(upload: Upload, origin: Origin) -> bool:
+    if upload.content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Invalid({origin.cite(): "This workbook is .xls or has a password. Save it as plain .xlsx or .csv."})
+    return upload.content.startswith(b"PK\x03\x04")
+
+
 def _read_file(
     upload: Upload,
     options: Options,
@@ -81,15 +102,13 @@ def _read_file(
         progress("Reading", done + position, total)
 
     content = upload.content
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Invalid({origin.cite(): "This workbook is .xls or has a password. Save it as plain .xlsx or .csv."})
-    if content.startswith(b"PK\x03\x04"):
+    if is_workbook(upload, origin):
         from pipserver.imports.reading.workbook import read_workbook
 
         sheets = read_workbook(content, origin, findings, budget, advance)
     else:
-        encoding = _encoding(content, origin)
-        format = options.format or _format(upload.name, content[:4096].decode(encoding, "ignore"))
+        encoding = encoding_of(content, origin)
+        format = options.format or format_of(upload.name, content[:4096].decode(encoding, "ignore"))
         if format in ("json", "toml"):
             limit = limits.TOML_BYTES if format == "toml" else limits.DOCUMENT_BYTES
             limits.check(
@@ -105,7 +124,7 @@ def _read_file(
     return [], sheets
 
 
-def _encoding(content: bytes, origin: Origin) -> str:
+def encoding_of(content: bytes, origin: Origin) -> str:
     import chardet  # large, and needed only here
 
     if encoding := chardet.detect(content, max_bytes=max(len(content), 1), prefer_superset=True)["encoding"]:
@@ -113,7 +132,7 @@ def _encoding(content: bytes, origin: Origin) -> str:
     raise Invalid({origin.cite(): "This is neither text nor a workbook. Save it as .xlsx or as CSV UTF-8."})
 
 
-def _format(name: str, start: str) -> str:
+def format_of(name: str, start: str) -> str:
     extension = PurePath(name).suffix.lower().removeprefix(".")
     if extension in FORMATS:
         return extension

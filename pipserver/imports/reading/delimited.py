@@ -15,7 +15,7 @@ from pipserver.imports import limits
 from pipserver.imports.columns import Column
 from pipserver.imports.findings import Findings, Origin
 from pipserver.imports.reading.headings import Heading, likeness
-from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, Sheet, gather
+from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, HeadingTest, Sheet, gather
 
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE = 2**20
@@ -24,7 +24,13 @@ _DECLARED_SEPARATOR = re.compile(r'(?i)"?sep=([^\w\r\n"])')
 
 
 def read_delimited(
-    content: bytes, encoding: str, origin: Origin, findings: Findings, budget: Budget, advance: Callable[[int], None]
+    content: bytes,
+    encoding: str,
+    origin: Origin,
+    findings: Findings,
+    budget: Budget,
+    advance: Callable[[int], None],
+    is_headings: HeadingTest | None = None,
 ) -> Sheet | None:
     # A line is split before its cells can be counted, so one endless line has to be caught first.
     for start in range(0, len(content) - _LONGEST_LINE, _LONGEST_LINE):
@@ -32,14 +38,15 @@ def read_delimited(
             limits.check(_LONGEST_LINE + 1, _LONGEST_LINE, "characters on a line", "Is it a table?")
 
     stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
-    separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)))
+    separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)), is_headings)
     stream.seek(0)
     sheet = gather(
-        chunks_of(stream, separator, origin, findings, lambda: advance(stream.buffer.tell())),
+        chunks_of(stream, separator, origin, findings, lambda: advance(stream.buffer.tell()), budget.most_columns),
         origin,
         findings,
         budget,
         delimited=True,
+        is_headings=is_headings,
     )
     if sheet is None:
         return None
@@ -51,7 +58,12 @@ def read_delimited(
 
 
 def chunks_of(
-    stream: TextIO, separator: str, origin: Origin, findings: Findings, advance: Callable[[], None]
+    stream: TextIO,
+    separator: str,
+    origin: Origin,
+    findings: Findings,
+    advance: Callable[[], None],
+    most_columns: int = limits.COLUMNS,
 ) -> Iterator[Chunk]:
     # Strict, because an unclosed quote would otherwise swallow the rest of the file without a word.
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
@@ -62,8 +74,8 @@ def chunks_of(
         try:
             for row in islice(reader, CHUNK_ROWS):
                 rows.append(row)
-                if len(row) > limits.COLUMNS:
-                    limits.check(len(row), limits.COLUMNS, "columns", "Delete those that are not needed.")
+                if len(row) > most_columns:
+                    limits.check(len(row), most_columns, "columns", "Delete those that are not needed.")
         except csv.Error as error:
             fault = error
         heights = np.ones(len(rows), int)
@@ -77,7 +89,7 @@ def chunks_of(
         yield rows, first_line + np.cumsum(heights) - heights
 
 
-def _separator(top: list[str]) -> str:
+def _separator(top: list[str], is_headings: HeadingTest | None) -> str:
     """The one that makes a row of headings. The rows below are no guide, since 2,5;4,1 splits either way."""
     if top and (declared := _DECLARED_SEPARATOR.match(top[0])):
         return declared[1]
@@ -85,6 +97,9 @@ def _separator(top: list[str]) -> str:
     def fit(mark: str) -> tuple[tuple[int, bool], int]:
         rows = [line.split(mark, limits.COLUMNS) for line in top]
         widths = Counter(len(row) for row in rows if row[1:])
+        if is_headings:
+            found = any(is_headings([cell.strip().strip('"') for cell in row]) for row in rows)
+            return (found, False), max(widths.values(), default=0)
         headings = max(map(likeness, rows), default=(0, False))
         # Where no heading is one that we know, the mark that splits the most lines alike wins.
         return headings, 0 if headings[0] else max(widths.values(), default=0)

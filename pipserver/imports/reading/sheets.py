@@ -29,6 +29,7 @@ class Unusable:
 # Its point is a decimal point whatever the writer's habits. None is a cell that a short line of text lacks.
 Cell = str | bytes | float | date | time | timedelta | Unusable | None
 Chunk = tuple[list[Any], Indices]  # some rows, and the line on which each starts
+HeadingTest = Callable[[list[str]], bool]
 
 CHUNK_ROWS = 1_000  # few enough to stay in the processor's cache while they are turned into columns
 
@@ -99,6 +100,7 @@ class Budget:
 
     rows: int = 0
     cells: int = 0
+    most_columns: int = limits.COLUMNS
 
     def spend(self, rows: int, width: int) -> None:
         self.rows += rows
@@ -115,10 +117,20 @@ def gather(
     *,
     delimited: bool,
     in_any_words: bool = True,
+    is_headings: HeadingTest | None = None,
 ) -> Sheet | None:
-    """The table under the headings, without its empty rows; None if there are no headings."""
+    """The table under the headings, without its empty rows; None if there are no headings.
+
+    They are the first row that passes `is_headings`, or without it, those that best suit a table of estimates.
+    """
     top, top_lines = next(chunks, ([], np.empty(0, int)))
-    if not (found := find_headings(top[: limits.LINES_ABOVE_HEADINGS + 2], in_any_words=in_any_words)):
+    rows = top[: limits.LINES_ABOVE_HEADINGS + 2]
+    if is_headings:
+        texts = ([" ".join(text_of(cell).split()) for cell in row] for row in rows)
+        found = next(((at, list(map(Heading, row))) for at, row in enumerate(texts) if is_headings(row)), None)
+    else:
+        found = find_headings(rows, in_any_words=in_any_words)
+    if not found:
         return None
     start, headings = found
     body = chain([(top[start + 1 :], top_lines[start + 1 :])], chunks)
@@ -137,7 +149,7 @@ def under_headings(
     delimited: bool,
 ) -> Sheet:
     width = len(headings)
-    limits.check(width, limits.COLUMNS, "columns", "Delete those that are not needed.")
+    limits.check(width, budget.most_columns, "columns", "Delete those that are not needed.")
     ratio_at = next((at for at, heading in enumerate(headings) if role_named(heading.text) in RATIO_UNITS), None)
 
     def fitted(row: list[Cell], line: int) -> list[Cell]:

@@ -17,7 +17,7 @@ from pipserver.imports.findings import Findings, Origin, listed, quoted
 from pipserver.imports.reading.appearance import Appearance, number_formats
 from pipserver.imports.reading.archive import check_extent, unpacked_parts
 from pipserver.imports.reading.headings import INSTRUCTIONS
-from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, Sheet, gather
+from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, HeadingTest, Sheet, gather
 
 
 class _Workbook:
@@ -53,7 +53,12 @@ class _Workbook:
 
 
 def read_workbook(
-    content: bytes, origin: Origin, findings: Findings, budget: Budget, advance: Callable[[int], None]
+    content: bytes,
+    origin: Origin,
+    findings: Findings,
+    budget: Budget,
+    advance: Callable[[int], None],
+    is_headings: HeadingTest | None = None,
 ) -> list[Sheet]:
     """Each visible sheet with headings that we know. If there is none, each that looks like a table."""
     with _refusing_damage(origin):
@@ -68,7 +73,13 @@ def read_workbook(
                 rows, appearance = workbook.rows(name)
                 label = ", ".join(filter(None, (origin.label, f"sheet {quoted(name)}" if names[1:] else "")))
                 sheet = gather(
-                    _chunks(rows), Origin(label), findings, budget, delimited=False, in_any_words=in_any_words
+                    _chunks(rows),
+                    Origin(label),
+                    findings,
+                    budget,
+                    delimited=False,
+                    in_any_words=in_any_words,
+                    is_headings=is_headings,
                 )
                 if sheet is None:
                     budget.spend(len(rows), len(rows[0]) if rows else 0)
@@ -78,7 +89,8 @@ def read_workbook(
                 sheet.is_offline_workbook = sheet.only_evidence = INSTRUCTIONS in workbook.names
                 sheets[name] = sheet
     if sheets and (ignored := [name for name in names if name not in sheets]):
-        findings.notice(f"Ignored sheets that are hidden or have no column datum: {listed(ignored)}.", origin)
+        lacking = "such table" if is_headings else "column datum"
+        findings.notice(f"Ignored sheets that are hidden or have no {lacking}: {listed(ignored)}.", origin)
     return list(sheets.values())
 
 

@@ -6,16 +6,17 @@ sum of a scenario's data. The first gives a likelihood for the team's scale, and
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from pipserver.inference.fit.analysts import phase_in
 from pipserver.inference.model.correction import Correction
 from pipserver.inference.model.pooled import Pooled
-from pipserver.inference.overlap import Overlap
+from pipserver.inference.overlap import Overlap, effective_size
 from pipserver.inference.panel import Bools, Floats, Ints, Panel, mean_square
 from pipserver.inference.posterior import log_posterior
-from pipserver.inference.sums import blocks, divide, normalised, total
+from pipserver.inference.sums import blocks, normalised, total
 
 MOST_DATA = 40  # A scenario counts for at most this many data, in case they are not independent.
 
@@ -27,8 +28,8 @@ _EASINGS = np.linspace(0, 1, 6)
 # The values to choose among, and how likely each is if something is amiss.
 _LN_STRETCH = np.arange(-12, 13) / 10
 _STRETCH_SHAPE = np.exp(-((_LN_STRETCH / 0.5) ** 2) / 2)
-_EXPONENTS = np.linspace(0, 1, 21)  # τ = n^−exponent: n data that are all one finding have τ = 1/n
-_EXPONENT_SHAPE = (_EXPONENTS * (1.05 - _EXPONENTS)) ** 2
+EXPONENTS = np.linspace(0, 1, 21)  # τ = n^−exponent: n data that are all one finding have τ = 1/n
+_EXPONENT_SHAPE = (EXPONENTS * (1.05 - EXPONENTS)) ** 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Cases:
     adjusted: Floats  # (data, K): L″, or zeros if it does not count
     estimated: Bools  # it rests on analysts' estimates and on no pin, so their scale bears on it
 
+    # Per scenario: how many past cases were held out when its playbook was learned, and their `overlap_support`.
+    held_out: Floats | float = 0.0
+    support: Floats | float = 0.0
+
 
 def learn_from_outcomes(panels: Sequence[Cases], teams: int) -> list[list[tuple[float, Overlap]]]:
     """For each scenario of each panel, its stretch and its overlap, from the outcomes of its team's other scenarios."""
@@ -60,15 +65,38 @@ def learn_from_outcomes(panels: Sequence[Cases], teams: int) -> list[list[tuple[
     counts = from_others([1.0 * ((cases.truth >= 0) & (size > 0)) for cases, size in zip(panels, sizes, strict=True)])
     for_stretch = from_others([_stretch_likelihoods(cases) for cases in panels])
     for_overlap = from_others([_overlap_likelihoods(cases, size) for cases, size in zip(panels, sizes, strict=True)])
-    return list(map(_learn, sizes, counts, for_stretch, for_overlap))
+    return list(map(_learn, panels, sizes, counts, for_stretch, for_overlap))
 
 
-def _learn(size: Floats, cases: Floats, for_stretch: Floats, for_overlap: Floats) -> list[tuple[float, Overlap]]:
+def _learn(
+    cases: Cases, size: Floats, resolved: Floats, for_stretch: Floats, for_overlap: Floats
+) -> list[tuple[float, Overlap]]:
     """The expected stretch of each scenario, and given that, the chance of each τ."""
-    stretch = np.exp(_posterior(_LN_STRETCH, _STRETCH_SHAPE, cases, for_stretch) @ _LN_STRETCH)
-    chance = _posterior(_EXPONENTS, _EXPONENT_SHAPE, cases, _at_stretch(for_overlap, stretch))
-    overlaps = map(_overlap, size.tolist(), chance, cases.round().astype(int).tolist())
-    return list(zip(stretch.tolist(), overlaps, strict=True))
+    stretch = np.exp(_posterior(_LN_STRETCH, _STRETCH_SHAPE, resolved, for_stretch) @ _LN_STRETCH)
+    overlaps = learn_overlaps(resolved + cases.held_out, _at_stretch(for_overlap, stretch) + cases.support)
+    return list(zip(stretch.tolist(), map(Overlap.at_size, overlaps, size.tolist()), strict=True))
+
+
+def learn_overlaps(cases: Floats, support: Floats) -> list[Overlap]:
+    """For each row of `support`, (…, exponents), which rests on so many `cases`. None has been given its size yet."""
+    chances = _posterior(EXPONENTS, _EXPONENT_SHAPE, cases, support)
+    chances = np.where(chances > 1e-4, chances, 0)
+    chances /= chances.sum(axis=1, keepdims=True)
+    exponents = EXPONENTS.round(2).tolist()
+    return [
+        Overlap(cases=count, exponents=tuple(compress(zip(exponents, row, strict=True), row)) if row[0] < 1 else ())
+        for count, row in zip(cases.round().astype(int).tolist(), chances.tolist(), strict=True)
+    ]
+
+
+def overlap_support(log_prior: Floats, totals: Floats, size: Floats, truth: Ints) -> Floats:
+    """(cases, …, exponents): the log chance that the posterior gives to what happened, under each exponent.
+
+    `totals` are summed log likelihoods, (cases, …, K). `log_prior` broadcasts to them, and `size` to (cases, …).
+    """
+    tau = np.maximum(size, 1)[..., None] ** -EXPONENTS
+    log_p = log_posterior(log_prior[..., None, :], totals[..., None, :] * tau[..., None])
+    return np.logaddexp(log_p[np.arange(len(truth)), ..., truth], np.log(SURPRISE))
 
 
 def _posterior(values: Floats, shape: Floats, cases: Floats, likelihood: Floats) -> Floats:
@@ -80,9 +108,8 @@ def _posterior(values: Floats, shape: Floats, cases: Floats, likelihood: Floats)
 
 
 def _effective_size(cases: Cases) -> Floats:
-    """How many data each scenario rests on. A datum near 1:1 hardly counts, nor do weak ones beside a decisive one."""
     size, q = len(cases.truth), mean_square(cases.adjusted)
-    return divide(total(cases.scenario, np.sqrt(q), size) ** 2, total(cases.scenario, q, size))
+    return effective_size(total(cases.scenario, np.sqrt(q), size), total(cases.scenario, q, size))
 
 
 def _stretch_likelihoods(cases: Cases) -> Floats:
@@ -97,30 +124,22 @@ def _stretch_likelihoods(cases: Cases) -> Floats:
 def _overlap_likelihoods(cases: Cases, size: Floats) -> Floats:
     """(scenarios, stretches × exponents): the log chance that the posterior gave to what happened, or 0 if open."""
     estimated = total(cases.scenario[cases.estimated], cases.adjusted[cases.estimated], len(size))
-    table = np.zeros((len(size), len(_LN_STRETCH), len(_EXPONENTS)))
-    for at in blocks(((cases.truth >= 0) & (size > 0)).nonzero()[0], table[0].size * cases.total.shape[1]):
-        added = np.expm1(_LN_STRETCH)[:, None] * estimated[at, None]
-        tau = np.maximum(size[at, None], 1) ** -_EXPONENTS
-        totals = (cases.total[at, None] + added)[:, :, None] * tau[:, None, :, None]
-        log_p = log_posterior(cases.log_prior[at, None, None], totals)
-        table[at] = np.logaddexp(log_p[np.arange(len(at)), :, :, cases.truth[at]], np.log(SURPRISE))
+    table = np.zeros((len(size), len(_LN_STRETCH), len(EXPONENTS)))
+    resolved, is_estimated = (cases.truth >= 0) & (size > 0), estimated.any(axis=1)
+    # A scenario of known ratios alone is the same at every stretch, so one is enough.
+    for wanted, ln_stretch in ((resolved & is_estimated, _LN_STRETCH), (resolved & ~is_estimated, np.zeros(1))):
+        for at in blocks(wanted.nonzero()[0], len(ln_stretch) * len(EXPONENTS) * cases.total.shape[1]):
+            totals = cases.total[at, None] + np.expm1(ln_stretch)[:, None] * estimated[at, None]
+            table[at] = overlap_support(cases.log_prior[at, None], totals, size[at, None], cases.truth[at])
     return table.reshape(len(size), -1)
 
 
 def _at_stretch(table: Floats, stretch: Floats) -> Floats:
     """(scenarios, exponents), interpolated from (scenarios, stretches × exponents)."""
-    table = table.reshape(len(stretch), len(_LN_STRETCH), len(_EXPONENTS))
+    table = table.reshape(len(stretch), len(_LN_STRETCH), len(EXPONENTS))
     place = np.interp(np.log(stretch), _LN_STRETCH, np.arange(len(_LN_STRETCH)))
     weight = np.maximum(1 - np.abs(place[:, None] - np.arange(len(_LN_STRETCH))), 0)
     return np.einsum("ns,nse->ne", weight, table)
-
-
-def _overlap(size: float, chance: Floats, cases: int) -> Overlap:
-    if size < 1 + 1e-9:  # one datum has nothing to overlap with
-        return Overlap(cases=cases)
-    kept = chance > 1e-4
-    factors, weights = size ** -_EXPONENTS[kept], chance[kept] / chance[kept].sum()
-    return Overlap(tuple(factors.tolist()), tuple(weights.tolist()), cases)
 
 
 def easing_likelihoods(panel: Panel, found: Pooled, made: Correction) -> Floats:

@@ -1,0 +1,1 @@
+"""Playbooks: a question that comes up again and again, set up once, and its cases."""
