@@ -7,11 +7,11 @@ from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, page_of, paged, transaction
 from pipserver.api.describing import optional, required
-from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
+from pipserver.ledger.scenario import Scenario, load_as_supervisor, load_in_any_role
 from pipserver.ledger.setup import MOST_HYPOTHESES, Hypothesis
 from pipserver.scenarios.defining import create_scenario, describe_scenario, list_scenarios, set_stands_alone
 from pipserver.scenarios.hypotheses import live_names
-from pipserver.scenarios.members import set_member
+from pipserver.scenarios.members import ROLES_IN_WORDS, set_member
 from pipserver.scenarios.priors import parse_priors
 from pipserver.scenarios.starting import Parts, fill_from, pattern_of
 from pipserver.scenarios.wording_checks import overlaps
@@ -20,7 +20,7 @@ blueprint = Blueprint("scenarios", __name__, description="Scenarios and their me
 
 _STATUS = validate.OneOf(["open", "signed", "resolved"])
 _ALONE = "It learns from no other scenario, and teaches none."
-_ROLES = ["analyst", "supervisor"]
+_ROLES = list(ROLES_IN_WORDS)
 
 
 class Reasoned(Schema):
@@ -101,7 +101,8 @@ def scenario_item(scenario: Scenario) -> dict[str, Any]:
         for number, one in enumerate(setup.hypotheses)
     ]
     item = {name: getattr(setup, name) for name in ("name", "description", "status", "archived")}
-    item |= {"id": scenario.id, "role": _ROLES[supervises], "hypotheses": hypotheses, "data": setup.size}
+    role = "supervisor" if supervises else "reader" if scenario.is_read_by(actor) else "analyst"
+    item |= {"id": scenario.id, "role": role, "hypotheses": hypotheses, "data": setup.size}
     if supervises:
         item["overlaps"] = overlaps(live_names(setup))
         item["stands_alone"] = setup.stands_alone
@@ -153,9 +154,9 @@ def copy(body: dict[str, Any], scenario_id: int) -> Any:
 @allow.member
 @blueprint.response(200, ScenarioItem)
 def show(scenario_id: int) -> Any:
-    """One scenario and its hypotheses."""
+    """One scenario and its hypotheses. Its readers may ask too."""
     with db.read() as conn:
-        return scenario_item(load_as_member(conn, actor, scenario_id))
+        return scenario_item(load_in_any_role(conn, actor, scenario_id))
 
 
 @blueprint.patch("/scenarios/<int:scenario_id>")

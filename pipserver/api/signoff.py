@@ -11,7 +11,7 @@ from pipserver.api.describing import optional, required
 from pipserver.api.posteriors import AsOf
 from pipserver.errors import Invalid
 from pipserver.exports.report import file_name, write_report
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.scenario import Scenario, load_as_reader, load_as_supervisor
 from pipserver.scenarios import closing
 from pipserver.trail.signings import reported, signings
 
@@ -70,12 +70,12 @@ def _closure(conn: Connection, scenario: Scenario) -> dict[str, Any]:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/sign-off")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.response(200, Closure)
 def show(scenario_id: int) -> Any:
     """Whether the scenario is signed off, resolved or archived."""
     with db.read() as conn:
-        return _closure(conn, load_as_supervisor(conn, actor, scenario_id))
+        return _closure(conn, load_as_reader(conn, actor, scenario_id))
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/sign-off")
@@ -129,13 +129,13 @@ def archive(body: dict[str, Any], scenario_id: int) -> Any:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/report")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, {"type": "string"}, content_type="text/html")
 def report(query: dict[str, Any], scenario_id: int) -> Response:
     """The signed report as one HTML file, or a marked draft if the scenario is not signed off."""
     with db.read() as conn:
-        chosen = reported(conn, load_as_supervisor(conn, actor, scenario_id), query.get("at"))
+        chosen = reported(conn, load_as_reader(conn, actor, scenario_id), query.get("at"))
         return Response(
             write_report(conn, chosen), headers={"Content-Disposition": f"attachment; filename={file_name(chosen)}"}
         )

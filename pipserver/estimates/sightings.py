@@ -24,23 +24,34 @@ class Sight(IntEnum):
     """The negative values are stored, in the place of a datum's number."""
 
     OWN_ANSWER = 0
-    SUPERVISING = -1
-    DISCUSSION = -2
+    SUPERVISING = -1  # the results: as a supervisor or a reader, or once they were signed
+    DISCUSSION = -2  # colleagues' views on the whole scenario. The values below it are for those on one datum
 
 
+def discussion_of(datum: int | None) -> int:
+    """What is stored for having read colleagues' views on this datum, or with None, on the whole scenario."""
+    return Sight.DISCUSSION.value if datum is None else Sight.DISCUSSION.value - 1 - datum
+
+
+def _bearing_on(datum: int) -> tuple[int, ...]:
+    """All that may be stored of what ends blindness on this datum."""
+    return datum, Sight.SUPERVISING.value, Sight.DISCUSSION.value, discussion_of(datum)
+
+
+_BEARING = ("own_answer", "results", "views_on_all", "views_on_it")
 _LATELY = select(sightings.c.what, sightings.c.size).where(
     sightings.c.name == bindparam("name"),
     sightings.c.scenario_id == bindparam("scenario"),
-    sightings.c.what.in_([bindparam("datum"), bindparam("supervising"), bindparam("discussion")]),
+    sightings.c.what.in_([bindparam(name) for name in _BEARING]),
     sightings.c.time > bindparam("since"),
 )
-_KINDS = {"supervising": Sight.SUPERVISING.value, "discussion": Sight.DISCUSSION.value}
 
 
 def seen(conn: Connection, name: str, scenario: Scenario, datum: int) -> set[Sight]:
     """What this person has seen that bears on this datum. Empty if they can judge it blind."""
-    whom = {"name": name, "scenario": scenario.id, "datum": datum, "since": now(days=-REMEMBERED_DAYS)}
-    return _sights(conn.execute(_LATELY, whom | _KINDS), datum, scenario.setup.discussion)
+    whom = {"name": name, "scenario": scenario.id, "since": now(days=-REMEMBERED_DAYS)}
+    what = dict(zip(_BEARING, _bearing_on(datum), strict=True))
+    return _sights(conn.execute(_LATELY, whom | what), datum, scenario.setup.discussion)
 
 
 class Sightings(NamedTuple):
@@ -51,17 +62,17 @@ class Sightings(NamedTuple):
 
     @property
     def any_discussion(self) -> bool:
-        return self.discussion or any(what == Sight.DISCUSSION for _, what in self.lately)
+        return self.discussion or any(what <= Sight.DISCUSSION for _, what in self.lately)
 
     def of(self, name: str, datum: int) -> set[Sight]:
-        bearing = (what for what in (datum, *_KINDS.values()) if (name, what) in self.lately)
+        bearing = (what for what in _bearing_on(datum) if (name, what) in self.lately)
         return _sights(((what, self.lately[name, what]) for what in bearing), datum, self.discussion)
 
 
 def read_sightings(conn: Connection, name: str) -> defaultdict[int, dict[tuple[str, int], int | None]]:
     """By scenario, the `lately` of its Sightings: all that this person has seen, and everyone's discussions."""
     query = select(*sightings.c["scenario_id", "name", "what", "size"]).where(
-        (sightings.c.name == name) | (sightings.c.what == Sight.DISCUSSION.value),
+        (sightings.c.name == name) | (sightings.c.what <= Sight.DISCUSSION.value),
         sightings.c.time > now(days=-REMEMBERED_DAYS),
     )
     found: defaultdict[int, dict[tuple[str, int], int | None]] = defaultdict(dict)
@@ -71,8 +82,14 @@ def read_sightings(conn: Connection, name: str) -> defaultdict[int, dict[tuple[s
 
 
 def _sights(rows: Iterable[Any], datum: int, discussion: bool) -> set[Sight]:
-    found = {Sight(min(what, 0)) for what, size in rows if size is None or datum < size}
+    found = {_kind(what) for what, size in rows if size is None or datum < size}
     return found | {Sight.DISCUSSION} if discussion else found
+
+
+def _kind(what: int) -> Sight:
+    if what >= 0:
+        return Sight.OWN_ANSWER
+    return Sight.SUPERVISING if what == Sight.SUPERVISING else Sight.DISCUSSION
 
 
 def saw_own_answer(tx: Connection, name: str, scenario: Scenario, datum: int) -> None:
@@ -84,8 +101,21 @@ def saw_discussion(tx: Connection, names: Iterable[str], scenario: Scenario) -> 
     upsert(tx, sightings, [row | {"name": name} for name in names])
 
 
+def agree_to_see(tx: Connection, name: str, scenario: Scenario, what: int) -> None:
+    """They have been warned, and chose to look. It is dated a day ahead, and they may look until then."""
+    size = scenario.setup.size if what == Sight.DISCUSSION else None
+    upsert(tx, sightings, [{"name": name, "scenario_id": scenario.id, "what": what, "size": size, "time": now(days=1)}])
+
+
+def has_agreed_to_see(conn: Connection, name: str, scenario: Scenario, what: int) -> bool:
+    """Whether that day is still running. A datum added since calls for a new warning, as it would be covered too."""
+    covers_all = sightings.c.size.is_(None) | (sightings.c.size >= scenario.setup.size)
+    theirs = select(sightings.c.what).filter_by(name=name, scenario_id=scenario.id, what=int(what))
+    return conn.scalar(theirs.where(sightings.c.time > now(), covers_all)) is not None
+
+
 def saw_as_supervisor(db: Database, actor: Actor, scenario_id: int | None) -> None:
-    """They were shown this scenario's numbers, or with None, possibly those of every scenario that they supervise.
+    """They were shown this scenario's numbers, or with None, possibly those of every scenario whose results they see.
 
     The sighting is dated a day ahead, so that the rest of that day's requests need no write.
     """
@@ -108,6 +138,6 @@ def _unseen(actor: Actor, just_one: bool) -> Select[Any]:
     has_numbers = exists().where(estimates.c.scenario_id == scenarios.c.id)
     query = select(scenarios.c.id).where(~noted, has_numbers, scenarios.c.visible)
     if actor.role is not Role.ADMIN:
-        theirs = members.c.name == actor.name, members.c.role == "supervisor"
+        theirs = members.c.name == actor.name, members.c.role != "analyst"
         query = query.join(members, members.c.scenario_id == scenarios.c.id).where(*theirs)
     return (query.where(scenarios.c.id == bindparam("id")) if just_one else query).order_by(scenarios.c.id)

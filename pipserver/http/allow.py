@@ -9,11 +9,12 @@ from enum import Enum
 from typing import Any, TypeVar
 
 from flask import request
+from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Forbidden
 from pipserver.http.context import db
-from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.scenario import Scenario, load_as_member, load_as_reader, load_as_supervisor
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -23,7 +24,8 @@ class Rule(Enum):
     SIGNED_IN = "Anyone with an account."
     SUPERVISOR = "Supervisors and admins."
     ADMIN = "Admins."
-    MEMBER = "Members of the scenario, and admins."
+    MEMBER = "Analysts and supervisors of the scenario, and admins."
+    READER = "Readers and supervisors of the scenario, and admins."
     SCENARIO_SUPERVISOR = "Supervisors of the scenario, and admins."
 
     def __call__(self, view: View) -> View:
@@ -39,12 +41,21 @@ class Rule(Enum):
             with db.read() as conn:
                 load_as_supervisor(conn, actor, (request.view_args or {})["scenario_id"])
 
+    def load(self, conn: Connection, actor: Actor, scenario_id: int) -> Scenario:
+        """The scenario, if this rule lets the actor into it."""
+        if self is Rule.MEMBER:
+            return load_as_member(conn, actor, scenario_id)
+        if self is Rule.READER:
+            return load_as_reader(conn, actor, scenario_id)
+        return load_as_supervisor(conn, actor, scenario_id)
+
 
 public = Rule.PUBLIC
 signed_in = Rule.SIGNED_IN
 supervisor = Rule.SUPERVISOR
 admin = Rule.ADMIN
 member = Rule.MEMBER
+reader = Rule.READER
 scenario_supervisor = Rule.SCENARIO_SUPERVISOR
 
 

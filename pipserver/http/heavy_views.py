@@ -16,9 +16,8 @@ from flask import g, request
 from sqlalchemy import func, select
 
 from pipserver.db.tables.ledger import data, estimates
-from pipserver.http.allow import Rule, View
+from pipserver.http.allow import View
 from pipserver.http.context import actor, db
-from pipserver.ledger.scenario import load_as_member, load_as_supervisor
 
 # Below these, the work takes less time than starting another process would.
 MANY_ROWS = 5_000  # data and estimates
@@ -66,10 +65,9 @@ def heavy(label: str, *, when: Callable[[], bool] = lambda: large_upload() or la
 
 def _may_open(scenario_id: int) -> bool:
     """Anyone else is refused by the view itself, at once, and learns nothing of the scenario's size."""
-    load = load_as_member if g.rule is Rule.MEMBER else load_as_supervisor
     try:
         with db.read() as conn:
-            load(conn, actor, scenario_id)
+            g.rule.load(conn, actor, scenario_id)
     except Exception:  # a refusal or a damaged record, which the view will meet too and has its own words for
         return False
     return True

@@ -59,6 +59,15 @@ class Scenario(NamedTuple):
             return self.setup.members.get(actor.name) == "supervisor"
         return actor.role is Role.ADMIN
 
+    def is_read_by(self, actor: Actor) -> bool:
+        """Whether this person may see its results."""
+        return self.is_supervised_by(actor) or self.setup.members.get(actor.name) == "reader"
+
+    @property
+    def team(self) -> list[str]:
+        """The members who work on it: all but its readers."""
+        return [name for name, role in self.setup.members.items() if role != "reader"]
+
     def must_be_open(self) -> None:
         if self.setup.status != "open":
             closed = "signed off" if self.setup.status == "signed" else "resolved"
@@ -89,15 +98,30 @@ def load(conn: Connection, scenario_id: int, *, lock: bool = False) -> Scenario:
     return _scenario(rows[0])
 
 
-def load_as_member(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
+def load_in_any_role(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
     scenario = load(conn, scenario_id, lock=lock)
     if actor.role is not Role.ADMIN and actor.name not in scenario.setup.members:
         raise NotFound(_MISSING)
     return scenario
 
 
+def load_as_member(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
+    """For those who work on it, which a reader does not."""
+    scenario = load_in_any_role(conn, actor, scenario_id, lock=lock)
+    if actor.role is not Role.ADMIN and scenario.setup.members[actor.name] == "reader":
+        raise Forbidden("As a reader of this scenario you can see its results and briefings, but take no part in it.")
+    return scenario
+
+
+def load_as_reader(conn: Connection, actor: Actor, scenario_id: int) -> Scenario:
+    scenario = load_in_any_role(conn, actor, scenario_id)
+    if not scenario.is_read_by(actor):
+        raise Forbidden("Only a supervisor or a reader of this scenario can see this.")
+    return scenario
+
+
 def load_as_supervisor(conn: Connection, actor: Actor, scenario_id: int, *, lock: bool = False) -> Scenario:
-    scenario = load_as_member(conn, actor, scenario_id, lock=lock)
+    scenario = load_in_any_role(conn, actor, scenario_id, lock=lock)
     if not scenario.is_supervised_by(actor):
         raise Forbidden("Only a supervisor of this scenario can do this.")
     return scenario
@@ -127,8 +151,15 @@ def named(conn: Connection, name: str) -> Scenario:
 
 
 def joined_by(actor: Actor) -> ColumnElement[bool]:
-    """A condition for `load_all`. It means real membership, for an admin too."""
-    return scenarios.c.id.in_(select(members.c.scenario_id).where(members.c.name == actor.name))
+    """A condition for `load_all`. It means being on the team, for an admin too."""
+    theirs = select(members.c.scenario_id).where(members.c.name == actor.name, members.c.role != "reader")
+    return scenarios.c.id.in_(theirs)
+
+
+def read_by(actor: Actor) -> ColumnElement[bool]:
+    """A condition for `load_all`: the scenarios in which this person has a reader's role."""
+    theirs = select(members.c.scenario_id).where(members.c.name == actor.name, members.c.role == "reader")
+    return scenarios.c.id.in_(theirs)
 
 
 def supervised_by(actor: Actor) -> ColumnElement[bool]:

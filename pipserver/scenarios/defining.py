@@ -9,7 +9,7 @@ from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import begin, name_must_be_free, record
-from pipserver.ledger.scenario import Scenario, joined_by, load_all, load_as_supervisor, supervised_by
+from pipserver.ledger.scenario import Scenario, joined_by, load_all, load_as_supervisor, read_by, supervised_by
 from pipserver.ledger.setup import Hypothesis, MemberRole, Setup
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.scenarios.hypotheses import clean_hypotheses, describe_priors
@@ -28,7 +28,7 @@ def list_scenarios(
     if name is not None:
         conditions.append(scenarios.c.key == name_key(name))
     if actor.role is not Role.ADMIN:
-        conditions.append(joined_by(actor))
+        conditions.append(joined_by(actor) | read_by(actor))
     total = conn.scalars(select(func.count()).where(scenarios.c.visible, *conditions)).one()
     return load_all(conn, *conditions, limit=limit, offset=offset), total
 

@@ -1,4 +1,4 @@
-"""Who works on a scenario."""
+"""Who works on a scenario, and who may read its results."""
 
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MemberRole
 from pipserver.notation.names import clean_name
+
+ROLES_IN_WORDS: dict[MemberRole, str] = {"analyst": "an analyst", "supervisor": "a supervisor", "reader": "a reader"}
 
 
 class Person(NamedTuple):
@@ -36,7 +38,8 @@ def people_for(conn: Connection, scenario: Scenario) -> list[Person]:
     ]
 
 
-def _working_supervisors(conn: Connection, scenario: Scenario) -> list[str]:
+def working_supervisors(conn: Connection, scenario: Scenario) -> list[str]:
+    """Those of its supervisors whose accounts still let them supervise."""
     named = [name for name, role in scenario.setup.members.items() if role == "supervisor"]
     able = select(users.c.name).where(users.c.name.in_(named), users.c.active, users.c.role != Role.ANALYST.value)
     return list(conn.scalars(able))
@@ -56,12 +59,12 @@ def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: 
         raise Conflict("You would lock yourself out. Ask another supervisor of this scenario, or an admin.")
     if role and not tx.scalar(select(users.c.active).where(users.c.name == person.name)):
         raise Invalid({"name": f"{person.name}'s account is deactivated. An admin can activate it again."})
-    if _working_supervisors(tx, scenario) == [person.name]:
+    if working_supervisors(tx, scenario) == [person.name]:
         raise Conflict(f"{person.name} is the only supervisor who can work here. Name another supervisor first.")
     members = {other: held for other, held in scenario.setup.members.items() if other != person.name}
     if role:
         members[person.name] = role
-        summary = f"Made {person.name} {'an analyst' if role == 'analyst' else 'a supervisor'} of this scenario."
+        summary = f"Made {person.name} {ROLES_IN_WORDS[role]} of this scenario."
     else:
         summary = f"Removed {person.name} from this scenario."
     act = Act(actor, Event.MEMBERS, summary, analyst=person.name)

@@ -118,5 +118,7 @@ def _copy_members(tx: Connection, actor: Actor, scenario_id: int, old: Setup) ->
     """Only those who can still work, in a role that their account still allows."""
     for person in people_for(tx, load_as_supervisor(tx, actor, scenario_id)):
         if person.name in old.members and person.role is None:
-            role = old.members[person.name] if person.may_supervise else "analyst"
+            role = old.members[person.name]
+            if role == "supervisor" and not person.may_supervise:
+                role = "analyst"
             set_member(tx, actor, scenario_id, person.name, role)

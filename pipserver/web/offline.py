@@ -21,7 +21,7 @@ blueprint = Blueprint("offline", __name__)
 def index(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
         scenario = load_as_member(conn, actor, scenario_id)
-    members = [(name, name) for name in sorted(scenario.setup.members)] if scenario.is_supervised_by(actor) else []
+    members = [(name, name) for name in sorted(scenario.team)] if scenario.is_supervised_by(actor) else []
     return render_template("imports/offline.html", scenario=scenario, members=members, **FORM)
 
 

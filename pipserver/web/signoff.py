@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Refusal
 from pipserver.exports.report import file_name, policy, write_report
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.scenario import Scenario, load_as_reader
 from pipserver.results.attention import concerns
 from pipserver.results.result import standing
 from pipserver.scenarios import closing
@@ -35,17 +35,17 @@ class OutcomeForm(ReasonForm):
 
 
 @blueprint.get("/sign-off")
-@allow.scenario_supervisor
+@allow.reader
 def index(scenario_id: int) -> str:
     with db.read() as conn:
-        scenario = load_as_supervisor(conn, actor, scenario_id)
+        scenario = load_as_reader(conn, actor, scenario_id)
         setup = scenario.setup
         return render_template(
             "signoff/index.html",
             scenario=scenario,
             odds=standing(scenario),
             signings=signings(conn, scenario),
-            concerns=[] if setup.signed else concerns(conn, scenario),
+            concerns=concerns(conn, scenario) if scenario.is_supervised_by(actor) and not setup.signed else [],
             hypotheses=list(zip(setup.active, setup.names, strict=True)),
             outcome=closing.outcome_of(setup),
             outcome_in_words=closing.describe_outcome(setup),
@@ -120,10 +120,10 @@ def archive(scenario_id: int) -> ResponseReturnValue:
 
 
 @blueprint.get("/report")
-@allow.scenario_supervisor
+@allow.reader
 def report(scenario_id: int) -> Response:
     with db.read() as conn:
-        chosen = reported(conn, load_as_supervisor(conn, actor, scenario_id), whole_number("at", 0) or None)
+        chosen = reported(conn, load_as_reader(conn, actor, scenario_id), whole_number("at", 0) or None)
         text = write_report(conn, chosen)
     disposition = f"{'attachment' if 'download' in request.args else 'inline'}; filename={file_name(chosen)}"
     return Response(text, headers={"Content-Disposition": disposition, "Content-Security-Policy": policy()})

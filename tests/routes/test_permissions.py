@@ -11,14 +11,14 @@ from pipserver.http.allow import Rule
 from tests.support.walking import CONFIDENTIAL, crawl, everything_stored, routes, valid_request
 
 pytestmark = pytest.mark.sqlite
-SCENARIO_RULES = {Rule.MEMBER, Rule.SCENARIO_SUPERVISOR}
+SCENARIO_RULES = {Rule.MEMBER, Rule.READER, Rule.SCENARIO_SUPERVISOR}
 # The status with which each person is refused. Outsiders are not told that the scenario exists.
 REFUSED = {
     "ada": {},
     "sam": {Rule.ADMIN: 403},
-    "sue": {Rule.ADMIN: 403, Rule.SCENARIO_SUPERVISOR: 403},
-    "ann": {Rule.ADMIN: 403, Rule.SCENARIO_SUPERVISOR: 403, Rule.SUPERVISOR: 403},
-    "otto": {Rule.ADMIN: 403, Rule.SCENARIO_SUPERVISOR: 404, Rule.MEMBER: 404},
+    "sue": {Rule.ADMIN: 403, Rule.READER: 403, Rule.SCENARIO_SUPERVISOR: 403},
+    "ann": {Rule.ADMIN: 403, Rule.READER: 403, Rule.SCENARIO_SUPERVISOR: 403, Rule.SUPERVISOR: 403},
+    "otto": {Rule.ADMIN: 403, Rule.READER: 404, Rule.SCENARIO_SUPERVISOR: 404, Rule.MEMBER: 404},
 }
 PUBLIC = {
     "/static/<path:filename>",

@@ -167,6 +167,8 @@ def may_see(actor: Actor, scenario: Scenario) -> bool:
 
 def _target(conn: Connection, actor: Actor, name: str, stored: Scenario | None, lately: dict[int, Any]) -> Target:
     if stored and may_see(actor, stored):
+        if stored.is_read_by(actor) and not stored.is_supervised_by(actor):
+            raise Forbidden(f"As a reader of {quoted(name)} you cannot import into it.")
         supervised, sightings = stored.is_supervised_by(actor), Sightings(stored.setup.discussion, lately[stored.id])
         return Target(stored, stored.setup, supervised, sightings, not (supervised and is_emptied(conn, stored)))
     if actor.role is Role.ANALYST:
