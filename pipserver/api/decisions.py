@@ -55,7 +55,8 @@ def index(query: dict[str, Any], scenario_id: int) -> Any:
         one.call._asdict()
         | as_rules(scenario.setup, [one.call.decision])[0]
         | {"tolerable_sigma_l2": one.tolerable, "fitted_sigma_l2": one.fitted, "table": one.table}
-        | {"explanation": f"{one.verdict} {one.margin}"}
+        | {"tolerable_overlap": one.tolerable_overlap}
+        | {"explanation": f"{one.verdict} {one.margin} {one.overlap_margin}".strip()}
         for one in found
         if one.call
     ]

@@ -43,6 +43,9 @@ class DecisionOutcome(Schema):
     tolerable_sigma_l2 = required(
         fields.Float, "The least error that changes the naive decision, if any does.", allow_none=True
     )
+    tolerable_overlap = required(
+        fields.Float, "The τ, coming down from 1, at which the adjusted decision turns, if it does.", allow_none=True
+    )
     verdict = fields.String(required=True, validate=validate.OneOf(["safe", "fragile", "reversed"]))
 
 

@@ -32,7 +32,10 @@ def report(name: str | None, as_json: bool) -> None:
 
 def _text(conn: "Connection", scenario: "Scenario") -> str:
     from pipserver.results import result
+    from pipserver.results.breakdown import break_down
     from pipserver.results.grounds import grounds
+    from pipserver.results.tolerance import tolerances
+    from pipserver.results.turning import has_overlap
 
     def both(value: float) -> str:
         return f"{percent(value)} ({odds(value)})"
@@ -56,9 +59,13 @@ def _text(conn: "Connection", scenario: "Scenario") -> str:
     ]
     if drift := report["ln_odds_from_mu"]:
         lines.append(f"A factor of {times(drift)} for {every[drift < 0].name} comes from pinning μ, not from evidence.")
-    for call, reported in zip(result.calls(scenario, every), report["decisions"], strict=True):
-        limit = reported["tolerable_sigma_l2"]
-        holds = "at any error" if limit is None else f"up to σ_L² = {figure(limit)}"
-        margin = f"If all analysts had the same error, the naive decision would hold {holds}."
-        lines.append(" ".join(filter(None, [f"“{call.decision.action}”:", call.outcome, call.firmness, margin])))
+    if has_overlap(scenario.setup):
+        leader = result.leading(every)[0]
+        line = break_down(conn, scenario, leader).lines[-1]
+        effect = f"{'divides' if line.change < 0 else 'multiplies'} the odds on {every[leader].name}"
+        lines.append(f"Overlap, {line.note}: τ = {figure(report['overlap'])}. It {effect} by {times(line.change)}.")
+    for tolerance in tolerances(conn, scenario) if report["decisions"] else []:
+        assert tolerance.call
+        said = f"“{tolerance.call.decision.action}”:", tolerance.verdict, tolerance.margin, tolerance.overlap_margin
+        lines.append(" ".join(filter(None, said)))
     return "\n".join(lines)

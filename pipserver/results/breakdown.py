@@ -7,13 +7,11 @@ from sqlalchemy import Connection
 
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
-from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
-from pipserver.results.facts import Fact, name_facts, read_facts
-
-MOST_MEMBERS = 20  # of a group or a source that are named
+from pipserver.results.facts import name_facts, read_facts
+from pipserver.results.turning import has_overlap
 
 
 class Line(NamedTuple):
@@ -48,7 +46,10 @@ def break_down(conn: Connection, scenario: Scenario, place: int, versus: int | N
     strength = np.abs(odds(whole) - odds(whole - facts.adjusted)).round(9)
     shown = np.argsort(-strength, kind="stable")[: most if len(strength) > most + 1 else None]
     levels = odds(np.vstack([setup.log_prior, facts.adjusted[shown]]).cumsum(axis=0))
-    lines = _lines(conn, scenario, name_facts(conn, scenario, facts, shown), np.diff(levels).tolist())
+    lines = [
+        Line(fact.kind, fact.name, change, fact.note, fact.numbers, list(fact.members))
+        for fact, change in zip(name_facts(conn, scenario, facts, shown), np.diff(levels).tolist(), strict=True)
+    ]
 
     if others := len(facts.data) - sum(len(line.numbers) for line in lines):
         lines.append(Line("rest", f"{others:,} other data", float(odds(whole) - levels[-1]), "", [], []))
@@ -58,21 +59,7 @@ def break_down(conn: Connection, scenario: Scenario, place: int, versus: int | N
     return Breakdown(float(levels[0]), lines, posterior)
 
 
-def has_overlap(setup: Setup) -> bool:
-    """Whether any of the evidence is taken to be counted twice."""
-    return setup.overlap.factors != (1.0,)
-
-
 def overlap_rests_on(setup: Setup) -> str:
     if setup.pins.overlap is not None:
         return "set by a supervisor"
     return f"learned from {count(setup.overlap.cases, 'resolved case')}"
-
-
-def _lines(conn: Connection, scenario: Scenario, facts: list[Fact], changes: list[float]) -> list[Line]:
-    opened = [[] if fact.kind == "datum" else fact.numbers[:MOST_MEMBERS] for fact in facts]
-    data = read_data(conn, scenario, [number for numbers in opened for number in numbers])
-    return [
-        Line(fact.kind, fact.name, change, fact.note, fact.numbers, [(number, data[number].name) for number in numbers])
-        for fact, change, numbers in zip(facts, changes, opened, strict=True)
-    ]

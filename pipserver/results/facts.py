@@ -1,23 +1,23 @@
 """The evidence as it counts: each datum alone, a group or a doubted source as one, and excluded data not at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.briefing.selection import item_variance
-from pipserver.inference.overlap import with_overlap
 from pipserver.inference.panel import Floats, Ints
-from pipserver.inference.posterior import log_odds
 from pipserver.inference.sums import mean, runs, total
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import contributions
-from pipserver.notation.display import count
 from pipserver.results import result
+from pipserver.results.turning import adjusted_log_odds
+
+MOST_MEMBERS = 20  # of a group or a source that are named
 
 Kind = Literal["datum", "group", "source", "analyst"]
 
@@ -27,6 +27,7 @@ class Fact(NamedTuple):
     numbers: list[int]  # the data behind it
     kind: Kind = "datum"
     note: str = ""  # why it does not count as a plain datum does
+    members: Sequence[tuple[int, str]] = ()  # the number and name of the first few in a group or a source
 
 
 class Facts(NamedTuple):
@@ -48,15 +49,10 @@ class Facts(NamedTuple):
         return adjusted_log_odds(setup, self.adjusted.sum(axis=0) - self.adjusted)
 
 
-def adjusted_log_odds(setup: Setup, sums: Floats) -> Floats:
-    """Each hypothesis's log odds, given sums of L″ as (…, K). The prior and the overlap are allowed for."""
-    return log_odds(setup.log_prior + with_overlap(setup.log_prior, sums, setup.overlap))
-
-
 def read_facts(conn: Connection, scenario: Scenario) -> Facts:
     setup, terms = scenario.setup, read_terms(conn, scenario)
     data = np.flatnonzero(terms["share"])
-    first = _first_of_its_fact(setup, data)
+    first = first_of_its_fact(setup, data)
     order = np.argsort(first, kind="stable")
     data, (fact, starts) = data[order], runs(first[order])
     # A datum that is known exactly, and that nobody has rated, has no σ_h² of its own.
@@ -75,7 +71,7 @@ def read_facts(conn: Connection, scenario: Scenario) -> Facts:
     )
 
 
-def _first_of_its_fact(setup: Setup, data: Ints) -> Ints:
+def first_of_its_fact(setup: Setup, data: Ints) -> Ints:
     """For each of these data, the first that shares its doubted source, or else its group."""
     source, group = setup.source_of[data], setup.group_of[data]
     is_doubted = np.append(setup.reliabilities, 1)[source] < 1
@@ -99,21 +95,29 @@ def _kept_after_overlap(scenario: Scenario) -> float:
 
 
 def name_facts(conn: Connection, scenario: Scenario, facts: Facts, chosen: Iterable[int]) -> list[Fact]:
-    members = [facts.members(fact) for fact in chosen]
-    data = read_data(conn, scenario, [numbers[0] for numbers in members])
-    return [_named(scenario.setup, numbers, data[numbers[0]].name) for numbers in members]
+    return name_data(conn, scenario, [facts.members(fact) for fact in chosen])
 
 
-def _named(setup: Setup, numbers: list[int], first_name: str) -> Fact:
-    source = setup.sources[setup.reports[numbers[0]]] if numbers[0] in setup.reports else None
+def name_data(conn: Connection, scenario: Scenario, facts: list[list[int]]) -> list[Fact]:
+    """Each of `facts` has the numbers of the data in one fact."""
+    data = read_data(conn, scenario, [number for numbers in facts for number in numbers[:MOST_MEMBERS]])
+    return [
+        _named(scenario.setup, numbers, [(number, data[number].name) for number in numbers[:MOST_MEMBERS]])
+        for numbers in facts
+    ]
+
+
+def _named(setup: Setup, numbers: list[int], members: list[tuple[int, str]]) -> Fact:
+    first, name = members[0]
+    source = setup.sources[setup.reports[first]] if first in setup.reports else None
     if source and source.reliability < 1:
-        trust = f"{100 * source.reliability:.12g}% reliable"
+        trust = f"taken to be {100 * source.reliability:.12g}% reliable"
         if len(numbers) == 1:
-            return Fact(first_name, numbers, "datum", f"from “{source.name}”, taken to be {trust}")
-        return Fact(source.name, numbers, "source", f"{count(len(numbers), 'report')}, from a source that is {trust}")
+            return Fact(name, numbers, "datum", f"from “{source.name}”, {trust}")
+        return Fact(source.name, numbers, "source", f"{len(numbers):,} reports from a source {trust}", members)
     if len(numbers) > 1:
-        return Fact(setup.groups[numbers[0]], numbers, "group", f"{len(numbers):,} data that count once")
-    return Fact(first_name, numbers)
+        return Fact(setup.groups[first], numbers, "group", f"{len(numbers):,} data that count once", members)
+    return Fact(name, numbers)
 
 
 def strongest_data(conn: Connection, scenario: Scenario, most: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Would a decision stand if the analysts were noisier? The verdict, the tolerable error, and the table behind it."""
+"""Would a decision stand if the analysts were noisier, or if more of the evidence were counted twice?"""
 
 import math
 from typing import NamedTuple
@@ -10,8 +10,10 @@ from pipserver.inference.decisions.tolerance import meets
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
-from pipserver.notation.display import figure
-from pipserver.results.result import Call, Odds, calls, leading, sigma_h2, standing, tolerance, with_equal_error
+from pipserver.notation.display import figure, odds
+from pipserver.results.breakdown import overlap_rests_on
+from pipserver.results.result import Call, Odds, calls, leading, sigma_h2, standing
+from pipserver.results.turning import has_overlap, tolerable_error, tolerable_overlap, with_equal_error, with_overlap_of
 
 _ROWS, _POINTS_A_ROW = 20, 5
 
@@ -29,6 +31,9 @@ class Tolerance(NamedTuple):
     fitted: float  # the one σ_L² that is equivalent to the error in force
     curve: list[Point]
     margin: str  # `tolerable` in a sentence
+    tolerable_overlap: float | None  # the τ at which the decision differs from what it is without overlap
+    overlap_margin: str  # that in a sentence
+    dot: str  # how the reported posterior relates to the curve, in a sentence or two
 
     @property
     def verdict(self) -> str:
@@ -51,15 +56,32 @@ def tolerances(conn: Connection, scenario: Scenario) -> list[Tolerance]:
 
 def _tolerance(scenario: Scenario, terms: TermArray, on: Odds, call: Call | None) -> Tolerance:
     setup, fitted = scenario.setup, _equivalent_error(terms)
-    tolerable = tolerance(setup, terms, call.decision) if call else None
+    tolerable = tolerable_error(scenario, terms, call.decision) if call else None
     reach = max(fitted, 1.15 * tolerable, sigma_h2(setup) / 1000) if tolerable else max(2 * fitted, sigma_h2(setup))
     errors = np.linspace(0, _round_up(reach), _ROWS * _POINTS_A_ROW + 1)
     log_odds = with_equal_error(setup, terms, errors)[:, setup.active.index(on.number)]
     met = meets(log_odds, call.decision.odds).tolist() if call else [None] * len(errors)
     curve = list(map(Point, (float(f"{error:.10g}") for error in errors), log_odds.tolist(), met))
+    dot = _dot(scenario, terms, on, fitted)
     if not call:
-        return Tolerance(on, None, None, fitted, curve, "")
-    return Tolerance(on, call, tolerable, fitted, curve, _margin(scenario, call, tolerable, fitted))
+        return Tolerance(on, None, None, fitted, curve, "", None, "", dot)
+    tau = tolerable_overlap(scenario, call.decision)
+    margins = _margin(scenario, call, tolerable, fitted), tau, overlap_margin(scenario, call, tau)
+    return Tolerance(on, call, tolerable, fitted, curve, *margins, dot)
+
+
+def _dot(scenario: Scenario, terms: TermArray, on: Odds, fitted: float) -> str:
+    setup = scenario.setup
+    on_curve = float(with_equal_error(setup, terms, np.array([fitted]))[0, setup.active.index(on.number)])
+    said = ["The curve allows for overlap, as the reported odds do."] if has_overlap(setup) else []
+    said.append(f"The dot is the reported result, {odds(on.adjusted)}.")
+    if abs(on.adjusted - on_curve) > 0.05:
+        said.append(
+            f"It lies {'above' if on.adjusted > on_curve else 'below'} the curve, which gives {odds(on_curve)} there, "
+            "because the curve takes every estimate alike. The reported result weighs each analyst by their record, "
+            "sets aside estimates that look wrong, and prefers a published ratio."
+        )
+    return " ".join(said)
 
 
 def _equivalent_error(terms: TermArray) -> float:
@@ -80,6 +102,10 @@ def _margin(scenario: Scenario, call: Call, tolerable: float | None, fitted: flo
     naive = f"Taken as exact, the estimates {'meet' if call.naive_met else 'miss'} the threshold"
     if tolerable is None:
         return f"{naive}, and no amount of error would change that."
+    if not tolerable:
+        return f"{naive}. Overlap alone changes that, without any error."
+    if has_overlap(scenario.setup):
+        naive += ", even once overlap is allowed for"
     if not fitted:
         return f"{naive}. If all analysts erred alike, that would change at an error of σ_L² = {figure(tolerable)}."
     # The curve treats all analysts alike, so it can disagree with the reported posterior.
@@ -88,3 +114,27 @@ def _margin(scenario: Scenario, call: Call, tolerable: float | None, fitted: flo
         f"{naive}. If all analysts erred alike, that would change at an error of σ_L² = {figure(tolerable)}. "
         f"The error now allowed for is equivalent to {figure(fitted)}."
     ) + (" The verdict differs because the reported odds weigh each estimate by its own reliability." if apart else "")
+
+
+def overlap_margin(scenario: Scenario, call: Call, tau: float | None) -> str:
+    """`tau` is the decision's `tolerable_overlap`."""
+    setup = scenario.setup
+    if not scenario.totals.counted:
+        return ""
+    met = bool(meets(with_overlap_of(scenario, call.decision, 1), call.decision.odds))
+    if tau is None:
+        return f"However much of the evidence were counted twice, the threshold would {'be' if met else 'not be'} met."
+    turns = f"would be {'lost' if met else 'met'} if {_share(1 - tau)} of the evidence were counted twice"
+    if not has_overlap(setup):
+        return f"The threshold {turns} (τ = {figure(tau)}). No overlap is allowed for now."
+    said = (
+        f"Without overlap the threshold is {'met' if met else 'not met'}. It {turns} (τ = {figure(tau)}). "
+        f"The overlap now allowed for is {_share(1 - setup.overlap.tau)}, {overlap_rests_on(setup)}."
+    )
+    if (setup.overlap.tau < tau) != (call.adjusted_met != met) and len(setup.overlap.factors) > 1:
+        said += " The verdict differs because the reported odds also allow for doubt about that figure."
+    return said
+
+
+def _share(share: float) -> str:
+    return "under 1%" if share < 0.005 else "over 99%" if share > 0.995 else f"{share:.0%}"

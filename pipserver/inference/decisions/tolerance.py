@@ -15,6 +15,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipserver.inference.overlap import NO_OVERLAP, Overlap, with_overlap
 from pipserver.inference.panel import Bools, Floats
 from pipserver.inference.posterior import log_odds
 from pipserver.inference.sums import total
@@ -51,10 +52,12 @@ def what_if_log_odds(
     sigma_h2: float,
     mu: float | None,
     sigma_l2: ArrayLike,
+    overlap: Overlap = NO_OVERLAP,
 ) -> Floats:
     """Each hypothesis's log odds against all the others at each σ_L²: shape (len(sigma_l2), K)."""
     curve = _Curve.of(log_prior, naive, dilution, share, sigma_h2, mu)
-    return log_odds(curve.limit + curve.kept(np.asarray(sigma_l2, dtype=float)) @ curve.evidence)
+    sums = curve.limit - log_prior + curve.kept(np.asarray(sigma_l2, dtype=float)) @ curve.evidence
+    return log_odds(log_prior + with_overlap(log_prior, sums, overlap))
 
 
 def tolerable_sigma_l2(
@@ -120,6 +123,20 @@ def first_crossing(curve: Callable[[Floats], Floats], odds: float, sigma_h2: flo
     while high - low > _PRECISION * max(high, _PRECISION * sigma_h2):
         middle = (low + high) / 2
         low, high = (middle, high) if meets(curve(np.array([middle]))[0], odds) == met[0] else (low, middle)
+    return float(high)
+
+
+def first_change(has_changed: Callable[[Floats], Bools], sigma_h2: float) -> float | None:
+    """`tolerable_sigma_l2` for any test of values of σ_L². It looks at five values in each power of ten."""
+    errors = np.concatenate([[0.0], sigma_h2 * np.geomspace(1e-4, 1e8, 61)])
+    changed = has_changed(errors)
+    if not changed.any():
+        return None
+    first = int(changed.argmax())
+    low, high = errors[max(first - 1, 0)], errors[first]
+    while high - low > _PRECISION * max(high, _PRECISION * sigma_h2):
+        middle = (low + high) / 2
+        low, high = (low, middle) if has_changed(np.array([middle]))[0] else (middle, high)
     return float(high)
 
 

@@ -1,0 +1,85 @@
+"""Where a decision turns: at what error of the analysts, and at what overlap. Each holds the rest of the fit."""
+
+import math
+
+import numpy as np
+import scipy
+
+from pipserver.inference.decisions import tolerance
+from pipserver.inference.decisions.tolerance import ROUNDING, meets
+from pipserver.inference.overlap import with_overlap
+from pipserver.inference.panel import Floats
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.setup import Decision, Setup
+from pipserver.ledger.totals import TermArray, Totals
+
+
+def has_overlap(setup: Setup) -> bool:
+    """Whether any of the evidence is taken to be counted twice."""
+    return setup.overlap.factors != (1.0,)
+
+
+def adjusted_log_odds(setup: Setup, sums: Floats) -> Floats:
+    """Each hypothesis's log odds, given sums of L″ as (…, K). The prior and the overlap are allowed for."""
+    return log_odds(setup.log_prior + with_overlap(setup.log_prior, sums, setup.overlap))
+
+
+def with_equal_error(setup: Setup, terms: TermArray, errors: Floats) -> Floats:
+    """Each hypothesis's adjusted log odds if every analyst had the same σ_L², for each of these: (errors, K)."""
+    if not (setup.groups or setup.reports):
+        return tolerance.what_if_log_odds(*_inputs(setup, terms), errors, setup.overlap)
+    # Groups and sources are not sums, so each value takes a pass over the data.
+    supposed, sums = terms.copy(), []
+    for error in errors:
+        supposed["naive"] = tolerance.shrunk(terms["naive"], error * terms["dilution"], _sigma_h2(setup), setup.pins.mu)
+        sums.append(Totals.of(supposed, setup).naive)
+    return adjusted_log_odds(setup, np.array(sums))
+
+
+def tolerable_error(scenario: Scenario, terms: TermArray, decision: Decision) -> float | None:
+    """The least σ_L², the same for every analyst, at which the decision differs from naive PIP's.
+
+    It is 0 where overlap alone makes it differ.
+    """
+    setup = scenario.setup
+    place = setup.active.index(decision.hypothesis)
+    if not (setup.groups or setup.reports or has_overlap(setup)):
+        return tolerance.tolerable_sigma_l2(*_inputs(setup, terms), place, decision.odds)
+    naive_met = bool(meets(log_odds(setup.log_prior + scenario.totals.naive)[place], decision.odds))
+    return tolerance.first_change(
+        lambda errors: meets(with_equal_error(setup, terms, errors)[:, place], decision.odds) != naive_met,
+        _sigma_h2(setup),
+    )
+
+
+def with_overlap_of(scenario: Scenario, decision: Decision, tau: float) -> float:
+    """The adjusted log odds on a decision's hypothesis, were τ pinned at this value."""
+    setup = scenario.setup
+    return float(log_odds(setup.log_prior + tau * scenario.totals.adjusted)[setup.active.index(decision.hypothesis)])
+
+
+def tolerable_overlap(scenario: Scenario, decision: Decision) -> float | None:
+    """The τ, coming down from 1, at which the decision first differs from what it is without overlap."""
+
+    def excess(tau: float) -> float:
+        return with_overlap_of(scenario, decision, tau) - math.log(decision.odds) + ROUNDING
+
+    # The log odds are concave in τ. So they are least at one end, and have a single peak.
+    is_met = excess(1) >= 0
+    farthest = 0.0
+    if not is_met and excess(0) < 0 and len(scenario.setup.active) > 2:
+        farthest = scipy.optimize.minimize_scalar(lambda tau: -excess(tau), bounds=(0, 1)).x
+    if (excess(farthest) >= 0) == is_met:
+        return None
+    tau = float(scipy.optimize.brentq(excess, farthest, 1))
+    return tau if tau > 1e-6 else None  # a prior that lies just on the threshold is reached only with no evidence
+
+
+def _sigma_h2(setup: Setup) -> float:
+    return setup.pins.sigma_h2 or setup.strength.sigma_h2
+
+
+def _inputs(setup: Setup, terms: TermArray) -> tuple[Floats, Floats, Floats, Floats, float, float | None]:
+    """The leading arguments of the functions in `tolerance`."""
+    return setup.log_prior, terms["naive"], terms["dilution"], terms["share"], _sigma_h2(setup), setup.pins.mu
