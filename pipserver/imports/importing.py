@@ -1,7 +1,7 @@
-"""The one import path, behind the command, the upload page and the API: read, plan, and store."""
+"""The one import path, behind the command, the upload page, the API and the library: read, plan, and store."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
@@ -20,11 +20,13 @@ from pipserver.imports.reading import read
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.remembering import remember, remembered
 from pipserver.imports.storing import importing, prepare_import, publish
-from pipserver.imports.submission import Options, Progress, Upload, no_progress
+from pipserver.imports.submission import Options, Progress, Submission, Upload, no_progress
 from pipserver.imports.summary import Outcome, Summary, for_the_trail
 from pipserver.imports.understood import Understood
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import name_key
+
+Reader = Callable[[list[Upload], Options, Known, Progress], Submission]
 
 
 class Refused(Invalid):
@@ -45,6 +47,7 @@ def import_files(
     expected: str = "",
     assumed: float | None = None,
     progress: Progress = no_progress,
+    reader: Reader = read,
 ) -> Summary:
     """Stores all or nothing, and ends with a fit.
 
@@ -60,7 +63,7 @@ def import_files(
     except WithoutRecord as why:
         remarks.append(str(why))
 
-    submission = read(uploads, options, _known(db, actor), progress)
+    submission = reader(uploads, options, _known(db, actor), progress)
     tables = submission.tables
     as_read = _fingerprint(uploads, options, tables)
     expected_as_read, _, expected_plan = expected.partition("-")
