@@ -11,7 +11,7 @@ from importlib.resources import files
 from pipserver.charts.canvas import Box, Canvas, Pen, Tone
 from pipserver.charts.lettering import SIZE, one_line
 
-WIDE, NARROW = 820, 320
+WIDE, HALF, NARROW = 820, 520, 320
 _FONTS = "Helvetica, Arial, Liberation Sans, sans-serif"
 
 

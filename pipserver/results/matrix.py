@@ -19,6 +19,8 @@ Order = Literal["strength", "disagreement", "added", "for", "against"]
 class Row(NamedTuple):
     number: int
     datum: str
+    source: str
+    group: str
     ln_lrs: list[float]  # L″ of each hypothesis to the geometric mean of the others
     share: float
     raters: int
@@ -41,6 +43,7 @@ def grid(
     order: Order = "strength",
     place: int = 0,
     search: str = "",
+    group: str = "",
     only_disagreeing: bool = False,
 ) -> Grid:
     """A stretch of the data that count. The orders "for" and "against" are about the hypothesis at `place`."""
@@ -51,13 +54,27 @@ def grid(
         wanted &= disagree
     if search := name_key(search):
         wanted &= np.isin(np.arange(len(terms)), data_holding(conn, scenario, search))
+    if group:
+        wanted &= np.isin(np.arange(len(terms)), scenario.setup.members_of.get(group, []))
     numbers = np.flatnonzero(wanted)
     if order != "added":
         keys = {"disagreement": -terms["disagreement"], "for": -ratios[:, place], "against": ratios[:, place]}
         key = -np.ptp(ratios, axis=1) if order == "strength" else keys[order]
         numbers = numbers[np.argsort(key[numbers], kind="stable")]
-    shown = numbers[start:stop]
-    names = read_data(conn, scenario, shown.tolist())
-    columns = (ratios, terms["share"], terms["raters"], terms["disagreement"], disagree)
-    rows = map(Row, shown.tolist(), (names[n].name for n in shown), *(column[shown].tolist() for column in columns))
-    return Grid(list(rows), len(numbers), int(disagree.sum()))
+    shown = numbers[start:stop].tolist()
+    data = read_data(conn, scenario, shown)
+    rows = [
+        Row(
+            number=number,
+            datum=data[number].name,
+            source=data[number].source,
+            group=scenario.setup.groups.get(number, ""),
+            ln_lrs=ratios[number].tolist(),
+            share=float(terms["share"][number]),
+            raters=int(terms["raters"][number]),
+            disagreement=float(terms["disagreement"][number]),
+            disagree=bool(disagree[number]),
+        )
+        for number in shown
+    ]
+    return Grid(rows, len(numbers), int(disagree.sum()))

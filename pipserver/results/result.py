@@ -8,22 +8,17 @@ from sqlalchemy import Connection
 
 from pipserver.inference.decisions.tolerance import (
     Verdict,
-    first_crossing,
     meets,
-    shrunk,
-    tolerable_sigma_l2,
     verdict,
-    what_if_log_odds,
 )
 from pipserver.inference.model.repeats import error_basis
-from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.terms import read_terms
-from pipserver.ledger.totals import TermArray, Totals
 from pipserver.notation import display
+from pipserver.results.turning import tolerable_error, tolerable_overlap
 
 
 class Odds(NamedTuple):
@@ -62,6 +57,16 @@ class Call(NamedTuple):
         threshold = f"The threshold of {display.odds(self.threshold)} on “{self.on.name}”"
         met = "met" if self.adjusted_met else "not met"
         return f"{threshold} is {met}: the odds are {display.odds(self.on.adjusted)}."
+
+    @property
+    def comparison(self) -> str:
+        """The same in percentages, which more readers know."""
+        figure, level = display.percent(self.on.adjusted), display.percent(self.threshold)
+        if figure == level:  # they differ only in digits that are not shown
+            how = "which meets" if self.adjusted_met else "just short of"
+        else:
+            how = "above" if self.adjusted_met else "short of"
+        return f"“{self.on.name}” stands at {figure}, {how} the threshold of {level}."
 
     @property
     def firmness(self) -> str:
@@ -107,33 +112,6 @@ def call_on(on: Odds, decision: Decision) -> Call:
 
 def sigma_h2(setup: Setup) -> float:
     return setup.pins.sigma_h2 or setup.strength.sigma_h2
-
-
-def _what_if_inputs(setup: Setup, terms: TermArray) -> tuple[Floats, Floats, Floats, Floats, float, float | None]:
-    """The leading arguments of the functions in `inference.tolerance`."""
-    return setup.log_prior, terms["naive"], terms["dilution"], terms["share"], sigma_h2(setup), setup.pins.mu
-
-
-def with_equal_error(setup: Setup, terms: TermArray, errors: Floats) -> Floats:
-    """Each hypothesis's log odds if every analyst had the same σ_L², for each of these values: (errors, K)."""
-    if not (setup.groups or setup.reports):
-        return what_if_log_odds(*_what_if_inputs(setup, terms), errors)
-    # Groups and sources are not sums, so each value takes a pass over the data.
-    supposed, found = terms.copy(), []
-    for error in errors:
-        supposed["naive"] = shrunk(terms["naive"], error * terms["dilution"], sigma_h2(setup), setup.pins.mu)
-        found.append(setup.log_prior + Totals.of(supposed, setup).naive)
-    return log_odds(np.array(found))
-
-
-def tolerance(setup: Setup, terms: TermArray, decision: Decision) -> float | None:
-    """The least σ_L², the same for every analyst, at which the decision differs from naive PIP's."""
-    place = setup.active.index(decision.hypothesis)
-    if not (setup.groups or setup.reports):
-        return tolerable_sigma_l2(*_what_if_inputs(setup, terms), place, decision.odds)
-    return first_crossing(
-        lambda errors: with_equal_error(setup, terms, errors)[:, place], decision.odds, sigma_h2(setup)
-    )
 
 
 def basis(conn: Connection, scenario: Scenario) -> str:
@@ -183,7 +161,8 @@ def report(conn: Connection, scenario: Scenario) -> dict[str, Any]:
                 "action": call.decision.action,
                 "naive_met": call.naive_met,
                 "adjusted_met": call.adjusted_met,
-                "tolerable_sigma_l2": tolerance(setup, terms, call.decision),
+                "tolerable_sigma_l2": tolerable_error(scenario, terms, call.decision),
+                "tolerable_overlap": tolerable_overlap(scenario, call.decision),
                 "verdict": call.verdict,
             }
             for call in decided

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from pipserver.errors import Refusal
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Decision
-from pipserver.results.result import basis, sigma_h2
+from pipserver.results.result import sigma_h2
 from pipserver.results.tolerance import Tolerance, tolerances
 from pipserver.results.tolerance_chart import tolerance_chart
 from pipserver.scenarios.decisions import describe_threshold, parse_typed_threshold, set_decisions
@@ -30,18 +30,17 @@ def _chosen(found: list[Tolerance]) -> Tolerance:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/decisions")
-@allow.scenario_supervisor
+@allow.reader
 def index(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
-        found, error = tolerances(conn, scenario), basis(conn, scenario)
+        found = tolerances(conn, scenario)
     return render_template(
         "decisions/index.html",
         scenario=scenario,
         tolerances=found,
         chosen=_chosen(found),
         chart=tolerance_chart(_chosen(found)),
-        error=error,
         sigma_h2=sigma_h2(scenario.setup),
         key=_key,
         hypotheses=zip(scenario.setup.active, scenario.setup.names, strict=True),
@@ -75,7 +74,7 @@ def _key(decision: Decision) -> str:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/decisions/tolerance.svg")
-@allow.scenario_supervisor
+@allow.reader
 def chart(scenario_id: int) -> Response:
     with db.read() as conn:
         found = tolerances(conn, viewed(conn, scenario_id))

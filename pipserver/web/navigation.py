@@ -59,13 +59,15 @@ SCENARIO = {
     "Overview": [
         Place("Summary", "scenario.overview", ("analysts.in_scenario",), shows_past=True),
         Place("What it hangs on", "challenge.index", shows_past=True),
+        Place("Without each source", "challenge.sources", shows_past=True),
         Place("Without each analyst", "challenge.analysts", shows_past=True),
         Place("What if", "challenge.what_if", shows_past=True),
         Place("Why did it move?", "comparison.index", shows_past=True),
     ],
     "Evidence": [
-        Place("Matrix", "challenge.data_grid", ("datum", "suspects"), shows_past=True),
+        Place("Matrix", "matrix.index", ("matrix", "challenge.data_grid", "datum", "suspects"), shows_past=True),
         Place("Datum by datum", "scenario.by_datum", shows_past=True),
+        Place("My answers", "answers.index"),
         Place("Findings", "findings.index", ("findings",)),
         Place("Submitted", "submissions.index", ("submissions",)),
         Place("Files", "attachments.index", ("attachments",)),
@@ -82,6 +84,7 @@ SCENARIO = {
     "Report": [
         Place("Briefing", "briefing.index", ("briefing",), shows_past=True),
         Place("Sign-off", "signoff.index", ("signoff",)),
+        Place("Dissent", "dissent.index", ("dissent",)),
         Place("Export", "exports.index"),
         Place("Trail", "trail.index", ("trail",), shows_past=True),
         Place("Open the past", "trail.past"),
@@ -113,11 +116,14 @@ def site_menu() -> Menu:
 @blueprint.app_template_global()
 def scenario_menu(scenario: Scenario) -> Menu:
     """In the past, only the pages that can show it."""
+    team = scenario.team
 
     def is_open(place: Place) -> bool:
         if g.get("past") and not place.shows_past:
             return False
-        return _rule(place) is not Rule.SCENARIO_SUPERVISOR or scenario.is_supervised_by(actor)
+        if _rule(place) is Rule.MEMBER:
+            return actor.role is Role.ADMIN or actor.name in team
+        return scenario.is_read_by(actor) if _rule(place) is Rule.READER else scenario.is_supervised_by(actor)
 
     def address(place: Place) -> str:
         # The pages that challenge a result stay on the hypothesis that was chosen.

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from flask import Flask, Response, request, send_from_directory
 
 from pipserver.http import actor, allow, settings
+from pipserver.notation.spacing import KeepSpaces
 from pipserver.web.cookies import csrf_token
 from pipserver.web.forms import Typed
 from pipserver.web.zones import local_time, reader_zone
@@ -20,7 +21,7 @@ _YEAR = 365 * 24 * 3600
 
 def install(app: Flask) -> None:
     app.add_url_rule("/static/<path:filename>", "static", _send_static)
-    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "auto_reload": False}
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "auto_reload": False, "extensions": [KeepSpaces]}
     app.jinja_env.globals.update(
         actor=actor,
         settings=settings,

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from pipserver.charts.drawing import Chart, policy, render
 from pipserver.ledger.history import as_of
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.scenario import Scenario
 from pipserver.notation import display
 from pipserver.results.result import Odds, leading
 from pipserver.web import actor, whole_number
@@ -19,8 +19,8 @@ for _name in ("odds", "percent", "times", "likelier", "figure", "count"):
 
 
 def viewed(conn: Connection, scenario_id: int) -> Scenario:
-    """The supervised scenario, as it stood at entry `?at=` if that is given."""
-    scenario = load_as_supervisor(conn, actor, scenario_id)
+    """The scenario, if the view's rule admits this person, as it stood at entry `?at=` if that is given."""
+    scenario = g.rule.load(conn, actor, scenario_id)
     seq = whole_number("at", scenario.head)
     g.past = seq != scenario.head
     return as_of(conn, scenario, seq)

@@ -16,7 +16,7 @@ def case(db):
 
 
 def test_opening_a_datum_keeps_the_chosen_pair(case, page, sign_in):
-    sign_in(page, "sam").goto(f"/scenarios/{case.id}")
+    sign_in(page, "sam").goto(f"/scenarios/{case.id}/by-datum")
     page.get_by_label("Compare").select_option(label="theft")
     page.get_by_role("button", name="Show").click()
     page.get_by_role("link", name="d0", exact=True).click()
@@ -28,9 +28,10 @@ def test_every_link_from_the_past_stays_in_the_past_or_says_that_it_leaves(case,
     then = case.now.head
     case.do(exclude, Subject(0), "Forged")
     sign_in(page, "sam")
-    for path in ("", "/data/0", "/decisions", "/challenge", "/briefing", "/trail", "/trail/2", "/trail/compare"):
+    results = ("", "/matrix", "/by-datum", "/data/0", "/decisions", "/challenge")
+    for path in (*results, "/briefing", "/trail", "/trail/2", "/trail/compare"):
         assert page.goto(f"/scenarios/{case.id}{path}?at={then}").ok
-        links = page.locator("main a").evaluate_all("links => links.map(link => [link.href, link.innerText])")
+        links = page.locator("main a").evaluate_all("all => all.map(a => [a.getAttribute('href'), a.textContent])")
         assert not [text for address, text in links if "at=" not in address and "present" not in text]
 
 
