@@ -33,6 +33,9 @@ class AccountEvent(Enum):
     SECOND_FACTOR_REQUIRED = "Chose who must have a second factor"
     RECOVERY_CODES_MADE = "Made recovery codes"
     RECOVERY_CODE_USED = "Used a recovery code"
+    MAIL_ADDRESS_SET = "Had their mail address set"
+    WEBHOOK_ADDED = "Added a webhook"
+    WEBHOOK_REMOVED = "Removed a webhook"
     WRONG_CODE = "The password was right, but the second factor's code was refused"
 
 

@@ -11,6 +11,7 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, r
 from pipserver.api.describing import optional, required
 from pipserver.api.writing import reveals_secret
 from pipserver.http.context import site_url, visitor
+from pipserver.notifications.mail import mail_link
 
 blueprint = Blueprint("accounts", __name__, description="People, API tokens and the log of account events.")
 
@@ -52,12 +53,14 @@ class SignInPolicy(Schema):
 
 class Invitation(Schema):
     name = fields.String(required=True)
+    address = optional(fields.String, "Their mail address.", load_default="")
     role = fields.Enum(Role, by_value=True)
 
 
 class OneTimeLink(Schema):
     name = fields.String(required=True)
-    url = fields.Function(lambda link: site_url() + link.path, required=True, metadata={"type": "string"})
+    url = fields.String(required=True)
+    mailed_to = required(fields.String, "Where a link is being mailed, if one is.", allow_none=True)
     hours = required(fields.Integer, "How long it works.")
 
 
@@ -134,7 +137,7 @@ def list_users(query: dict[str, Any]) -> Any:
 @blueprint.response(201, OneTimeLink)
 def invite(body: dict[str, Any]) -> Any:
     """Invite someone. A supervisor can invite new analysts only."""
-    return links.invite(transaction(), actor, **body)
+    return _handed_over(links.invite(transaction(), actor, body["name"], body.get("role")), body["address"])
 
 
 @blueprint.get("/users/<int:user_id>")
@@ -165,7 +168,12 @@ def change_user(body: dict[str, Any], user_id: int) -> Any:
 @blueprint.response(201, OneTimeLink)
 def reset_link(user_id: int) -> Any:
     """Make a one-time link to set a password. It cancels any earlier link."""
-    return links.reset_link(transaction(), actor, user_id)
+    return _handed_over(links.reset_link(transaction(), actor, user_id))
+
+
+def _handed_over(link: links.Link, address: str = "") -> dict[str, Any]:
+    mailed_to = mail_link(transaction(), actor, settings, link, address)
+    return {**link._asdict(), "url": site_url() + link.path, "mailed_to": mailed_to or None}
 
 
 @blueprint.delete("/users/<int:user_id>/second-factor")

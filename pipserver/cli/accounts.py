@@ -24,16 +24,19 @@ def user() -> None:
 @user.command()
 @click.argument("name")
 @click.option("--role", type=_ROLES, help="By default, someone new is an analyst.")
-def add(name: str, role: str | None) -> None:
+@click.option("--mail", "address", default="", help="Their mail address. The link is mailed there too.")
+def add(name: str, role: str | None, address: str) -> None:
     """Print a one-time link with which NAME sets a password.
 
     An imported analyst of that name gains the login.
     """
     from pipserver.accounts.links import invite
+    from pipserver.notifications.mail import mail_link
 
     with database().write() as conn:
         link = invite(conn, OPERATOR, name, Role(role) if role else None)
-    _print_link(link)
+        mailed_to = mail_link(conn, OPERATOR, settings(), link, address)
+    _print_link(link, mailed_to)
 
 
 @user.command()
@@ -41,10 +44,25 @@ def add(name: str, role: str | None) -> None:
 def reset(name: str) -> None:
     """Print a one-time link to replace a forgotten password."""
     from pipserver.accounts.links import reset_link
+    from pipserver.notifications.mail import mail_link
 
     with database().write() as conn:
         link = reset_link(conn, OPERATOR, name)
-    _print_link(link)
+        mailed_to = mail_link(conn, OPERATOR, settings(), link)
+    _print_link(link, mailed_to)
+
+
+@user.command("mail")
+@click.argument("name")
+@click.argument("address")
+def set_mail_address(name: str, address: str) -> None:
+    """Set NAME's mail address. An empty ADDRESS removes it."""
+    from pipserver.accounts.users import get_user
+    from pipserver.notifications.mailboxes import set_mailbox
+
+    with database().write() as conn:
+        mailbox = set_mailbox(conn, OPERATOR, get_user(conn, OPERATOR, name).name, address)
+    click.echo(f"{name}'s mail goes {f'to {mailbox.address}' if mailbox.address else 'nowhere'}.", err=True)
 
 
 @user.command("role")
@@ -181,7 +199,9 @@ def _warn_if_unsupervised(name: str) -> None:
             click.echo(f"“{scenario}” now has no working supervisor. Name one on its Members page.", err=True)
 
 
-def _print_link(link: "Link") -> None:
+def _print_link(link: "Link", mailed_to: str) -> None:
+    if mailed_to:
+        click.echo(f"The server will mail a link to {mailed_to}.", err=True)
     click.echo(f"Send this to {link.name} privately. It works once, within {link.hours} hours:", err=True)
     click.echo(settings().address + link.path)
 

@@ -16,6 +16,7 @@ from pipserver.http.allow import Rule, rule_of
 WITHOUT_NUMBERS = frozenset(
     {"queue", "answers", "practice", "feedback", "api_queue", "api_estimates", "api_feedback"}
     | {"own_matrix", "progress", "account", "admin", "invitations", "api_accounts"}
+    | {"inbox", "deliveries", "webhooks", "api_notifications"}
     | {"assignments", "members", "setup", "data.index", "data.add", "data.save_new"}
     | {"api_assignments", "api_scenarios", "api_data.index"}
 )

@@ -19,6 +19,7 @@ from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import Event
 from pipserver.ledger.fits import keep
 from pipserver.ledger.indicators import keep_catalogues
+from pipserver.ledger.news import announce
 from pipserver.ledger.posting import Act, Rows, running_columns, setup_columns
 from pipserver.ledger.preparing import Change, Prepared, Touches, prepare
 from pipserver.ledger.rows import DatumRow, EstimateRow
@@ -113,6 +114,7 @@ def commit_all(tx: Connection, each: Sequence[Prepared]) -> list[Prepared]:
             bulk.insert(tx, table, (*fields, "scenario_id"), values)
     for names, alike in updates.items():
         _advance(*names).each(tx, alike)
+    announce(tx, (one for one in each if one.postings))
     return each
 
 

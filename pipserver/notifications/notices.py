@@ -28,6 +28,7 @@ class Topic(StrEnum):
         return topic
 
     WORK = "work", "There is new work"
+    MEMBERSHIP = "membership", "A scenario has a new member"
     MENTION = "mention", "Someone was mentioned in a comment"
     COMMENT = "comment", "There is a new comment"
     ROUND = "round", "There is news of a discussion round"
@@ -36,6 +37,7 @@ class Topic(StrEnum):
     THRESHOLD = "threshold", "A decision's threshold was crossed"
     SIGN_OFF = "sign_off", "There is news of a sign-off"
     DISSENT = "dissent", "There is a dissent from a sign-off"
+    UNDELIVERED = "undelivered", "A message could not be delivered"  # for admins' inboxes only
 
 
 class Notice(NamedTuple):

@@ -9,6 +9,7 @@ from pipserver.config import Settings
 from pipserver.db.database import Database
 from pipserver.db.migrating import open_database
 from pipserver.fitting.refitting import keep_fitted
+from pipserver.notifications.sending import keep_calling_webhooks, keep_mailing, keep_tidy
 from pipserver.ops import logs
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,9 @@ log = logging.getLogger(__name__)
 # not run twice at once takes `db.exclusive`. The process may be killed at any moment, so it stores by transactions.
 JOBS: list[Callable[[Database, Settings, threading.Event], None]] = [
     lambda db, settings, stop: keep_fitted(db, settings.assumed_sigma_l2, stop),
+    keep_mailing,
+    keep_calling_webhooks,
+    keep_tidy,
 ]
 
 

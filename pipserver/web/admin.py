@@ -9,8 +9,10 @@ from pipserver.accounts.events import list_events
 from pipserver.accounts.links import reset_link
 from pipserver.accounts.tokens import list_tokens
 from pipserver.errors import Refusal
+from pipserver.notifications.mail import mail_link
+from pipserver.notifications.mailboxes import mailbox_of, set_mailbox
 from pipserver.queue.staff import unsupervised
-from pipserver.web import actor, allow, db
+from pipserver.web import actor, allow, db, settings
 from pipserver.web.cookies import secret_of_form
 from pipserver.web.forms import Form, Text, Ticked, show_again
 from pipserver.web.invitations import show_link
@@ -24,6 +26,8 @@ class PersonForm(Form):
 
     link = Ticked()
     remove_second_factor = Ticked()
+    set_address = Ticked()
+    address = Text()
     active = Text()
     role = Text()
 
@@ -87,6 +91,7 @@ def person(user_id: int) -> str:
         return render_template(
             "accounts/person.html",
             user=user,
+            mailbox=mailbox_of(conn, user.name),
             unsupervised=unsupervised(conn, user.name),
             tokens=list_tokens(conn, actor, user.name)[0],
             events=list_events(conn, actor, user.name, limit=10)[0],
@@ -100,9 +105,12 @@ def change_person(user_id: int) -> ResponseReturnValue:
         form = PersonForm.read()
         with db.write() as conn:
             if form.link:
-                return show_link(reset_link(conn, actor, user_id, secret=secret_of_form()))
+                link = reset_link(conn, actor, user_id, secret=secret_of_form())
+                return show_link(link, mail_link(conn, actor, settings, link))
             if form.remove_second_factor:
                 second_factor.remove_lost(conn, actor, users.get_user(conn, actor, user_id).name)
+            elif form.set_address:
+                set_mailbox(conn, actor, users.get_user(conn, actor, user_id).name, form.address)
             elif form.active:
                 users.set_active(conn, actor, user_id, form.active == "yes")
             else:
