@@ -53,6 +53,7 @@ class Event(StrEnum):
     PLAYBOOK = "playbook", "Playbook version changed", Cause.REVIEW
     GIVEN = "given", "Judged given other data"
     STANDS_ALONE = "stands_alone", "Learning from other scenarios"
+    RENAMED = "renamed", "Person renamed or merged", Cause.REVIEW
     WITHDRAWN = "withdrawn", "Import withdrawn", Cause.REVIEW
 
     CONFIRMED = "confirmed", "Odd estimate confirmed"
@@ -100,6 +101,7 @@ AFTER_CLOSING = frozenset(
         Event.COMMENT,
         Event.RETRACTED,
         Event.DISSENT,
+        Event.RENAMED,
         Event.READER,
         Event.BRIEFED,
         Event.SIGNED,

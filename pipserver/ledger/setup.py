@@ -84,6 +84,15 @@ class FromPlaybook(Struct, frozen=True, omit_defaults=True):
     held_out: HeldOut | None = None
 
 
+class Renaming(Struct, frozen=True):
+    """Up to this point in the trail, whatever cites `old` means the person who was called `new` from then on."""
+
+    old: str
+    new: str
+    head: int
+    imports: int
+
+
 class Adoption(Struct, frozen=True):
     """The fit in force."""
 
@@ -98,6 +107,8 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     hypotheses: list[Hypothesis] = []  # a hypothesis's number is its place here, for good
     members: dict[str, MemberRole] = {}
     admitted: dict[int, int] = {}  # for each hypothesis that was added later, the entry that admitted it
+    renamings: list[Renaming] = []  # in order
+    renamings_due: list[Renaming] = []  # made while it was closed. It takes them up if it is reopened
     former_names: list[str] = []  # by which an import still finds it
     pins: Pins = Pins()
     decisions: list[Decision] = []
@@ -231,6 +242,13 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def find_hypothesis(self, name: str) -> int | None:
         return self._by_key.get(name_key(name))
+
+    def present_name(self, name: str, seq: int = 0) -> str:
+        """What the person whom entry `seq` cites by this name is called now."""
+        for renaming in (*self.renamings, *self.renamings_due):
+            if name == renaming.old and seq <= renaming.head:
+                name = renaming.new
+        return name
 
     def find_source(self, name: str) -> int | None:
         return self._sources_by_key.get(name_key(name))
