@@ -18,6 +18,8 @@ from pipserver.scenarios.hypotheses import set_priors
 from tests.support.scenarios import Case
 
 TRICKY = [
+    "Prior",
+    "Total",
     "a_x000D_b",
     "=1+1",
     "'=1+1",

@@ -53,8 +53,8 @@ def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
     data = roles.get("datum", Column.repeating("", len(sheet.lines)))
 
     guesses: dict[int, tuple[str, str]] = {}
-    # A column kind is the mark of a table that pipserver exported.
-    if values and not sheet.only_evidence and "kind" not in roles:
+    # Only a table that pipserver exported, or a script that follows its manual, has one of these columns.
+    if values and not sheet.only_evidence and not roles.keys() & {"kind", "blind", "datum_time"}:
         guesses = _by_name(data, values, roles.get("analyst"))
         guesses |= _rules_and_fences(data, values)
         is_estimate_table = {"analyst", "hypothesis"} <= roles.keys()  # each of its rows says whose estimate it is
