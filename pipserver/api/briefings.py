@@ -12,7 +12,7 @@ from pipserver.briefings.enough import Advice, enough_evidence
 from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, read_issued
 from pipserver.briefings.orders import compare_orders
 from pipserver.briefings.reader import set_reader
-from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.scenario import load_as_reader
 from pipserver.ledger.setup import Reader
 
 blueprint = Blueprint("briefings", __name__, description="The few data that a decision maker should read.")
@@ -24,12 +24,13 @@ class BriefingReason(Schema):
 
 
 class BriefingItem(Schema):
-    datum = required(fields.String, "Its name, or the label of its group.")
-    numbers = required(fields.List, "The data behind it: several for a group.", fields.Integer())
+    datum = required(fields.String, "Its name, or that of its group or doubted source.")
+    numbers = required(fields.List, "The data behind it: several for a group or a source.", fields.Integer())
     ln_lr = required(fields.Float, "L″, of the leader to its rival.")
     reading = required(fields.String, "The same in words.")
     description = required(fields.String, "Shortened to fit one page, like the source and the reasons.")
     source = fields.String(required=True)
+    note = required(fields.String, "How a group or a doubted source counts.")
     reasons = fields.List(fields.Nested(BriefingReason), required=True)
 
 
@@ -60,9 +61,10 @@ class BriefingDocument(Schema):
     strongest_contrary = fields.Nested(BriefingItem, required=True, allow_none=True)
     opening = required(fields.Integer, "How many of `items` stop the reader; 0 without a profile, or if none do.")
     shown = fields.Integer(required=True)
-    counted = required(fields.Integer, "Data that count, each group as one.")
+    counted = required(fields.Integer, "Data that count, each group or doubted source as one.")
     total_for = fields.Nested(BriefingTotal, required=True)
     total_against = fields.Nested(BriefingTotal, required=True)
+    ln_overlap = required(fields.Float, "What overlap adds to the prior and those totals, to give the posterior.")
     rest_for = fields.Nested(BriefingTotal, required=True)
     rest_against = fields.Nested(BriefingTotal, required=True)
     disclosure = required(fields.List, "Pairs of a label and a sentence.", fields.List(fields.String()))
@@ -139,7 +141,7 @@ class EnoughEvidence(Schema):
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefing")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, BriefingDocument)
 def briefing(query: dict[str, Any], scenario_id: int) -> Any:
@@ -158,25 +160,25 @@ def issue(body: dict[str, Any], scenario_id: int) -> Any:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefings")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.arguments(Paging, location="query")
 @blueprint.response(200, page_of(IssuedBriefing))
 def issued(paging: dict[str, Any], scenario_id: int) -> Any:
     """Issued briefings, the latest first."""
     with db.read() as conn:
-        scenario = load_as_supervisor(conn, actor, scenario_id)
+        scenario = load_as_reader(conn, actor, scenario_id)
         return paged(
             list_issued(conn, scenario, paging["limit"], paging["offset"]), count_issued(conn, scenario), paging
         )
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefings/<int:seq>")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.response(200, IssuedBriefing)
 def copy(scenario_id: int, seq: int) -> Any:
     """The briefing that this trail entry issued."""
     with db.read() as conn:
-        return read_issued(conn, load_as_supervisor(conn, actor, scenario_id), seq)
+        return read_issued(conn, load_as_reader(conn, actor, scenario_id), seq)
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/reader")
@@ -207,7 +209,7 @@ def clear_reader(scenario_id: int) -> None:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/enough-evidence")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, EnoughEvidence)
 def enough(query: dict[str, Any], scenario_id: int) -> Any:

@@ -14,12 +14,14 @@ from pipserver.challenge.foresight import Foresight
 from pipserver.challenge.hinges import hinges
 from pipserver.challenge.key_analysts import without_each_analyst
 from pipserver.challenge.key_data import Without, in_question, without_each_datum
+from pipserver.challenge.key_sources import Turn, without_each_source
 from pipserver.challenge.what_if import MOST_RATIOS, OtherRatio, Supposition, suppose
 from pipserver.errors import Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.http.heavy_views import large_installation
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import LONGEST_NAME
+from pipserver.results.facts import Kind
 from pipserver.results.matrix import Order, grid
 from pipserver.results.result import Odds, calls, probability, standing
 
@@ -52,7 +54,8 @@ class GridQuery(ChallengeQuery):
 
 
 class LeftOut(Schema):
-    name = required(fields.String, "The datum, group or analyst.")
+    name = required(fields.String, "The datum, group, source or analyst.")
+    kind = fields.String(required=True, validate=validate.OneOf(get_args(Kind)))
     data = required(fields.Integer, "How many data that concerns.")
     adjusted = by_hypothesis("The adjusted posterior without it.")
     ln_effect = required(fields.Float, "What it adds to the log odds of `hypothesis`.")
@@ -64,9 +67,19 @@ class DatumLeftOut(LeftOut):
     numbers = fields.List(fields.Integer(), required=True)
 
 
+class SourceTurn(DecisionRule):
+    reliability = required(fields.Float, "The nearest to the present one at which this decision turns.")
+    explanation = fields.String(required=True)
+
+
+class SourceLeftOut(DatumLeftOut):
+    reliability = required(fields.Float, "1 for a source that nobody has rated.")
+    turns = required(fields.List, "The decisions that another reliability would turn.", fields.Nested(SourceTurn))
+
+
 class HingeDatum(Schema):
     name = fields.String(required=True)
-    numbers = required(fields.List, "Several for a group.", fields.Integer())
+    numbers = required(fields.List, "Several for a group or a source.", fields.Integer())
 
 
 class DecisionHinge(DecisionRule):
@@ -142,6 +155,9 @@ def _foresight(conn: Connection, scenario_id: int, query: dict[str, Any]) -> For
 
 def _left_out(scenario: Scenario, one: Without) -> dict[str, Any]:
     return one._asdict() | {
+        "name": one.name,
+        "kind": one.fact.kind,
+        "numbers": one.numbers,
         "data": len(one.numbers),
         "adjusted": dict(zip(scenario.setup.names, map(probability, one.log_odds), strict=True)),
         "ln_effect": one.effect,
@@ -183,6 +199,29 @@ def data(query: dict[str, Any], scenario_id: int) -> Any:
         scenario, start = foresight.scenario, query["offset"]
         rows, total = without_each_datum(foresight, _on(scenario, query), start, start + query["limit"])
     return paged((_left_out(scenario, row) for row in rows), total, query)
+
+
+@blueprint.get("/scenarios/<int:scenario_id>/challenge/sources")
+@allow.scenario_supervisor
+@_trying
+@blueprint.arguments(LeavingOutQuery, location="query")
+@blueprint.response(200, page_of(SourceLeftOut))
+def sources(query: dict[str, Any], scenario_id: int) -> Any:
+    """The posterior without each source, and the reliability at which each decision turns."""
+    with db.read() as conn:
+        foresight = _foresight(conn, scenario_id, query)
+        scenario, start = foresight.scenario, query["offset"]
+        rows, total = without_each_source(foresight, _on(scenario, query), start, start + query["limit"])
+
+    def described(turn: Turn) -> dict[str, Any]:
+        [rule] = as_rules(scenario.setup, [turn.decision])
+        return rule | {"reliability": turn.reliability, "explanation": turn.sentence}
+
+    items = (
+        _left_out(scenario, row.without) | {"reliability": row.reliability, "turns": list(map(described, row.turns))}
+        for row in rows
+    )
+    return paged(items, total, query)
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/challenge/analysts")

@@ -9,7 +9,8 @@ from pipserver.api.describing import optional, required
 from pipserver.api.trail import TrailDifference, TrailEntry, TrailShift, as_entries
 from pipserver.http import heavy
 from pipserver.ledger.scenario import load_as_supervisor
-from pipserver.trail.comparing import compare, movers
+from pipserver.results.weights import weigh
+from pipserver.trail.comparing import compare
 from pipserver.trail.finding import find_period
 
 blueprint = Blueprint("comparison", __name__, description="Why the odds moved between two points in a trail.")
@@ -33,10 +34,19 @@ class ComparisonMovement(TrailShift):
 
 
 class ComparisonMover(Schema):
-    number = required(fields.Integer, "From 0.")
-    datum = required(fields.String, "Its name.", attribute="name")
+    number = required(fields.Integer, "From 0. For a group or a source, that of its first datum.")
+    datum = required(fields.String, "Its name, or that of the group or doubted source.", attribute="name")
+    kind = required(fields.String, "`datum`, `group` or `source`.")
+    numbers = required(fields.List, "The data behind it.", fields.Integer())
     before = required(fields.Float, "What it added to the adjusted log odds of the first of `pair` against the second.")
     after = required(fields.Float, "Likewise.")
+
+
+class ComparisonParts(Schema):
+    rest = required(fields.List, "What all the other data added, before and after.", fields.Float())
+    prior = required(fields.List, "Likewise.", fields.Float())
+    overlap = required(fields.List, "Likewise.", fields.Float())
+    total = required(fields.List, "The sum of these and of `data`: the adjusted log odds of the pair.", fields.Float())
 
 
 class Comparison(Schema):
@@ -47,6 +57,7 @@ class Comparison(Schema):
     interventions = required(fields.List, "The ten refits and judgments that moved most.", fields.Nested(TrailEntry))
     pair = required(fields.List, "The likeliest hypothesis and its nearest rival.", fields.String())
     data = required(fields.List, "The ten data whose weight changed most.", fields.Nested(ComparisonMover))
+    other_parts = fields.Nested(ComparisonParts, required=True, allow_none=True)
     differences = required(fields.List, "What changed in the setup.", fields.Nested(TrailDifference))
 
 
@@ -61,7 +72,7 @@ def show(query: dict[str, Any], scenario_id: int) -> Any:
         scenario = load_as_supervisor(conn, actor, scenario_id)
         comparison = compare(conn, scenario, *find_period(conn, scenario, **query))
         pair = comparison.pair()
-        moved = movers(conn, comparison, pair)
+        weights = weigh(conn, comparison, pair)
     return {
         "first": comparison.old.head,
         "last": comparison.new.head,
@@ -76,6 +87,10 @@ def show(query: dict[str, Any], scenario_id: int) -> Any:
         "events": {event.value: count for event, count in comparison.events.items()},
         "interventions": as_entries(comparison.new, comparison.interventions),
         "pair": [one.name for one in pair],
-        "data": moved,
+        "data": [
+            one._asdict() | one.fact._asdict() | {"number": one.fact.numbers[0]}
+            for one in (weights.movers if weights else [])
+        ],
+        "other_parts": weights,
         "differences": comparison.differences,
     }

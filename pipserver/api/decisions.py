@@ -43,7 +43,7 @@ def as_rules(setup: Setup, decisions: list[Decision]) -> list[dict[str, Any]]:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/decisions")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, DecisionTolerance(many=True))
 def index(query: dict[str, Any], scenario_id: int) -> Any:

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from flask import g
 from marshmallow import Schema, fields, validate
 from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
 from pipserver.api.describing import by_hypothesis, optional, required
 from pipserver.ledger.history import as_of
-from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.scenario import Scenario
 from pipserver.results.result import probability, report
 from pipserver.results.running import stretch
 
-blueprint = Blueprint("posteriors", __name__, description="Results, for a scenario's supervisors.")
+blueprint = Blueprint("posteriors", __name__, description="Results, for a scenario's supervisors and readers.")
 
 
 class AsOf(Schema):
@@ -82,12 +83,12 @@ class DatumTerms(Schema):
 
 
 def viewed(conn: Connection, scenario_id: int, query: dict[str, Any]) -> Scenario:
-    scenario = load_as_supervisor(conn, actor, scenario_id)
+    scenario = g.rule.load(conn, actor, scenario_id)
     return as_of(conn, scenario, query.get("at", scenario.head))
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/posterior")
-@allow.scenario_supervisor
+@allow.reader
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, Report)
 def posterior(query: dict[str, Any], scenario_id: int) -> Any:

@@ -15,10 +15,12 @@ from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.panel import Floats, Ints
 from pipserver.ledger.scenario import Scenario
-from pipserver.notation.display import count, odds, percent
+from pipserver.notation.display import count, odds, percent, times
 from pipserver.notation.excerpts import shorten
-from pipserver.results.facts import Facts, read_facts
+from pipserver.results.breakdown import overlap_rests_on
+from pipserver.results.facts import Facts, doubted, read_facts
 from pipserver.results.result import Call, Odds, basis, calls, leading, standing
+from pipserver.results.turning import has_overlap
 
 _OTHERS_NAMED = 3
 
@@ -55,6 +57,7 @@ class Briefing(Struct, frozen=True):
     ln_range: tuple[float, float] | None = None  # of `log_odds`
     ln_naive_odds: float | None = None
     reached: list[str] | None = None  # the actions whose thresholds are met
+    ln_overlap: float = 0.0  # what overlap adds to the prior and the two totals, to give the leader's odds on its rival
 
 
 def choose(scenario: Scenario, facts: Facts) -> Selection:
@@ -72,7 +75,7 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
     described = describe_items(conn, scenario, facts, chosen, shown)
     items, contrary = described[: len(chosen.supporting)], described[len(chosen.supporting) :]
     (total_for, total_against), rest = _totals(chosen.evidence), _totals(np.delete(chosen.evidence, shown))
-    stopping = chosen.stopping
+    stopping, overlap = chosen.stopping, _overlap(scenario, chosen)
     return Briefing(
         scenario=scenario.name,
         entry=scenario.head,
@@ -84,7 +87,7 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         log_odds=ahead.adjusted,
         ln_prior_odds=chosen.prior,
         headline=_headline(chosen, leader),
-        summary=[*_figures(chosen, every), *_grounds(chosen, every), *_decisions(decided)],
+        summary=[*_figures(chosen, every), *_grounds(chosen, every, overlap), *_decisions(decided)],
         items=items,
         contrary=contrary,
         strongest_contrary=contrary[0] if contrary else None,
@@ -99,7 +102,15 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         ln_range=(ahead.low, ahead.high),
         ln_naive_odds=ahead.naive,
         reached=[call.decision.action for call in decided if call.adjusted_met],
+        ln_overlap=overlap,
     )
+
+
+def _overlap(scenario: Scenario, chosen: Selection) -> float:
+    if not has_overlap(scenario.setup):
+        return 0.0
+    posterior = scenario.posterior().adjusted
+    return float(posterior[chosen.leader] - posterior[chosen.rival] - chosen.prior - chosen.evidence.sum())
 
 
 def _quoted(name: str) -> str:
@@ -151,7 +162,7 @@ def _figures(chosen: Selection, every: list[Odds]) -> list[str]:
     return said
 
 
-def _grounds(chosen: Selection, every: list[Odds]) -> list[str]:
+def _grounds(chosen: Selection, every: list[Odds], overlap: float) -> list[str]:
     """A warning where the result owes little or nothing to the data."""
     leader, rival, net = _quoted(every[chosen.leader].name), _quoted(every[chosen.rival].name), chosen.evidence.sum()
     if not len(chosen.evidence):
@@ -163,7 +174,7 @@ def _grounds(chosen: Selection, every: list[Odds]) -> list[str]:
         return [f"On balance the data favour {rival}, but the starting odds {outcome}."]
     if net <= ROUNDING:
         return ["The data on the two sides cancel out."]
-    if chosen.conclusive and chosen.prior > net:
+    if chosen.conclusive and chosen.prior > net + overlap:
         return ["This owes more to the starting odds than to the data."]
     return []
 
@@ -204,22 +215,26 @@ def _disclosure(scenario: Scenario, facts: Facts, chosen: Selection, shown: Ints
     if neutral := np.count_nonzero(rest == 0):
         left.append(f"{neutral:,} neutral")
     withdrawn = sum(stop - start for start, stop in setup.withdrawn_data)
+    sizes = np.diff(facts.starts)
+    is_doubted = doubted(setup, facts.data[facts.starts[:-1]])
     uncounted = {
         "excluded by a supervisor": scenario.totals.excluded - withdrawn,
         "not yet rated": setup.size - scenario.totals.excluded - scenario.totals.counted,
-        "repeating another report": len(facts.data) - len(evidence),
+        "repeating another report": int((sizes[~is_doubted] - 1).sum()),
     }
     not_counted = [f"{count(number, 'datum', 'data')} {why}" for why, number in uncounted.items() if number > 0]
     if setup.excluded_analysts:
         not_counted.append(f"the estimates of {count(len(setup.excluded_analysts), 'analyst')}")
     if setup.excluded_estimates:
         not_counted.append(count(len(setup.excluded_estimates), "excluded estimate"))
+    as_one = ", taking a doubted source's reports as one" if (sizes[is_doubted] > 1).any() else ""
     for_leader, for_rival = _totals(evidence)
     lines = [
-        ("Shown here", f"{len(shown):,} of {count(len(evidence), 'datum', 'data')}."),
+        ("Shown here", f"{len(shown):,} of {count(len(evidence), 'datum', 'data')}{as_one}."),
         ("Starting odds", f"{odds(chosen.prior)} for {leader} against {rival}, before any data."),
         ("Total for", together(for_leader, leader)),
         ("Total against", together(for_rival, rival)),
+        ("Overlap", _overlap_in_words(scenario, chosen) if has_overlap(setup) else ""),
         ("Counted, not shown", ", ".join(left) + "." if left else ""),
         ("Not counted", ", ".join(not_counted) + "." if not_counted else ""),
         ("Assumption", "" if setup.pins.mu is None else "A supervisor has fixed μ, which tilts every datum one way."),
@@ -227,14 +242,20 @@ def _disclosure(scenario: Scenario, facts: Facts, chosen: Selection, shown: Ints
     return [(label, sentence) for label, sentence in lines if sentence]
 
 
+def _overlap_in_words(scenario: Scenario, chosen: Selection) -> str:
+    change = _overlap(scenario, chosen)
+    leader, rival = (_quoted(scenario.setup.names[place]) for place in (chosen.leader, chosen.rival))
+    return (
+        f"Allowing for data that repeat each other ({overlap_rests_on(scenario.setup)}) "
+        f"{'divides' if change < 0 else 'multiplies'} the odds by {times(change)}. "
+        f"That leaves {odds(chosen.prior + chosen.evidence.sum() + change)} for {leader} against {rival}."
+    )
+
+
 def _caveats(conn: Connection, scenario: Scenario) -> list[tuple[str, str]]:
-    """What the reader should know of the method. The totals above add up to the result only with the overlap."""
+    """What the reader should know of the method."""
     setup, kind = scenario.setup, basis(conn, scenario)
     lines = []
-    if setup.overlap.tau < 0.995:
-        lines.append(
-            ("Overlap", f"The data partly repeat each other, so about {setup.overlap.tau:.0%} of their weight counts.")
-        )
     if kind == "assumed" and scenario.totals.counted:
         lines.append(("Error", "The analysts' error was assumed, and not measured."))
     if kind == "none" and scenario.totals.ratings:

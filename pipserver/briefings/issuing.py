@@ -9,16 +9,19 @@ from pipserver.accounts.actors import Actor
 from pipserver.briefings.briefing import Briefing, brief
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Conflict, NotFound
-from pipserver.ledger.events import Event
+from pipserver.ledger.events import Cause, Event
 from pipserver.ledger.format import Entry
 from pipserver.ledger.history import as_of, read_entries, read_entry
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.display import count, percent
+from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import clean_name
 
 _BRIEFED = entries.c.event == Event.BRIEFED.value
+_JUDGMENT = entries.c.event.in_([event.value for event in Event if event.cause is Cause.REVIEW])
+_JUDGMENTS_NAMED = 3
 
 
 class Details(msgspec.Struct, frozen=True):
@@ -43,7 +46,7 @@ def issue_briefing(tx: Connection, actor: Actor, scenario_id: int, recipient: st
     recipient, briefing = clean_name(recipient, "recipient"), brief(tx, scenario)
     if seen is not None and seen != scenario.head:
         present, briefing = briefing, brief(tx, as_of(tx, scenario, seen))
-        if changes := overtaken(briefing, present):
+        if changes := overtaken(briefing, present) + judgments_since(tx, scenario, seen):
             raise Conflict(
                 f"The briefing has changed since you looked. {' '.join(changes)} Read it again, then issue it."
             )
@@ -70,6 +73,12 @@ def overtaken(then: Briefing, now: Briefing) -> list[str]:
         ]
         said += [f"The level for “{action}” is now reached." for action in now.reached if action not in then.reached]
     return said
+
+
+def judgments_since(conn: Connection, scenario: Scenario, seq: int) -> list[str]:
+    """The latest exclusions and other judgments after this entry. Any of them may have undone what a briefing shows."""
+    found = read_entries(conn, scenario, _JUDGMENT, entries.c.seq > seq, newest=_JUDGMENTS_NAMED)
+    return [f"Entry {entry.seq:,}, by {entry.actor}: {shorten(entry.summary, 200)}" for entry in reversed(found)]
 
 
 def read_issued(conn: Connection, scenario: Scenario, seq: int) -> Issued:

@@ -5,6 +5,7 @@ that. Where the refits would take too long, or can no longer happen, the fit is 
 """
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -76,7 +77,9 @@ class Foresight:
     def leaving_out_changes_no_fit(self) -> bool:
         """So it is where everything is pinned, and where no error has been measured: less data measure none either."""
         setup = self.scenario.setup
-        fitted_freely = setup.fit is not None and setup.pins == Pins()
+        fitted_freely = setup.fit is not None and replace(setup.pins, overlap=None) == Pins()
+        if _learns_overlap(setup):
+            return False
         return fit_is_idle(setup) or (fitted_freely and basis(self.conn, self.scenario) == "none")
 
     @property
@@ -110,7 +113,12 @@ class Foresight:
 
 def fit_is_idle(setup: Setup) -> bool:
     """Whether the pins leave a refit nothing to change."""
-    return setup.pins.sigma_l2 is not None and setup.pins.sigma_h2 is not None
+    return setup.pins.sigma_l2 is not None and setup.pins.sigma_h2 is not None and not _learns_overlap(setup)
+
+
+def _learns_overlap(setup: Setup) -> bool:
+    """Learned overlap depends on how many data there are, so leaving some out changes it."""
+    return setup.pins.overlap is None and setup.overlap.cases > 0
 
 
 def refitted(supposed: Scenario, relatives: Relatives, rows: Sequence[Sequence[Any]] = ()) -> Scenario:

@@ -1,7 +1,7 @@
 """What it would take to change a decision: the fewest data left out, or another prior."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,15 +10,18 @@ import scipy
 from msgspec.structs import replace
 
 from pipserver.challenge.foresight import Foresight
-from pipserver.inference.decisions.sensitivity import Fewest, fewest_to_change, log_odds_without_each
+from pipserver.inference.decisions.sensitivity import Fewest, fewest_to_change
 from pipserver.inference.decisions.tolerance import meets
+from pipserver.inference.panel import Floats
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision
 from pipserver.notation.display import count, odds, percent
 from pipserver.results.facts import Fact, Facts, name_facts, read_facts
 from pipserver.results.result import Call, Odds, call_on, calls, leading, standing
+from pipserver.results.turning import adjusted_log_odds
 
 MOST_NAMED = 100
+_HELD_TRIALS = 300  # these are only arithmetic
 _FARTHEST_PRIOR = 300.0  # log odds
 
 
@@ -46,14 +49,7 @@ def hinges(foresight: Foresight) -> list[Hinge]:
 
 def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge:
     scenario, on = foresight.scenario, call.on
-    place = scenario.setup.active.index(on.number)
-    found = fewest_to_change(scenario.setup.log_prior, facts.effective, place, call.decision.odds)
-    exact = facts.additive and foresight.leaving_out_changes_no_fit
-    if not exact and trials and (foresight.refits or not facts.additive):
-        found, exact = _Search(foresight, facts, call, trials).from_guess(found), foresight.exact
-    elif not facts.additive:
-        found = Fewest(found.data, 1)
-
+    found, exact = _fewest(foresight, facts, call, trials)
     crossing = f"take “{on.name}” {'below' if call.adjusted_met else 'up to'} {odds(call.threshold)}"
     tipping = _tipping_prior(scenario, call)
     return Hinge(
@@ -66,12 +62,37 @@ def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge
         data=[] if found.data is None else name_facts(foresight.conn, scenario, facts, found.data[:MOST_NAMED]),
         tipping_prior=tipping,
         by_data=_in_words(found, len(facts.adjusted), crossing)
-        + ("" if exact else " That holds the fitted error as it is: a refit could change it."),
+        + (" A group or a doubted source counts as one datum here." if len(facts.data) > len(facts.adjusted) else "")
+        + ("" if exact else " That holds the fit as it is: a refit could change it."),
         by_prior=(
             f"A prior {'below' if call.adjusted_met else 'of at least'} {percent(tipping)} ({odds(tipping)}) "
             f"would {crossing}. The prior is now {percent(on.prior)} ({odds(on.prior)})."
         ),
     )
+
+
+def _fewest(foresight: Foresight, facts: Facts, call: Call, trials: int) -> tuple[Fewest, bool]:
+    """By the best means that can be afforded, and whether that holds after the refit."""
+    setup = foresight.scenario.setup
+    place, whole = setup.active.index(call.on.number), facts.adjusted.sum(axis=0)
+
+    def really_without(chosen: Sequence[int]) -> float:
+        after = foresight.without_data([number for fact in chosen for number in facts.members(fact)])
+        return standing(after)[place].adjusted
+
+    def by_subtraction(chosen: Sequence[int]) -> float:
+        return float(adjusted_log_odds(setup, whole - facts.adjusted[list(chosen)].sum(axis=0))[place])
+
+    guess = fewest_to_change(setup.log_prior, facts.effective, place, call.decision.odds)
+    alone = facts.log_odds_without_each(setup)[:, place]
+    subtraction_is_exact = facts.separate and foresight.leaving_out_changes_no_fit
+    if trials and not subtraction_is_exact and (foresight.refits or not facts.separate):
+        return _Search(call, really_without, trials).from_guess(guess, alone), foresight.exact
+    if facts.additive:
+        return guess, subtraction_is_exact
+    if facts.separate:
+        return _Search(call, by_subtraction, _HELD_TRIALS).from_guess(guess, alone), subtraction_is_exact
+    return Fewest(guess.data, 1), False
 
 
 def _in_words(found: Fewest, total: int, crossing: str) -> str:
@@ -87,16 +108,14 @@ def _in_words(found: Fewest, total: int, crossing: str) -> str:
 
 
 class _Search:
-    """Finds the fewest data by really leaving them out, and claims only what those trials show."""
+    """Finds the fewest data by trying sets of them, and claims only what those trials show."""
 
-    def __init__(self, foresight: Foresight, facts: Facts, call: Call, trials: int) -> None:
-        self.foresight, self.facts, self.call, self.trials_left = foresight, facts, call, trials
-        self.place = foresight.scenario.setup.active.index(call.on.number)
+    def __init__(self, call: Call, log_odds_without: Callable[[Sequence[int]], float], trials: int) -> None:
+        self.call, self.log_odds_without, self.trials_left = call, log_odds_without, trials
 
-    def from_guess(self, guess: Fewest) -> Fewest:
-        """`guess` is the answer if each datum just took its own part away with it."""
-        setup = self.foresight.scenario.setup
-        moves = log_odds_without_each(setup.log_prior, self.facts.effective)[:, self.place] - self.call.on.adjusted
+    def from_guess(self, guess: Fewest, alone: Floats) -> Fewest:
+        """`guess` is the answer if each datum just took its own part away. `alone` has the log odds without each."""
+        moves = alone - self.call.on.adjusted
         towards = -moves if self.call.adjusted_met else moves
         first = [] if guess.data is None else guess.data.tolist()
         order = list(dict.fromkeys([*first, *np.argsort(-towards, kind="stable").tolist()]))
@@ -129,8 +148,7 @@ class _Search:
 
     def _changes_it(self, chosen: Sequence[int]) -> bool:
         self.trials_left -= 1
-        after = self.foresight.without_data([number for fact in chosen for number in self.facts.members(fact)])
-        return bool(meets(standing(after)[self.place].adjusted, self.call.decision.odds)) != self.call.adjusted_met
+        return bool(meets(self.log_odds_without(chosen), self.call.decision.odds)) != self.call.adjusted_met
 
 
 def _tipping_prior(scenario: Scenario, call: Call) -> float:

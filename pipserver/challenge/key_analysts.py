@@ -48,7 +48,7 @@ def without_each_analyst(foresight: Foresight, on: Odds, start: int = 0, stop: i
         rest = terms[touched]
         rest[np.searchsorted(touched, rated)] = without[theirs]
         totals = scenario.totals.changed(touched, (setup, terms[touched]), (setup, rest))
-        analysts.append(Fact(evidence.panel.analysts[ratings.analyst[theirs[0]]], rated))
+        analysts.append(Fact(evidence.panel.analysts[ratings.analyst[theirs[0]]], rated, "analyst"))
         guesses.append([one.adjusted for one in standing(scenario._replace(totals=totals))])
     candidates = Candidates(
         guesses=np.reshape(guesses, (-1, len(setup.active))),

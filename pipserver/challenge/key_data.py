@@ -1,4 +1,4 @@
-"""The adjusted posterior without each datum. A group of data is taken out as one."""
+"""The adjusted posterior without each datum. A group, or a doubted source, is taken out as one."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pipserver.challenge.foresight import Foresight
-from pipserver.inference.decisions.sensitivity import log_odds_without_each
 from pipserver.inference.decisions.tolerance import meets
 from pipserver.inference.panel import Floats
 from pipserver.ledger.scenario import Scenario
@@ -16,18 +15,25 @@ from pipserver.results.result import Odds, calls, leading, standing
 
 
 class Without(NamedTuple):
-    """The adjusted posterior, were one datum, group or analyst left out."""
+    """The adjusted posterior, were one datum, group, source or analyst left out."""
 
-    name: str
-    numbers: list[int]  # the data concerned
+    fact: Fact
     log_odds: list[float]  # of each active hypothesis
     effect: float  # what it adds to the log odds of the hypothesis in question
     changes: list[Decision]  # those that would come out the other way
     exact: bool = False  # it is what excluding them would give, refit included
 
+    @property
+    def name(self) -> str:
+        return self.fact.name
+
+    @property
+    def numbers(self) -> list[int]:
+        return self.fact.numbers
+
 
 class Candidates(NamedTuple):
-    """All the data, or all the analysts, that could be left out."""
+    """All the data, sources or analysts that could be left out."""
 
     guesses: Floats  # (candidates, K): the log odds without each, under the fit in force
     guesses_are_exact: bool
@@ -47,9 +53,9 @@ def without_each_datum(foresight: Foresight, on: Odds, start: int = 0, stop: int
     conn, scenario = foresight.conn, foresight.scenario
     facts = read_facts(conn, scenario)
     candidates = Candidates(
-        guesses=log_odds_without_each(scenario.setup.log_prior, facts.effective),
-        guesses_are_exact=facts.additive and foresight.leaving_out_changes_no_fit,
-        trials=foresight.trials if foresight.refits or not facts.additive else 0,
+        guesses=facts.log_odds_without_each(scenario.setup),
+        guesses_are_exact=facts.separate and foresight.leaving_out_changes_no_fit,
+        trials=foresight.trials if foresight.refits or not facts.separate else 0,
         describe=lambda chosen: name_facts(conn, scenario, facts, chosen),
         leave_out=lambda fact: foresight.without_data(facts.members(fact)),
     )
@@ -76,8 +82,7 @@ def ranked(foresight: Foresight, on: Odds, candidates: Candidates, start: int, s
     decided = calls(scenario, standing(scenario))
     return [
         Without(
-            name=fact.name,
-            numbers=fact.numbers,
+            fact=fact,
             log_odds=after[one].tolist(),
             effect=on.adjusted - float(after[one, place]),
             changes=[

@@ -49,10 +49,10 @@ def _text(briefing: "Briefing") -> str:
 
 
 def _item(position: int, item: "Item") -> str:
-    grouped = f" ({len(item.numbers)} reports, counted once)" if len(item.numbers) > 1 else ""
+    note = f" ({item.note})" if item.note else ""
     details = [item.description, item.source and f"Source: {item.source}"]
     details += [f"{reason.analyst or 'Published or measured'}: “{reason.note}”" for reason in item.reasons]
-    heading = _wrap(f"{item.datum}{grouped}: {item.reading}", f"{position:2}. ", "    ")
+    heading = _wrap(f"{item.datum}{note}: {item.reading}", f"{position:2}. ", "    ")
     return "\n".join([heading, *(_wrap(detail, "    ", "    ") for detail in details if detail)])
 
 

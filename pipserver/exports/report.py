@@ -21,12 +21,14 @@ from pipserver.notation import display
 from pipserver.notation.display import count, odds, percent
 from pipserver.results.analysts import errors_in_use, temperament, typical_miss
 from pipserver.results.attention import Matter, concerns
+from pipserver.results.breakdown import break_down, overlap_rests_on
 from pipserver.results.grounds import grounds, rests_on
 from pipserver.results.posterior_chart import posterior_chart
 from pipserver.results.result import Odds, leading, odds_from_mu, sigma_h2, standing
 from pipserver.results.running import course
 from pipserver.results.tolerance import tolerances
 from pipserver.results.tolerance_chart import tolerance_chart
+from pipserver.results.turning import has_overlap
 from pipserver.scenarios.exclusions import analysts_of
 from pipserver.trail.comparing import compare
 from pipserver.trail.differences import left_out
@@ -51,6 +53,7 @@ def write_report(conn: Connection, reported: Reported) -> str:
         grounds=rests,
         error=rests.basis,
         team=team,
+        overlap=overlap_rests_on(scenario.setup) if has_overlap(scenario.setup) else None,
         from_mu=odds_from_mu(conn, scenario),
         sigma_h2=sigma_h2(scenario.setup),
         analysts=errors_in_use(conn, scenario, raters),
@@ -91,6 +94,7 @@ def _evidence(conn: Connection, scenario: Scenario, on: Odds) -> dict[str, Any]:
     curves, (key_data, _) = tolerances(conn, scenario), without_each_datum(foresight, on, 0, MOST_BARS)
     return {
         "on": on,
+        "breakdown": break_down(conn, scenario, place, most=10),
         "briefing": brief(conn, scenario),
         "course": list(zip(points.data.tolist(), points.naive[:, place], points.adjusted[:, place], strict=True)),
         "course_chart": posterior_chart(scenario.setup, place, points),

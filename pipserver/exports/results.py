@@ -9,6 +9,8 @@ from sqlalchemy import Connection
 
 from pipserver.db.tables.ledger import entries
 from pipserver.exports.formats import Table
+from pipserver.inference.overlap import with_overlap
+from pipserver.inference.panel import Floats
 from pipserver.ledger.events import Event
 from pipserver.ledger.format import Entry
 from pipserver.ledger.history import posterior_after, read_entries
@@ -26,16 +28,25 @@ def _for_each(quantities: tuple[str, ...], names: list[str]) -> list[str]:
 
 
 def data_table(conn: Connection, scenario: Scenario) -> Table:
-    """Each datum's L′ and L″ against the last hypothesis, and both posteriors after it."""
+    """Each datum's L′ and L″ against the last hypothesis, and both posteriors after it.
+
+    `counted_ln_lr` is what the datum adds once its group and its source are allowed for. The prior, that column's sum
+    so far and the row's `overlap_ln_lr` add up to the adjusted log odds after it.
+    """
     setup = scenario.setup
 
     def chunks() -> Iterator[list[tuple[Any, ...]]]:
-        running = setup.log_posteriors(read_contributions(conn, scenario).cumsum(axis=0))
+        added = read_contributions(conn, scenario)
+        sums = added.cumsum(axis=0)
+        running = setup.log_posteriors(sums)
+        overlap = with_overlap(setup.log_prior, sums[:, 1], setup.overlap) - sums[:, 1]
+        parts = np.hstack([_against_the_last(part) for part in (added[:, 0], added[:, 1], overlap)])
+        reliability = np.append(setup.reliabilities, 1)[setup.source_of].tolist()
         for start in range(0, setup.size, _PAGE):
             stop = min(setup.size, start + _PAGE)
             terms, data = read_terms(conn, scenario, start, stop), read_data(conn, scenario, range(start, stop))
             ln = running[start:stop].reshape(len(terms), -1)
-            ratios = np.hstack([terms[which][:, :-1] - terms[which][:, -1:] for which in ("naive", "adjusted")])
+            ratios = np.hstack([_against_the_last(terms[which]) for which in ("naive", "adjusted")])
             figures = np.column_stack([terms["variance"], ratios]).tolist()
             columns = terms["share"].tolist(), terms["raters"].tolist(), figures, np.hstack([np.exp(ln), ln]).tolist()
             yield [
@@ -43,6 +54,7 @@ def data_table(conn: Connection, scenario: Scenario) -> Table:
                     *(row.datum + 1, row.name, _standing(setup, row.datum, share), setup.groups.get(row.datum)),
                     *(share, raters, setup.names[-1], *(own if raters or share else [None] * len(own)), *after),
                     *(row.description or None, row.source or None, row.time),
+                    *(reliability[row.datum], *parts[row.datum].tolist()),
                 )
                 for row, share, raters, own, after in zip(data.values(), *columns, strict=True)
             ]
@@ -51,9 +63,14 @@ def data_table(conn: Connection, scenario: Scenario) -> Table:
         *("no", "datum", "standing", "group", "share", "raters", "versus", "error_variance"),
         *_for_each(("estimated_ln_lr", "adjusted_ln_lr"), setup.names[:-1]),
         *_for_each(_POSTERIORS, setup.names),
-        *("description", "source", "datum_time"),
+        *("description", "source", "datum_time", "source_reliability"),
+        *_for_each(("naive_counted_ln_lr", "counted_ln_lr", "overlap_ln_lr"), setup.names[:-1]),
     )
     return Table(headings, chunks())
+
+
+def _against_the_last(vectors: Floats) -> Floats:
+    return vectors[:, :-1] - vectors[:, -1:]
 
 
 def _standing(setup: Setup, datum: int, share: float) -> str:

@@ -1,5 +1,6 @@
 """How one datum's figures came about: every estimate, each analyst's weight, and why L″ is not L′."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -7,7 +8,6 @@ from sqlalchemy import Connection
 from pipserver.estimates.ratios import Interval, intervals_of
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.model.explain import Explanation, Reason, explain
-from pipserver.inference.panel import mean_square
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_datum, read_estimates, read_wordings
@@ -42,11 +42,12 @@ class Account(NamedTuple):
     confirmed: set[str | None]  # analysts whose odd-looking estimate a supervisor has accepted
 
 
-def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
+def account_for(conn: Connection, scenario: Scenario, number: int, pair: Sequence[int] | None = None) -> Account:
+    """`why` is about the two hypotheses at the places in `pair`, or else about all."""
     setup, datum = scenario.setup, read_datum(conn, scenario, number)
     rows = read_estimates(conn, scenario, [number])
     evidence = gather([Part(setup, rows, [number])])
-    explanation = explain(evidence.panel, team_of(conn, setup), setup.strength)
+    explanation = explain(evidence.panel, team_of(conn, setup), setup.strength, pair)
     confirmed = {
         row.analyst for row in rows if estimate_key(number, row.analyst or "", row.repeat) in setup.confirmed_estimates
     }
@@ -68,12 +69,12 @@ def account_for(conn: Connection, scenario: Scenario, number: int) -> Account:
         term=term,
         explanation=explanation,
         current=setup.follows(METHOD),
-        why=_why(setup, term, explanation),
+        why=_why(setup, term, explanation, pair),
         confirmed=confirmed,
     )
 
 
-def _why(setup: Setup, term: TermArray, found: Explanation) -> str:
+def _why(setup: Setup, term: TermArray, found: Explanation, pair: Sequence[int] | None) -> str:
     if term["excluded"]:
         return "It is left out, so it moves neither posterior."
     if found.reason not in (Reason.NO_ESTIMATES, Reason.KNOWN):
@@ -81,10 +82,10 @@ def _why(setup: Setup, term: TermArray, found: Explanation) -> str:
             return "These figures were worked out by an earlier method, and stand as they were."
         if found.reason is Reason.UNCHANGED and not term["variance"]:
             return "No error is allowed for, so it counts as it was estimated."
-    return _in_a_sentence(found)
+    return _in_a_sentence(found, list(pair or range(len(setup.active))))
 
 
-def _in_a_sentence(found: Explanation) -> str:
+def _in_a_sentence(found: Explanation, shown: list[int]) -> str:
     kept = f"{min(found.kept, 0.99):.0%}"
     discounted = " and ".join(rater.analyst for rater in found.raters if rater.discounted)
     match found.reason:
@@ -106,7 +107,7 @@ def _in_a_sentence(found: Explanation) -> str:
             most = max(found.raters, key=lambda rater: rater.share)
             return f"The more reliable analysts count for more, and {most.analyst} has {most.share:.0%} of the weight."
         case Reason.SCALE:
-            timid = mean_square(found.adjusted) > mean_square(found.naive)
+            timid = found.adjusted[shown].var() > found.naive[shown].var()
             habit, result = ("understate", "stronger") if timid else ("overstate", "weaker")
             return f"Its analysts tend to {habit} evidence, so the datum is taken to be {result} than they said."
         case Reason.DECISIVE:

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.briefing.selection import item_variance
-from pipserver.inference.panel import Floats, Ints
+from pipserver.inference.panel import Bools, Floats, Ints
 from pipserver.inference.sums import mean, runs, total
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
@@ -59,7 +59,7 @@ def read_facts(conn: Connection, scenario: Scenario) -> Facts:
     sigma_h2 = terms["sigma_h2"][data].astype(float)
     sigma_h2[sigma_h2 == 0] = result.sigma_h2(setup)
     adjusted = total(fact, contributions(terms, setup)[data, 1], len(starts))
-    separate = _groups_are_whole(setup.group_of[data], fact)
+    separate = groups_are_whole(setup.group_of[data], fact)
     return Facts(
         adjusted=adjusted,
         effective=_kept_after_overlap(scenario) * adjusted,
@@ -74,13 +74,18 @@ def read_facts(conn: Connection, scenario: Scenario) -> Facts:
 def first_of_its_fact(setup: Setup, data: Ints) -> Ints:
     """For each of these data, the first that shares its doubted source, or else its group."""
     source, group = setup.source_of[data], setup.group_of[data]
-    is_doubted = np.append(setup.reliabilities, 1)[source] < 1
-    key = np.select([is_doubted, group >= 0], [-1 - source, setup.size + group], data)
+    key = np.select([doubted(setup, data), group >= 0], [-1 - source, setup.size + group], data)
     _, first, same = np.unique(key, return_index=True, return_inverse=True)
     return data[first][same]
 
 
-def _groups_are_whole(group: Ints, fact: Ints) -> bool:
+def doubted(setup: Setup, data: Ints) -> Bools:
+    """Whether each of these data comes from a source that is less than fully reliable."""
+    return np.append(setup.reliabilities, 1)[setup.source_of[data]] < 1
+
+
+def groups_are_whole(group: Ints, fact: Ints) -> bool:
+    """Whether each group lies within one fact. Both arrays have an entry for each datum."""
     pairs = set(zip(group[group >= 0].tolist(), fact[group >= 0].tolist(), strict=True))
     return len(pairs) == len(dict(pairs))
 

@@ -94,15 +94,22 @@ def _course(
     def parts(scenario: Scenario, start: int, stop: int) -> Floats:
         return read_contributions(conn, scenario._replace(setup=scenario.setup.but(size=size)), start, stop)
 
-    # Count from the nearer end. Only the far one is right if the import also changed the priors.
-    size, same = new.setup.size, old.setup.hypotheses == new.setup.hypotheses
-    forwards = same and numbers[0] < size - numbers[-1]
-    start, stop = (0, numbers[-1] + 1) if forwards else (numbers[0], size)
-    gains = parts(new, start, stop) - (parts(old, start, stop) if old.setup.active == new.setup.active else 0)
-    sums = gains.cumsum(axis=0)
-    known = step.before if forwards else step.after
-    origin = np.array([known.naive, known.adjusted]) - (0 if forwards else sums[-1])
-    places = np.subtract(numbers, start)
-    before, after = (log_posterior(origin, total).tolist() for total in (sums[places] - gains[places], sums[places]))
+    size, places = new.setup.size, np.array(numbers)
+    same = old.setup.active == new.setup.active
+    if old.setup.overlap.tau < 1 or new.setup.overlap.tau < 1:
+        # The posterior is then no plain sum, so it takes the whole of the sums at each point.
+        had = parts(old, 0, size) if same else np.zeros((1, 1, 1))
+        gains = parts(new, 0, size) - had
+        sums = had.sum(axis=0) + gains.cumsum(axis=0)
+        posteriors = new.setup.log_posteriors
+    else:
+        # Count from the nearer end. Only the far one is right if the import also changed the priors.
+        forwards = old.setup.hypotheses == new.setup.hypotheses and numbers[0] < size - numbers[-1]
+        start, stop = (0, numbers[-1] + 1) if forwards else (numbers[0], size)
+        gains = parts(new, start, stop) - (parts(old, start, stop) if same else 0)
+        sums, known = gains.cumsum(axis=0), step.before if forwards else step.after
+        origin = np.array([known.naive, known.adjusted]) - (0 if forwards else sums[-1])
+        posteriors, places = lambda sums: log_posterior(origin, sums), places - start
+    before, after = (posteriors(total).tolist() for total in (sums[places] - gains[places], sums[places]))
     active = new.setup.active
     return [(Posterior(active, *one), Posterior(active, *other)) for one, other in zip(before, after, strict=True)]

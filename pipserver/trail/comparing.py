@@ -12,9 +12,7 @@ from pipserver.db.tables.ledger import entries
 from pipserver.inference.panel import Floats
 from pipserver.ledger.events import Cause, Event
 from pipserver.ledger.history import outline_at
-from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Posterior, Scenario
-from pipserver.ledger.terms import read_terms
 from pipserver.trail.differences import Difference, differences
 from pipserver.trail.steps import CAUSES, Shift, Step, odds_by_number, posterior_at, read_steps, shifts
 
@@ -30,15 +28,6 @@ class Movement(NamedTuple):
     shift: Shift
     # For each cause, the naive and the adjusted change in log odds. Empty unless it counted at both points.
     causes: dict[Cause, tuple[float, float]]
-
-
-class Mover(NamedTuple):
-    """What one datum added to the adjusted log odds of one hypothesis against another."""
-
-    number: int
-    name: str
-    before: float
-    after: float
 
 
 class Comparison(NamedTuple):
@@ -83,27 +72,10 @@ def compare(conn: Connection, scenario: Scenario, first: int, last: int) -> Comp
         for number, shift in enumerate(shifts(new, [ends])[0])
         if shift.counted
     ]
-    largest = sorted(rows[place][0] for place in _largest(np.abs(moves).max(axis=(1, 2))))
+    largest = sorted(rows[place][0] for place in largest_few(np.abs(moves).max(axis=(1, 2))))
     counts = fetch(conn, select(entries.c.event, func.count()).where(*between).group_by(entries.c.event))
     events = Counter({Event(event): count for event, count in counts})
     return Comparison(old, new, movements, events, read_steps(conn, scenario, largest), differences(conn, old, new))
-
-
-def movers(conn: Connection, comparison: Comparison, pair: list[Movement]) -> list[Mover]:
-    """The data whose part changed most."""
-    old, new = comparison.old, comparison.new
-    if not all(one.causes for one in pair):
-        return []
-
-    def parts(scenario: Scenario) -> Floats:
-        terms = read_terms(conn, scenario, 0, new.setup.size)
-        ours, theirs = (terms["adjusted"][:, scenario.setup.active.index(one.number)] for one in pair)
-        return terms["share"] * (ours - theirs)
-
-    before, after = parts(old), parts(new)
-    numbers = _largest(np.abs(after - before))
-    data = read_data(conn, new, numbers)
-    return [Mover(number, data[number].name, float(before[number]), float(after[number])) for number in numbers]
 
 
 def _moves(scenario: Scenario, posteriors: list[Posterior]) -> Floats:
@@ -115,6 +87,6 @@ def _moves(scenario: Scenario, posteriors: list[Posterior]) -> Floats:
     return odds[1::2] - odds[::2]
 
 
-def _largest(sizes: Floats) -> list[int]:
+def largest_few(sizes: Floats) -> list[int]:
     order = np.argsort(-sizes, kind="stable")[:MOST_SHOWN]
     return order[sizes[order] > _ROUNDING].tolist()

@@ -120,11 +120,11 @@ def _counted(key: Key, before: Mapping[Key, str], after: Mapping[Key, str], verb
 
 def _parameters(conn: Connection, old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
     yield "Pinned parameters", describe_pins(old.pins), describe_pins(new.pins)
+    yield "Share of the evidence that is not overlap (τ)", figure(old.overlap.tau), figure(new.overlap.tau)
     if old.fit == new.fit:
         return
     before, after = (figure(setup.strength.sigma_h2) if setup.fit else "" for setup in (old, new))
     yield "Fitted strength of the evidence (σ_h²)", before, after
-    yield "Share of the evidence that is not overlap (τ)", figure(old.overlap.tau), figure(new.overlap.tau)
     fits = [(team_of(conn, setup), setup.strength) for setup in (old, new)]
     for name in sorted(new.members):
         errors = [analyst_error(team, name, strength) if name in team.analysts else None for team, strength in fits]

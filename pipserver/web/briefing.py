@@ -4,13 +4,20 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.briefings.briefing import brief
-from pipserver.briefings.issuing import count_issued, issue_briefing, list_issued, overtaken, read_issued
+from pipserver.briefings.issuing import (
+    count_issued,
+    issue_briefing,
+    judgments_since,
+    list_issued,
+    overtaken,
+    read_issued,
+)
 from pipserver.briefings.orders import compare_orders
 from pipserver.briefings.reader import set_reader
 from pipserver.briefings.reader_chart import reader_chart
 from pipserver.errors import Refusal
 from pipserver.ledger.history import as_of
-from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.scenario import load_as_reader
 from pipserver.ledger.setup import Reader
 from pipserver.notation.ratios import parse_number
 from pipserver.web import actor, allow, db
@@ -33,7 +40,7 @@ class ReaderForm(Form):
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefing")
-@allow.scenario_supervisor
+@allow.reader
 def index(scenario_id: int) -> str:
     page = Page.requested(CARDS)
     with db.read() as conn:
@@ -65,15 +72,18 @@ def issue(scenario_id: int) -> ResponseReturnValue:
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefings/<int:seq>")
-@allow.scenario_supervisor
+@allow.reader
 def issued(scenario_id: int, seq: int) -> str:
     with db.read() as conn:
-        scenario = load_as_supervisor(conn, actor, scenario_id)
+        scenario = load_as_reader(conn, actor, scenario_id)
         copy = read_issued(conn, scenario, seq)
         then = copy.briefing
         if then.reached is None:  # a copy from 0.1.0 names its decisions only in a sentence
             then = brief(conn, as_of(conn, scenario, then.entry))
-        changes = overtaken(then, brief(conn, scenario))
+        changes, judgments = overtaken(then, brief(conn, scenario)), judgments_since(conn, scenario, then.entry)
+    if judgments and not scenario.is_supervised_by(actor):  # the trail is not for readers
+        judgments = ["A supervisor has since changed what counts."]
+    changes += judgments
     return render_template("briefing/issued.html", scenario=scenario, copy=copy, changes=changes)
 
 

@@ -13,6 +13,7 @@ from pipserver.challenge.hinges import hinges
 from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
 from pipserver.challenge.key_analysts import without_each_analyst
 from pipserver.challenge.key_data import in_question, without_each_datum
+from pipserver.challenge.key_sources import without_each_source
 from pipserver.challenge.what_if import suppose
 from pipserver.errors import Invalid
 from pipserver.http import heavy, progress
@@ -75,6 +76,17 @@ def chart(scenario_id: int) -> Response:
         on = _on(foresight.scenario)
         rows, _ = without_each_datum(foresight, on, 0, CARDS)
     return svg_response(influence_chart(on, rows[:MOST_BARS]))
+
+
+@blueprint.get("/sources")
+@allow.scenario_supervisor
+@_trying
+def sources(scenario_id: int) -> str:
+    page = Page.requested(CARDS)
+    with db.read() as conn:
+        foresight = _foresight(conn, scenario_id)
+        rows, total = without_each_source(foresight, _on(foresight.scenario), page.start, page.stop)
+    return _page("sources", foresight.scenario, foresight=foresight, rows=rows, total=total, page=page)
 
 
 @blueprint.get("/analysts")

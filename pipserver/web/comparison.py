@@ -5,7 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Invalid
 from pipserver.http import heavy
-from pipserver.trail.comparing import compare, movers
+from pipserver.results.weights import weigh
+from pipserver.trail.comparing import compare
 from pipserver.trail.finding import find_period
 from pipserver.trail.steps import CAUSES, shifts_of
 from pipserver.web import allow, db
@@ -28,7 +29,7 @@ def index(scenario_id: int) -> ResponseReturnValue:
             return show_again(refusal, render_template, "trail/comparison.html", scenario=scenario)
         comparison = compare(conn, scenario, *ends)
         focus, rival = pair = comparison.pair(whole_number("for", -1, least=0))
-        moved = movers(conn, comparison, pair)
+        weights = weigh(conn, comparison, pair)
     return render_template(
         "trail/comparison.html",
         scenario=scenario,
@@ -36,6 +37,6 @@ def index(scenario_id: int) -> ResponseReturnValue:
         comparison=comparison,
         focus=focus,
         rival=rival,
-        movers=moved,
+        weights=weights,
         rows=shifts_of(scenario, comparison.interventions, focus.number),
     )

@@ -15,9 +15,9 @@ blueprint = Blueprint("datum", __name__)
 def show(scenario_id: int, datum: int) -> str:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
-        account = account_for(conn, scenario, datum)
-    odds = standing(scenario)
-    first, second = chosen_pair(odds)
+        odds = standing(scenario)
+        first, second = chosen_pair(odds)
+        account = account_for(conn, scenario, datum, (first, second))
     return render_template(
         "scenario/datum.html",
         scenario=scenario,

@@ -79,11 +79,13 @@ def inverted(panel: Panel, team: Team, strengths: Sequence[Strength]) -> Bools:
     return flags
 
 
-def explain(panel: Panel, team: Team, strength: Strength) -> Explanation:
-    """The explanation for a panel of one datum."""
+def explain(panel: Panel, team: Team, strength: Strength, pair: Sequence[int] | None = None) -> Explanation:
+    """For a panel of one datum. `kept` and `reason` are about the hypotheses at the places in `pair`, or else all."""
     found, made = assess(panel, [team], [strength])
     raters = _raters(panel, team, strength, found)
     z, adjusted = found.z[0], made.adjusted[0]
+    shown = list(pair or range(panel.k))
+    size = mean_square(_among(shown, z))
     return Explanation(
         raters=raters,
         naive=found.naive[0],
@@ -92,9 +94,14 @@ def explain(panel: Panel, team: Team, strength: Strength) -> Explanation:
         shared_error=float(found.phase[0] * team.shared_error * error_level(team, strength) / team.scale**2),
         variance=float(made.variance[0]),
         sigma_h2=float(made.sigma_h2[0]),
-        kept=float(mean_product(adjusted, z) / found.q[0]) if found.q[0] else 1.0,
-        reason=_reason(panel, found, made, raters, strength.stretch if made.free[0] else 1.0),
+        kept=float(mean_product(_among(shown, adjusted), _among(shown, z)) / size) if size > 1e-18 else 1.0,
+        reason=_reason(panel, found, made, raters, strength.stretch if made.free[0] else 1.0, shown),
     )
+
+
+def _among(shown: list[int], vector: Floats) -> Floats:
+    """The vector for these hypotheses alone, centred again."""
+    return vector[shown] - vector[shown].mean()
 
 
 def _raters(panel: Panel, team: Team, strength: Strength, found: Pooled) -> list[Rater]:
@@ -122,17 +129,19 @@ def _raters(panel: Panel, team: Team, strength: Strength, found: Pooled) -> list
     return raters
 
 
-def _reason(panel: Panel, found: Pooled, made: Correction, raters: list[Rater], stretch: float) -> Reason:
+def _reason(
+    panel: Panel, found: Pooled, made: Correction, raters: list[Rater], stretch: float, shown: list[int]
+) -> Reason:
     """Of the steps from L′ to L″, the one that pushed hardest in the direction that it moved."""
     if found.known[0]:
         return Reason.KNOWN
     if not raters:
         return Reason.NO_ESTIMATES
     naive, z, adjusted = found.naive[0], found.z[0], made.adjusted[0]
-    moved = adjusted - naive
-    if made.decisive[0] > 0.5 and mean_square(moved) < 0.2**2 * mean_square(naive):
+    moved, size = _among(shown, adjusted - naive), mean_square(_among(shown, naive))
+    if made.decisive[0] > 0.5 and mean_square(moved) < 0.2**2 * size:
         return Reason.DECISIVE
-    if mean_square(moved) <= 0.01**2 * mean_square(naive) + 1e-18:
+    if mean_square(moved) <= 0.01**2 * size + 1e-18:
         return Reason.UNCHANGED
 
     corrected = adjusted / stretch
@@ -145,4 +154,4 @@ def _reason(panel: Panel, found: Pooled, made: Correction, raters: list[Rater], 
         weighted = np.array([rater.share for rater in raters]) @ np.array([rater.mean for rater in raters])
         steps[Reason.WEIGHTS] = weighted - naive
         steps[Reason.SCALE] += z - weighted
-    return max(steps, key=lambda reason: float(mean_product(steps[reason], moved)))
+    return max(steps, key=lambda reason: float(mean_product(_among(shown, steps[reason]), moved)))
