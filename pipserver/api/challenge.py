@@ -50,6 +50,7 @@ class LeavingOutQuery(ChallengeQuery, Effort):
 class GridQuery(ChallengeQuery):
     order = fields.String(load_default="strength", validate=validate.OneOf(get_args(Order)))
     search = fields.String(load_default="", validate=validate.Length(max=LONGEST_NAME))
+    group = optional(fields.String, "Only the data in this group.", load_default="")
     only_disagreeing = fields.Boolean(load_default=False)
 
 
@@ -96,6 +97,8 @@ class DecisionHinge(DecisionRule):
 class GridRow(Schema):
     number = fields.Integer(required=True)
     datum = fields.String(required=True)
+    source = fields.String(required=True)
+    group = required(fields.String, "Its label, or blank.")
     ln_lrs = by_hypothesis("L″ of each hypothesis to the geometric mean of the others.")
     share = fields.Float(required=True)
     raters = fields.Integer(required=True)
@@ -244,7 +247,7 @@ def analysts(query: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.response(200, page_of(GridRow))
 def data_grid(query: dict[str, Any], scenario_id: int) -> Any:
     """Data by hypotheses, with the analysts' disagreement."""
-    options = {name: query[name] for name in ("order", "search", "only_disagreeing")}
+    options = {name: query[name] for name in ("order", "search", "group", "only_disagreeing")}
     with db.read() as conn:
         scenario, start = viewed(conn, scenario_id, query), query["offset"]
         place = scenario.setup.active.index(_on(scenario, query).number)

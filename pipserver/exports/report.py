@@ -19,6 +19,7 @@ from pipserver.ledger.fits import team_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation import display
 from pipserver.notation.display import count, odds, percent
+from pipserver.notation.spacing import KeepSpaces
 from pipserver.results.analysts import errors_in_use, temperament, typical_miss
 from pipserver.results.attention import Matter, concerns
 from pipserver.results.breakdown import break_down, overlap_rests_on
@@ -117,7 +118,9 @@ def _style() -> str:
 def _template() -> Template:
     """It shares the pages' parts, but needs no running server."""
     loader = PackageLoader("pipserver", "web/templates")
-    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, extensions=[KeepSpaces]
+    )
     environment.filters.update(
         {name: getattr(display, name) for name in ("odds", "percent", "times", "figure", "count")}
     )

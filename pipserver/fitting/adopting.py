@@ -57,6 +57,10 @@ def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freel
             return Decided(f"It changes the decision “{decision.action}”.")
     if _moves(odds, new_odds, 0.25, 0.1):
         return Decided(_MOVES)
+    if proposal.setup.overlap.cases < setup.overlap.cases:
+        return Decided("A resolved case that it had learned from no longer counts.")
+    if abs(proposal.setup.overlap.tau - setup.overlap.tau) > 0.01:
+        return Decided("It changes the overlap noticeably.")
 
     ends, new_ends = np.array(scenario.interval()), np.array(refitted.interval())
     reason = _MOVES if _moves(odds, new_odds, 0.01, 0.01) else "It moves the range noticeably."

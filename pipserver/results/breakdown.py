@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from sqlalchemy import Connection
 
 from pipserver.inference.panel import Floats
-from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
@@ -32,31 +32,46 @@ class Breakdown(NamedTuple):
 
 
 def break_down(conn: Connection, scenario: Scenario, place: int, versus: int | None = None, most: int = 8) -> Breakdown:
-    """For the hypothesis at `place` against all the others, or against the one at `versus`. The strongest come first.
-
-    Against several others, what a fact adds depends on which rivals are left by then, so each line is the step that
-    it makes after the lines above it.
-    """
+    """For the hypothesis at `place` against all the others, or else the one at `versus`. The strongest come first."""
     setup, facts = scenario.setup, read_facts(conn, scenario)
+    rivals = [other for other in range(len(setup.active)) if other != place] if versus is None else [versus]
 
-    def odds(log_p: Floats) -> Floats:
-        return log_odds(log_p)[..., place] if versus is None else log_p[..., place] - log_p[..., versus]
+    def log_odds(log_p: Floats) -> float:
+        return float(log_p[place] - np.logaddexp.reduce(log_p[rivals]))
 
-    whole = setup.log_prior + facts.adjusted.sum(axis=0)
-    strength = np.abs(odds(whole) - odds(whole - facts.adjusted)).round(9)
-    shown = np.argsort(-strength, kind="stable")[: most if len(strength) > most + 1 else None]
-    levels = odds(np.vstack([setup.log_prior, facts.adjusted[shown]]).cumsum(axis=0))
+    prior, posterior = log_odds(setup.log_prior), log_odds(np.array(scenario.posterior().adjusted))
+    against = facts.adjusted[:, rivals]
+    changes = facts.adjusted[:, place] - against @ _mix_of_rivals(setup.log_prior[rivals], against.sum(axis=0))
+    shown = np.argsort(-np.abs(changes).round(9), kind="stable")[: most if len(changes) > most + 1 else None]
     lines = [
         Line(fact.kind, fact.name, change, fact.note, fact.numbers, list(fact.members))
-        for fact, change in zip(name_facts(conn, scenario, facts, shown), np.diff(levels).tolist(), strict=True)
+        for fact, change in zip(name_facts(conn, scenario, facts, shown), changes[shown].tolist(), strict=True)
     ]
-
     if others := len(facts.data) - sum(len(line.numbers) for line in lines):
-        lines.append(Line("rest", f"{others:,} other data", float(odds(whole) - levels[-1]), "", [], []))
-    posterior = float(odds(np.array(scenario.posterior().adjusted)))
+        lines.append(Line("rest", f"{others:,} other data", float(np.delete(changes, shown).sum()), "", [], []))
     if has_overlap(setup):
-        lines.append(Line("overlap", "Overlap", posterior - float(odds(whole)), overlap_rests_on(setup), [], []))
-    return Breakdown(float(levels[0]), lines, posterior)
+        lines.append(
+            Line("overlap", "Overlap", posterior - prior - float(changes.sum()), overlap_rests_on(setup), [], [])
+        )
+    return Breakdown(prior, lines, posterior)
+
+
+def _mix_of_rivals(log_prior: Floats, evidence: Floats) -> Floats:
+    """One weight for each rival, so that a fact counts for the same wherever it stands in the list.
+
+    They are the rivals' probabilities part of the way through the evidence, at the point where the weighted evidence
+    equals what the rivals gained together. The mean value theorem says that there is one.
+    """
+    gained = np.logaddexp.reduce(log_prior + evidence) - np.logaddexp.reduce(log_prior)
+
+    def mix(way: float) -> Floats:
+        weights = log_prior + way * evidence
+        return np.exp(weights - np.logaddexp.reduce(weights))
+
+    def excess(way: float) -> float:
+        return float(mix(way) @ evidence - gained)
+
+    return mix(scipy.optimize.brentq(excess, 0, 1) if excess(0) < 0 < excess(1) else 0.5)
 
 
 def overlap_rests_on(setup: Setup) -> str:

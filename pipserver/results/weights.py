@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from pipserver.inference import sums
 from pipserver.inference.panel import Floats
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_contributions
@@ -48,7 +49,7 @@ def weigh(conn: Connection, comparison: Comparison, pair: list[Movement]) -> Wei
         ours, theirs = (setup.active.index(one.number) for one in pair)
         added = read_contributions(conn, scenario._replace(setup=setup))[:, 1]
         posterior = posterior_at(conn, new, scenario.head).adjusted
-        by_fact = np.bincount(fact_of, added[:, ours] - added[:, theirs], len(numbers))
+        by_fact = sums.total(fact_of, added[:, ours] - added[:, theirs], len(numbers))
         return by_fact, setup.log_prior[ours] - setup.log_prior[theirs], posterior[ours] - posterior[theirs]
 
     facts, prior, total = (np.array(both) for both in zip(parts(old), parts(new), strict=True))

@@ -99,8 +99,8 @@ def _course(
     if old.setup.overlap.tau < 1 or new.setup.overlap.tau < 1:
         # The posterior is then no plain sum, so it takes the whole of the sums at each point.
         had = parts(old, 0, size) if same else np.zeros((1, 1, 1))
-        gains = parts(new, 0, size) - had
-        sums = had.sum(axis=0) + gains.cumsum(axis=0)
+        gains: Floats = parts(new, 0, size) - had
+        sums: Floats = had.sum(axis=0) + gains.cumsum(axis=0)
         posteriors = new.setup.log_posteriors
     else:
         # Count from the nearer end. Only the far one is right if the import also changed the priors.

@@ -1,8 +1,6 @@
-"""Challenging a result: what it hangs on, what it would be under other assumptions, and the grid of all the data."""
+"""Challenging a result: what it hangs on, and what it would be under other assumptions."""
 
-import math
-from bisect import bisect
-from typing import Any, get_args
+from typing import Any
 
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
@@ -20,9 +18,7 @@ from pipserver.http import heavy, progress
 from pipserver.http.heavy_views import large_installation
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
-from pipserver.notation.names import clean_text
 from pipserver.results.facts import strongest_data
-from pipserver.results.matrix import Order, grid
 from pipserver.results.result import Odds, calls, sigma_h2, standing
 from pipserver.scenarios.exclusions import analysts_of
 from pipserver.web import allow, db, what_if_form
@@ -31,8 +27,6 @@ from pipserver.web.paging import CARDS, Page
 from pipserver.web.viewing import svg_response, viewed
 
 blueprint = Blueprint("challenge", __name__, url_prefix="/scenarios/<int:scenario_id>/challenge")
-
-_SHADES = [math.log(ratio) for ratio in (1.1, 1.5, 3, 10)]
 
 _trying = heavy("Trying each change, with its refit", when=lambda: "exact" in request.args or large_installation())
 
@@ -98,30 +92,6 @@ def analysts(scenario_id: int) -> str:
         foresight = _foresight(conn, scenario_id)
         rows, total = without_each_analyst(foresight, _on(foresight.scenario), page.start, page.stop)
     return _page("analysts", foresight.scenario, foresight=foresight, rows=rows, total=total, page=page)
-
-
-@blueprint.get("/grid")
-@allow.scenario_supervisor
-def data_grid(scenario_id: int) -> str:
-    page, asked = Page.requested(), request.args.get("order")
-    order = next((order for order in get_args(Order) if order == asked), "strength")
-    with db.read() as conn:
-        scenario = viewed(conn, scenario_id)
-        found = grid(
-            conn,
-            scenario,
-            page.start,
-            page.stop,
-            order=order,  # type: ignore[arg-type]
-            place=scenario.setup.active.index(_on(scenario).number),
-            search=clean_text(request.args.get("search", ""), "search"),
-            only_disagreeing="disagreeing" in request.args,
-        )
-    return _page("grid", scenario, grid=found, order=order, page=page, shade=_shade)
-
-
-def _shade(ln: float) -> str:
-    return f"{'for' if ln > 0 else 'against'}-{bisect(_SHADES, abs(ln))}"
 
 
 @blueprint.get("/what-if")

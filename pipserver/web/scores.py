@@ -21,10 +21,11 @@ def log_odds(probability: float) -> float:
 @blueprint.get("/track-record")
 @allow.supervisor
 def index() -> str:
+    page = Page.requested()
     with db.read() as conn:
-        record = track_record(conn, actor)
-    drawn = reliability_chart(record.scores) if record.outcomes else None
-    return render_template("scores.html", chart=drawn, page=Page.requested(), **record._asdict())
+        record = track_record(conn, actor, page.start, page.stop)
+    drawn = reliability_chart(record.scores) if record.resolved else None
+    return render_template("scores.html", chart=drawn, page=page, **record._asdict())
 
 
 @blueprint.get("/track-record/reliability.svg")

@@ -27,11 +27,21 @@ def test_an_issued_briefing_is_kept_as_it_was(case):
 
 def test_what_is_issued_is_what_the_issuer_read_unless_the_verdict_has_changed(case):
     seen = case.read(brief)
+    case.rate("bob", 2, 3)
+    assert case.do(issue_briefing, "The minister", seen.entry).briefing == seen != case.read(brief)
     case.do(exclude, Subject(2), "Stale.")
-    assert case.do(issue_briefing, "The minister", seen.entry).briefing == seen
     case.do(exclude, Subject(0), "Forged.")
     with pytest.raises(Conflict, match="verdict has changed"):
         case.do(issue_briefing, "The mayor", seen.entry)
+
+
+def test_a_briefing_is_not_issued_as_read_once_a_datum_in_it_is_excluded(case, login):
+    seen, earlier = case.read(brief), case.do(issue_briefing, "The mayor")
+    case.do(exclude, Subject(2), "Stale.")
+    assert case.read(brief).headline == seen.headline
+    with pytest.raises(Conflict, match="Excluded the datum “d2”"):
+        case.do(issue_briefing, "The minister", seen.entry)
+    assert "Out of date" in login("sam").get(f"/scenarios/{case.id}/briefings/{earlier.entry}").text
 
 
 def test_a_briefing_is_not_issued_once_a_threshold_that_it_reports_is_lost(case, login):

@@ -11,7 +11,7 @@ from tests.support.rated import rated
 
 pytestmark = pytest.mark.sqlite
 
-PAGES = ["decisions", "challenge", "challenge/analysts", "challenge/grid", "challenge/what-if"]
+PAGES = ["decisions", "challenge", "challenge/sources", "challenge/analysts", "challenge/grid", "challenge/what-if"]
 CHARTS = ["decisions/tolerance.svg", "challenge/data.svg", "briefing/reader.svg"]
 
 
@@ -60,8 +60,9 @@ def test_a_supervisor_sets_a_decision_and_finds_what_it_hangs_on(db, page, sign_
     page.get_by_label("reaches these odds").fill("10:1")
     page.get_by_label("we would").fill("Raise the alert")
     page.get_by_role("button", name="Set the decision").click()
-    page.get_by_text("The threshold of 10:1 on “war” is met").wait_for()
-    page.get_by_role("link", name="Challenge").click()
+    page.get_by_text("above the threshold of 90.9%").wait_for()
+    page.get_by_role("link", name="Overview").click()
+    page.get_by_role("link", name="What it hangs on").first.click()
     page.get_by_text("Hangs on one datum").wait_for()
     head = case.now.head
     page.get_by_role("link", name="See the result without it").click()

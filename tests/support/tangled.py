@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from pipserver.accounts.actors import Role
-from pipserver.accounts.people import add_people
+from pipserver.accounts.people import add_people, find_person
 from pipserver.ledger.scenario import named
 from tests.support.importing import import_text
 from tests.support.scenarios import SAM, Case
@@ -58,7 +58,8 @@ def tangled(db, seed=0, hypotheses=3, cases=16, spanning=False):
         "estimates": rows,
     }
     with db.write() as tx:
-        add_people(tx, [SAM.name], Role.SUPERVISOR)
+        if not find_person(tx, SAM.name):
+            add_people(tx, [SAM.name], Role.SUPERVISOR)
     import_text(db, json.dumps([*past_cases(rng, cases), document]), actor=SAM, name="cases.json")
     case = Case.__new__(Case)
     with db.read() as conn:

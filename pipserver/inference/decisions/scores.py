@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipserver.inference.panel import Floats
+from pipserver.inference.sums import total
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,14 @@ def log_scores(log_p: Sequence[Floats], truth: Sequence[int]) -> Floats:
 
 def brier_scores(log_p: Sequence[Floats], truth: Sequence[int]) -> Floats:
     """The squared error summed over hypotheses, for each scenario: 0 is perfect, and 2 is the worst."""
-    return np.array([((p - happened) ** 2).sum() for p, happened in _outcomes(log_p, truth)], dtype=float)
+    p, happened = forecasts(log_p, truth)
+    scenario = np.repeat(np.arange(len(log_p)), np.array([len(row) for row in log_p], dtype=np.intp))
+    return total(scenario, (p - happened) ** 2, len(log_p))
 
 
 def reliability(log_p: Sequence[Floats], truth: Sequence[int], bins: int = 10) -> list[Bin]:
     """Every hypothesis of every scenario, in equal bins of probability. Empty bins are left out."""
-    p, happened = np.concatenate([np.empty((2, 0)), *_outcomes(log_p, truth)], axis=1)
+    p, happened = forecasts(log_p, truth)
     place = np.minimum((p * bins).astype(int), bins - 1)
     return [
         Bin(float(p[here].mean()), float(happened[here].mean()), int(here.sum()))
@@ -40,6 +43,9 @@ def reliability(log_p: Sequence[Floats], truth: Sequence[int], bins: int = 10) -
     ]
 
 
-def _outcomes(log_p: Sequence[Floats], truth: Sequence[int]) -> list[Floats]:
-    """For each scenario, its probabilities above a row that is 1 at the truth."""
-    return [np.array([np.exp(row), np.arange(len(row)) == true]) for row, true in zip(log_p, truth, strict=True)]
+def forecasts(log_p: Sequence[Floats], truth: Sequence[int]) -> tuple[Floats, Floats]:
+    """For every hypothesis of every scenario, its probability, and 1 if it proved true or else 0."""
+    p, sizes = np.exp(np.concatenate([[], *log_p])), np.array([len(row) for row in log_p], dtype=np.intp)
+    happened = np.zeros(len(p))
+    happened[sizes.cumsum() - sizes + np.array(truth, dtype=np.intp)] = 1
+    return p, happened

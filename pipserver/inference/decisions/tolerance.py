@@ -113,19 +113,6 @@ def shrunk(naive: Floats, variance: Floats, sigma_h2: float, mu: float | None) -
     return drift + (naive - drift) * (sigma_h2 / (sigma_h2 + variance))[:, None]
 
 
-def first_crossing(curve: Callable[[Floats], Floats], odds: float, sigma_h2: float) -> float | None:
-    """`tolerable_sigma_l2` for any curve of log odds against σ_L². It looks at five values in each power of ten."""
-    errors = np.concatenate([[0.0], sigma_h2 * np.geomspace(1e-4, 1e8, 61)])
-    met = meets(curve(errors), odds)
-    if not (first := int(np.argmax(met != met[0]))):
-        return None
-    low, high = errors[first - 1], errors[first]
-    while high - low > _PRECISION * max(high, _PRECISION * sigma_h2):
-        middle = (low + high) / 2
-        low, high = (middle, high) if meets(curve(np.array([middle]))[0], odds) == met[0] else (low, middle)
-    return float(high)
-
-
 def first_change(has_changed: Callable[[Floats], Bools], sigma_h2: float) -> float | None:
     """`tolerable_sigma_l2` for any test of values of σ_L². It looks at five values in each power of ten."""
     errors = np.concatenate([[0.0], sigma_h2 * np.geomspace(1e-4, 1e8, 61)])
