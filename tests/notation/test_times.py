@@ -2,7 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pipserver.notation.times import AmbiguousDate, parse_period, parse_time, parse_zone, show_time
+from pipserver.db.stamps import stamp
+from pipserver.notation.display import moment
+from pipserver.notation.times import AmbiguousDate, parse_period, parse_time, parse_zone
 
 
 @pytest.mark.parametrize(
@@ -81,8 +83,9 @@ def test_a_zone_goes_by_its_name_its_city_or_its_offset(name):
 
 def test_a_date_without_a_time_stays_that_date_in_every_zone():
     tokyo, york = parse_zone("Tokyo"), parse_zone("New York")
-    assert show_time(parse_time("2026-04-03", zone=tokyo), york) == "2026-04-03"
-    assert show_time(parse_time("2026-04-03 20:00", zone=york), york) == "2026-04-03 20:00 EDT"  # midnight in UTC
+    assert moment(stamp(parse_time("2026-04-03", zone=tokyo)), zone=york) == "2026-04-03"
+    midnight_in_utc = stamp(parse_time("2026-04-03 20:00", zone=york))
+    assert moment(midnight_in_utc, zone=york) == "2026-04-03 20:00 EDT"
 
 
 def test_a_period_covers_the_whole_day_or_minute_in_the_readers_zone():
