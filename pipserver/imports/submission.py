@@ -192,6 +192,7 @@ class Submission:
     findings: Findings
     readings: list[str] = field(default_factory=list)  # how the files were read, where the trail should say so
     tables: list[Understood] = field(default_factory=list)
+    zone: tzinfo = UTC  # of its times that name none
 
     def cite(self, row: int) -> str:
         return self.origins[self.rows.origin[row]].cite(int(self.rows.line[row]))

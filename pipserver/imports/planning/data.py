@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from pipserver.imports.columns import Indices, Zipped, group, rank_within
 from pipserver.imports.findings import nearest, quoted
+from pipserver.imports.planning.matching import as_stored
 from pipserver.imports.planning.targets import TO_AMEND, Target, spans
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import DatumRow, in_force, read_wordings
@@ -85,6 +86,8 @@ def _reworded(
     submission: Submission, row: int, new: DatumRow, history: list[DatumRow], old: DatumRow, amend: bool
 ) -> DatumRow | None:
     """A blank in the file changes nothing, and a blank in the store is filled."""
+    if new.time and new.time != old.time:
+        new = new._replace(time=as_stored(new.time, [wording.time for wording in history], submission.zone))
     changes = {}
     for field, column in _WORDING.items():
         given, stored = getattr(new, field), getattr(old, field)

@@ -1,13 +1,15 @@
 """Which stored sitting an estimate in a file means, when the file does not number them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
+from pipserver.db.stamps import stamp
 from pipserver.estimates.comparing import compared, says_nothing_new
 from pipserver.estimates.rules import AMENDING, Situation, is_complete
 from pipserver.ledger.rows import EstimateRow, Kind
+from pipserver.notation.times import is_date
 
 LATER = (Kind.REPEAT, Kind.REVISION)
 
@@ -79,6 +81,24 @@ def _kinds_behind(stored: EstimateRow, reason: str | None = None) -> list[str]:
     """What a file may have called this row. In a discussion a repeat is stored as a revision, with its own reason."""
     was_repeat = stored.kind == Kind.REVISION and reason in (None, stored.reason)
     return [stored.kind, Kind.REPEAT.value] if was_repeat else [stored.kind]
+
+
+def as_stored(time: str | None, stored: Container[str | None], zone: tzinfo) -> str | None:
+    """A file's time, in the form that version 0.1.0 gave it if that is the one among the `stored`.
+
+    That version kept a bare date as midnight in the importer's zone, and let a time fall on midnight in UTC.
+    """
+    if not time or time in stored:
+        return time
+    moment = datetime.fromisoformat(time)
+    with suppress(OverflowError):  # within hours of the year 1 or 9999
+        if is_date(moment):
+            moment = moment.replace(tzinfo=zone)
+        elif is_date(moment - timedelta.resolution):
+            moment -= timedelta.resolution
+        if stamp(moment) in stored:
+            return stamp(moment)
+    return time
 
 
 def same_moment(one: str | None, other: str | None) -> bool:

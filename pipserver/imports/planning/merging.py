@@ -23,6 +23,7 @@ from pipserver.imports.planning.matching import (
     LATER,
     Draft,
     History,
+    as_stored,
     in_order,
     looks_misread,
     reserved_for_later,
@@ -58,6 +59,8 @@ class Merger:
             self._merge_history(target, old[whose], drafts)
 
     def _merge_history(self, target: Target, history: History, drafts: list[Draft]) -> None:
+        times, zone = {row.time for versions in history.values() for row in versions}, self.submission.zone
+        drafts = [one._replace(new=one.new._replace(time=as_stored(one.new.time, times, zone))) for one in drafts]
         # A file that tells the corrections too describes the past, and does not ask to go back to it.
         goes_back = self.amend and not any(draft.kind in rules.AMENDING for draft in drafts)
         claimed, reserved = set[int](), reserved_for_later(history, drafts)

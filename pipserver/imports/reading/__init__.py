@@ -62,7 +62,9 @@ def read(
     if not (len(rows) or documents or interpreter.priors or findings.failed):
         findings.error(Origin(), None, "", "There is nothing to import: no rows and no scenarios.")
     documents += interpreter.priors
-    return Submission(documents, rows, interpreter.origins, findings, interpreter.readings, interpreter.tables)
+    return Submission(
+        documents, rows, interpreter.origins, findings, interpreter.readings, interpreter.tables, options.zone
+    )
 
 
 def read_sheets(upload: Upload, findings: Findings, is_headings: HeadingTest, most_columns: int) -> list[Sheet]:
