@@ -15,8 +15,9 @@ from pipserver.ledger.rows import DatumRow, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
 from pipserver.scenarios.data import MOST_AT_ONCE, Wording, add_data, list_data, reword_datum, typed_wording
 from pipserver.scenarios.faults import Faults
-from pipserver.scenarios.given import MOST_GIVEN, doubts_about_given, set_given
+from pipserver.scenarios.given import doubts_about_given, set_given
 from pipserver.scenarios.hypotheses import uncovered_data
+from pipserver.scenarios.relating import MOST_GIVEN
 
 blueprint = Blueprint("data", __name__, url_prefix="/scenarios/<int:scenario_id>/data", description="The evidence.")
 

@@ -12,7 +12,8 @@ from pipserver.api.scenarios import Reasoned
 from pipserver.http import heavy
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.scenarios.duplicates import suggest
-from pipserver.scenarios.groups import LARGEST_GROUP, groups_of, prepare_departure, prepare_dissolution, prepare_group
+from pipserver.scenarios.groups import groups_of, prepare_departure, prepare_dissolution, prepare_group
+from pipserver.scenarios.relating import LARGEST_GROUP
 
 blueprint = Blueprint(
     "groups", __name__, url_prefix="/scenarios/<int:scenario_id>", description="Reports of one fact, counted once."

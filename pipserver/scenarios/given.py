@@ -2,24 +2,20 @@
 
 from collections.abc import Callable, Collection
 from functools import cache
-from graphlib import CycleError, TopologicalSorter
 
 from sqlalchemy import Connection, func, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.db.tables.ledger import entries
-from pipserver.errors import Invalid
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import outline_at
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
-from pipserver.ledger.rows import DatumRow, read_data, read_datum, read_estimates
+from pipserver.ledger.rows import DatumRow, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import clean_text
-
-MOST_GIVEN = 20  # more than anyone can hold in mind
+from pipserver.scenarios.relating import check_given, check_relations, with_given
 
 
 def set_given(
@@ -30,43 +26,23 @@ def set_given(
     Naming the same ones again confirms them, which takes the datum off the list of `doubts_about_given`.
     """
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    setup, name, given = scenario.setup, read_datum(tx, scenario, datum).name, sorted(set(given))
-    how = f"given {quoted_list(_checked_names(tx, scenario, datum, given))}" if given else "without other data"
-    unconfirmed = set(setup.given_unconfirmed) - {datum}
-    if given == setup.given.get(datum, []):
-        if datum not in doubts_about_given(tx, scenario):
-            return scenario
-        summary = f"Confirmed that the ratios of “{name}” hold {how}."
-    else:
+    setup, given = scenario.setup, sorted(set(given))
+    check_given(datum, given, "given")
+
+    def name_of(number: int) -> str:
+        return read_datum(tx, scenario, number).name
+
+    name, how = name_of(datum), f"given {quoted_list(map(name_of, given))}" if given else "without other data"
+    changed = with_given(tx, scenario, setup, {datum: given})
+    check_relations(changed, name_of, "given")
+    if given != setup.given.get(datum, []):
         summary = f"Asked for “{name}” to be judged {how}."
-        if any(not_withdrawn(setup, read_estimates(tx, scenario, [datum]))):
-            unconfirmed.add(datum)
-    changed = setup.but(
-        given={number: others for number, others in (setup.given | {datum: given}).items() if others},
-        given_checked=setup.given_checked | {datum: scenario.head + 1},
-        given_unconfirmed=sorted(unconfirmed),
-    )
+    elif datum in doubts_about_given(tx, scenario):
+        summary = f"Confirmed that the ratios of “{name}” hold {how}."
+        changed = changed.but(given_unconfirmed=[number for number in setup.given_unconfirmed if number != datum])
+    else:
+        return scenario
     return record(tx, scenario, Act(actor, Event.GIVEN, summary, clean_text(reason, "reason"), datum), changed)
-
-
-def _checked_names(conn: Connection, scenario: Scenario, datum: int, given: list[int]) -> list[str]:
-    setup = scenario.setup
-    if len(given) > MOST_GIVEN:
-        raise Invalid({"given": f"A datum can be judged given {MOST_GIVEN} others at most."})
-    names = []
-    for number in given:
-        name = read_datum(conn, scenario, number).name
-        if number == datum:
-            raise Invalid({"given": "A datum cannot be judged given itself."})
-        if datum in setup.groups and setup.groups.get(number) == setup.groups[datum]:
-            raise Invalid({"given": f"“{name}” is in its group, so only one of them counts. Take one out first."})
-        names.append(name)
-    try:
-        TopologicalSorter(setup.given | {datum: given}).prepare()
-    except CycleError as cycle:
-        circle = quoted_list(row.name for row in read_data(conn, scenario, cycle.args[1]).values())
-        raise Invalid({"given": f"{circle} would each be judged given another of them. One must come first."}) from None
-    return names
 
 
 def doubts_about_given(conn: Connection, scenario: Scenario) -> dict[int, str]:

@@ -13,10 +13,9 @@ from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
 from pipserver.notation.lists import quoted_list
-from pipserver.notation.names import appearance, clean_name, clean_reason
+from pipserver.notation.names import clean_name, clean_reason
 from pipserver.scenarios.changing import at_once
-
-LARGEST_GROUP = 1000
+from pipserver.scenarios.relating import check_group_size, check_relations, label_meant
 
 
 def groups_of(setup: Setup) -> dict[str, list[int]]:
@@ -41,19 +40,17 @@ def prepare_group(
 
 def _grouped(conn: Connection, scenario: Scenario, label: str, data: Collection[int]) -> tuple[Setup, dict[int, str]]:
     """The setup with these data in the group, and the names of all that it would then hold."""
-    groups, label = scenario.setup.groups, clean_name(label, "label")
-    label = next((taken for taken in dict.fromkeys(groups.values()) if appearance(taken) == appearance(label)), label)
+    groups = scenario.setup.groups
+    label = label_meant(clean_name(label, "label"), groups.values())
     numbers = sorted({number for number in groups if groups[number] == label}.union(data))
-    if not 2 <= len(numbers) <= LARGEST_GROUP:
-        raise Invalid({"data": f"A group takes from 2 to {LARGEST_GROUP:,} data."})
+    check_group_size(len(numbers), "data")
     members = {number: read_datum(conn, scenario, number).name for number in numbers}
     for number, name in members.items():
         if groups.get(number, label) != label:
             raise Invalid({"data": f"“{name}” is already in the group “{groups[number]}”."})
-        if twice := members.keys() & scenario.setup.given.get(number, []):
-            advice = "so it already counts only for what it adds"
-            raise Invalid({"data": f"“{name}” is judged given “{members[min(twice)]}”, {advice}."})
-    return scenario.setup.but(groups=groups | dict.fromkeys(numbers, label)), members
+    setup = scenario.setup.but(groups=groups | dict.fromkeys(numbers, label))
+    check_relations(setup, lambda number: read_datum(conn, scenario, number).name, "data")
+    return setup, members
 
 
 def prepare_dissolution(conn: Connection, actor: Actor, scenario_id: int, label: str, reason: str) -> Prepared:

@@ -9,7 +9,8 @@ from pipserver.ledger.rows import read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.lists import quoted_list
 from pipserver.scenarios.data import data_named
-from pipserver.scenarios.given import MOST_GIVEN, doubts_about_given, set_given
+from pipserver.scenarios.given import doubts_about_given, set_given
+from pipserver.scenarios.relating import MOST_GIVEN
 from pipserver.web import actor, allow, db
 from pipserver.web.editing import done, locked, must_be_as_seen
 from pipserver.web.forms import ReasonForm, Several, Text, show_again

@@ -15,7 +15,8 @@ from pipserver.notation.lists import quoted_list
 from pipserver.scenarios.data import data_named
 from pipserver.scenarios.duplicates import suggest
 from pipserver.scenarios.given import doubts_about_given
-from pipserver.scenarios.groups import LARGEST_GROUP, groups_of, prepare_departure, prepare_dissolution, prepare_group
+from pipserver.scenarios.groups import groups_of, prepare_departure, prepare_dissolution, prepare_group
+from pipserver.scenarios.relating import LARGEST_GROUP
 from pipserver.web import actor, allow, db
 from pipserver.web.editing import Plan, effect_of, may_refit, must_be_as_seen, store, supervised
 from pipserver.web.forms import Form, Text, previewing, show_again

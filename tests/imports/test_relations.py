@@ -11,12 +11,13 @@ from pipserver.errors import Forbidden, Invalid
 from pipserver.estimates.known import known_row
 from pipserver.estimates.ratios import intervals_of
 from pipserver.imports.importing import import_files
+from pipserver.imports.past_imports import withdraw
 from pipserver.imports.planning import Outdated
 from pipserver.imports.submission import Options, Upload
 from pipserver.ledger.rows import Kind, read_data, read_estimates
 from pipserver.ledger.terms import read_evidence
 from pipserver.scenarios.data import Wording, reword_datum
-from pipserver.scenarios.given import doubts_about_given
+from pipserver.scenarios.given import doubts_about_given, set_given
 from pipserver.scenarios.hypotheses import reword_hypothesis
 from tests.support.importing import import_text, table
 from tests.support.scenarios import SAM, Case
@@ -80,7 +81,7 @@ def test_a_datum_is_judged_given_another_but_not_in_a_circle_nor_on_an_analysts_
     assert case.now.setup.given == {1: [0]}
     with pytest.raises(Invalid, match="each be judged given another"):
         bring(case, "d0,ann,war,peace,3,d1", extra="given")
-    with pytest.raises(Invalid, match="Do not group them too"):
+    with pytest.raises(Invalid, match="also have it in its group"):
         document(case, groups=[{"label": "Both", "data": ["d0", "d1"]}])
     case.rate("ann", 2, 5)
     bring(case, "d2,ann,war,peace,5,d1", extra="given")
@@ -89,6 +90,47 @@ def test_a_datum_is_judged_given_another_but_not_in_a_circle_nor_on_an_analysts_
     assert bring(case, "d1,bob,war,peace,3,d0", extra="given", actor=bob).changed
     with pytest.raises(Forbidden):
         bring(case, "d2,bob,war,peace,3,d0", extra="given", actor=bob, amend=True)
+
+
+def test_a_file_that_changes_a_rated_datums_givens_lists_it_as_the_form_does(db, case):
+    by_form = Case(db, "By form")
+    for each in (case, by_form):
+        each.rate("ann", 1, 5)
+    by_form.do(set_given, 1, [0])
+    by_form.do(set_given, 2, [0])
+    bring(case, "d1,bob,war,peace,3,d0", "d2,bob,war,peace,3,d0", extra="given")
+    assert case.read(doubts_about_given) == by_form.read(doubts_about_given) != {}
+    case.do(set_given, 1, [0])
+    assert (case.read(doubts_about_given), case.findings()) == ({}, [])
+
+
+def test_withdrawing_givens_lists_only_what_was_judged_beside_them(db, case):
+    case.rate("ann", 1, 5)
+    summary = bring(case, "d1,bob,war,peace,3,d0", "d2,bob,war,peace,3,d0", extra="given")
+    case.rate("ann", 2, 5)
+    withdraw(db, SAM, summary.id, "The wrong file.")
+    assert (case.now.setup.given, list(case.read(doubts_about_given)), case.findings()) == ({}, [2], [])
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+def test_dates_that_the_first_release_kept_as_midnight_in_a_zone_still_match(case, zone):
+    def sittings(form, last=2, **options):
+        dates = form.format("2026-03-08"), form.format("2026-03-09")
+        rows = f"d0,ann,war,peace,4,{dates[0]},{dates[0]}", f"d0,ann,war,peace,{last},{dates[1]},{dates[0]}"
+        return bring(case, *rows, extra="time,datum_time", zone=zone, **options)
+
+    sittings("{} 00:00")
+    assert not sittings("{}").changed
+    with pytest.raises(Invalid, match="contradicts ann's stored estimate 2"):
+        sittings("{}", last=3)
+    assert sittings("{}", last=3, amend=True).counts["corrections"] == 1
+    assert bring(case, "d0,ann,war,peace,4,2026-03-10", extra="time", zone=zone).counts["repeats"] == 1
+
+
+def test_a_time_that_the_first_release_kept_as_midnight_in_utc_still_matches(case):
+    bring(case, "d0,ann,war,peace,4,2026-04-04 00:00,2026-04-04 00:00", extra="time,datum_time")
+    again = bring(case, "d0,ann,war,peace,4,2026-04-03 20:00,2026-04-03 20:00", extra="time,datum_time", zone="EDT")
+    assert not again.changed
 
 
 @pytest.mark.parametrize(("outcome", "truth", "unscored"), [("Peace", 1, None), ("Never known", None, "never known")])

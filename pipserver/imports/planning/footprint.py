@@ -27,6 +27,7 @@ SETTINGS = {
     "groups": "the groups",
     "sources": "the reliability of sources",
     "given": "which data are judged given others",
+    "given_unconfirmed": "which data are judged given others",
     "truth": "the outcome",
     "unscored": "the outcome",
 }

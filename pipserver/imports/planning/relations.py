@@ -1,7 +1,6 @@
 """How a file says that data bear on each other: their groups, their sources, and which is judged given which."""
 
 from collections import Counter, defaultdict
-from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 from sqlalchemy import Connection
@@ -12,13 +11,11 @@ from pipserver.imports.findings import listed, nearest, quoted
 from pipserver.imports.planning.definitions import within
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import Document, Submission
-from pipserver.ledger.rows import DatumRow, read_estimates, read_wordings
+from pipserver.ledger.rows import DatumRow, read_wordings
 from pipserver.ledger.setup import MOST_SOURCES, Source
-from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
-from pipserver.scenarios.given import MOST_GIVEN
-from pipserver.scenarios.groups import LARGEST_GROUP
+from pipserver.scenarios.relating import check_given, check_group_size, check_relations, label_meant, with_given
 from pipserver.scenarios.sources import describe_reliability
 
 _MOST_NAMED = 8
@@ -64,8 +61,7 @@ class Relations:
 
     def add_group(self, label: str, data: list[str]) -> None:
         stored = self.target.setup.groups
-        labels = {*stored.values(), *self.groups.values()}
-        label = next((taken for taken in labels if name_key(taken) == name_key(label)), label)
+        label = label_meant(label, [*stored.values(), *self.groups.values()])
         numbers = set(map(self._number, data))
         for number in numbers:
             if (other := self.groups.get(number, label)) != label:
@@ -73,28 +69,26 @@ class Relations:
             if (other := stored.get(number, label)) != label and not self.amend:
                 raise Invalid({"": f"{quoted(self.names[number])} is stored in the group {quoted(other)}. {TO_AMEND}"})
         self.groups |= dict.fromkeys(numbers, label)
-        if not 2 <= list((stored | self.groups).values()).count(label) <= LARGEST_GROUP:
-            raise Invalid({"": f"A group takes from 2 to {LARGEST_GROUP:,} data."})
+        check_group_size(list((stored | self.groups).values()).count(label), "")
 
     def add_given(self, datum: int, name: str) -> None:
-        if (known := self._number(name)) == datum:
-            raise Invalid({"": "A datum cannot be judged given itself."})
-        stored = self.target.setup.given.get(datum)
+        known, stored = self._number(name), self.target.setup.given.get(datum)
+        check_given(datum, self.given[datum] | {known}, "")
         if stored and known not in stored and not self.amend:
             raise Invalid(
                 {"": f"This datum is stored as judged given {listed(map(self.names.get, stored))}. {TO_AMEND}"}
             )
         self.given[datum].add(known)
-        if len(self.given[datum]) > MOST_GIVEN:
-            raise Invalid({"": f"A datum can be judged given {MOST_GIVEN} others at most."})
 
     def apply(self) -> None:
         target, old = self.target, self.target.setup
         target.stated.update(field for field in ("sources", "groups", "given") if getattr(self, field))
+        if self.given:
+            target.stated.add("given_unconfirmed")
         self._apply_sources()
         self._apply_groups()
         self._apply_given()
-        self._refuse_givens_within_groups()
+        check_relations(target.setup, self.names.__getitem__, "given")
         if target.setup != old and not target.supervised:
             raise Forbidden(f"Only a supervisor of {quoted(old.name)} can set a column reliability or given.")
 
@@ -124,28 +118,9 @@ class Relations:
     def _apply_given(self) -> None:
         setup = self.target.setup
         changed = {datum: sorted(known) for datum, known in self.given.items() if known - {*setup.given.get(datum, ())}}
-        if not changed:
-            return
-        try:
-            TopologicalSorter(setup.given | changed).prepare()
-        except CycleError as cycle:
-            circle = listed(self.names[number] for number in cycle.args[1][1:])
-            message = f"{circle} would each be judged given another, so that none is judged alone. Clear one of them."
-            raise Invalid({"given": message}) from None
-        self.target.judgments.append(f"Set {count(len(changed), 'datum', 'data')} to be judged given others.")
-        before = self.target.before
-        checked = setup.given_checked | dict.fromkeys(changed, before.head + 1)
-        # Ratios that were stored before may not fit, so 0 puts their data on the supervisor's list.
-        stored = read_estimates(self.conn, before, [datum for datum in changed if datum < before.setup.size])
-        checked |= {row.datum: 0 for row in not_withdrawn(setup, stored)}
-        self.target.setup = setup.but(given=setup.given | changed, given_checked=checked)
-
-    def _refuse_givens_within_groups(self) -> None:
-        setup = self.target.setup
-        for datum in setup.given.keys() & setup.groups.keys():
-            if twice := [known for known in setup.given[datum] if setup.groups.get(known) == setup.groups[datum]]:
-                both = f"{quoted(self.names[datum])} is judged given {quoted(self.names[twice[0]])}"
-                raise Invalid({"given": f"{both}, so it already counts only for what it adds. Do not group them too."})
+        if changed:
+            self.target.judgments.append(f"Set {count(len(changed), 'datum', 'data')} to be judged given others.")
+            self.target.setup = with_given(self.conn, self.target.before, setup, changed)
 
     def _number(self, name: str) -> int:
         number = self.numbers.get(name_key(name))

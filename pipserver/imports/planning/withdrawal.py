@@ -178,7 +178,7 @@ def _without_spent_rulings(setup: Setup, standing: dict[Sitting, EstimateRow]) -
 
 def _without_its_settings(setup: Setup, imports: Imports, batch: int, standing: dict[Sitting, EstimateRow]) -> Setup:
     """Puts back what the import set, unless somebody has changed it since or a later file says the same."""
-    own = imports[batch].footprint
+    own, given = imports[batch].footprint, setup.given
     for field in (field for field in SETTINGS if field in own.changed or field in own.stated):
         for number, entry in reversed(imports.items()):
             footprint, change = entry.footprint, entry.footprint.changed.get(field)
@@ -189,7 +189,10 @@ def _without_its_settings(setup: Setup, imports: Imports, batch: int, standing: 
                 setup = _without_members(setup, change.after.keys() - change.before.keys(), standing)
             elif change and plain(getattr(setup, field)) == change.after:
                 setup = _put_back(setup, field, change.before, standing)
-    return setup
+    # Ratios that came after the import were judged beside its givens, and may not fit those that have come back.
+    later = {row.datum for row in standing.values() if row.batch > batch or row.entry > imports[batch].seq}
+    unconfirmed = {datum for datum in later if given.get(datum) != setup.given.get(datum)}
+    return setup.but(given_unconfirmed=sorted(unconfirmed.union(setup.given_unconfirmed)))
 
 
 def _put_back(setup: Setup, field: str, before: Any, standing: dict[Sitting, EstimateRow]) -> Setup:
