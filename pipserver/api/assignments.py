@@ -1,5 +1,6 @@
 """Sharing out a scenario's work."""
 
+from datetime import datetime
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
@@ -7,13 +8,18 @@ from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, transaction
 from pipserver.api.describing import optional, required
+from pipserver.casefile.due import set_due, what_is_late
+from pipserver.errors import Invalid
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.notation.times import parse_deadline
 from pipserver.queue import planning
 from pipserver.queue.assignments import standing
 from pipserver.queue.discussion import set_discussion
 from pipserver.queue.outstanding import outstanding
 
 blueprint = Blueprint("assignments", __name__, description="Who rates what, for a scenario's supervisors.")
+
+_DUE = "Such as 2027-04-03T14:30Z. A date alone allows that whole day, in UTC."
 
 
 class WorkPlan(Schema):
@@ -33,6 +39,8 @@ class Workload(Schema):
 
 class WorkState(WorkPlan):
     discussion = required(fields.Boolean, "Whether a discussion round is open.")
+    due = required(fields.String, "When the scenario should be signed off.", allow_none=True)
+    late = required(fields.List, "What is past its due date, in sentences.", fields.String)
     members = required(fields.List, "Each member's work.", fields.Nested(Workload))
     outstanding = required(fields.List, "What the scenario still lacks, in sentences.", fields.String)
     stuck = required(fields.List, "The numbers of data that need what nobody is being asked for.", fields.Integer)
@@ -49,8 +57,13 @@ class WhichData(Schema):
             raise ValidationError("Give either data or count.", "data")
 
 
+class DueDate(Schema):
+    due = required(fields.String, f"{_DUE} Null for none.", allow_none=True)
+
+
 class NewAssignment(WhichData):
     analyst = required(fields.String, "A member of the scenario.")
+    due = optional(fields.String, _DUE, load_default=None)
 
 
 class StandingAssignment(Schema):
@@ -63,6 +76,7 @@ class StandingAssignment(Schema):
     )
     reason = required(fields.String, "Why they could not.")
     time = required(fields.String, "When this was settled.")
+    due = required(fields.String, "When it should be answered by.", allow_none=True)
 
 
 class WhoseAssignments(Schema):
@@ -102,6 +116,15 @@ def plan(body: dict[str, Any], scenario_id: int) -> Any:
     return planning.plan_work(transaction(), actor, scenario_id, body["raters"], body["repeat_share"]).setup
 
 
+@blueprint.put("/scenarios/<int:scenario_id>/due")
+@allow.scenario_supervisor
+@blueprint.arguments(DueDate)
+@blueprint.response(200, DueDate)
+def due(body: dict[str, Any], scenario_id: int) -> Any:
+    """Set when the scenario should be signed off. Work that is due sooner comes first in every queue."""
+    return set_due(transaction(), actor, scenario_id, _due(body)).setup
+
+
 @blueprint.get("/scenarios/<int:scenario_id>/assignments")
 @allow.scenario_supervisor
 @blueprint.arguments(Paging, location="query")
@@ -119,7 +142,7 @@ def index(paging: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.response(201, RequestCount)
 def assign(body: dict[str, Any], scenario_id: int) -> Any:
     """Assign data to a member. With `count`, the server takes data that nobody has rated or been given."""
-    return {"count": planning.assign(transaction(), actor, scenario_id, body["analyst"], _which(body))}
+    return {"count": planning.assign(transaction(), actor, scenario_id, body["analyst"], _which(body), _due(body))}
 
 
 @blueprint.delete("/scenarios/<int:scenario_id>/assignments")
@@ -158,12 +181,20 @@ def discuss(body: dict[str, Any], scenario_id: int) -> None:
     set_discussion(transaction(), actor, scenario_id, body["open"], body["reason"])
 
 
+def _due(body: dict[str, Any]) -> datetime | None:
+    try:
+        return None if body["due"] is None else parse_deadline(body["due"])
+    except ValueError as fault:
+        raise Invalid({"due": str(fault)}) from None
+
+
 def _which(body: dict[str, Any]) -> planning.Which:
     return body["data"] if "data" in body else body["count"]
 
 
 def _state(conn: Connection, scenario: Scenario) -> dict[str, Any]:
-    state = {name: getattr(scenario.setup, name) for name in ("raters", "repeat_share", "discussion")}
+    state = {name: getattr(scenario.setup, name) for name in ("raters", "repeat_share", "discussion", "due")}
     work = outstanding(conn, scenario)
+    state["late"] = list(what_is_late(work))
     loads = [load._asdict() for load in planning.workloads(work)]
     return state | {"members": loads, "outstanding": work.sentences, "obstacles": work.obstacles, "stuck": work.stuck}

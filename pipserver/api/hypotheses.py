@@ -78,12 +78,16 @@ def propose(body: dict[str, Any], scenario_id: int) -> Any:
     """
 
     def plan(conn: Connection) -> Prepared:
-        setup, prior = load_as_supervisor(conn, actor, scenario_id).setup, body["prior"]
-        weight = weight_for(setup, prior, "prior") if "%" in prior else parse_prior(prior, "prior")
+        weight = weight_of(load_as_supervisor(conn, actor, scenario_id).setup, body["prior"])
         new = Hypothesis(body["name"], weight, body["description"])
         return hypotheses.prepare_proposal(conn, actor, scenario_id, new, body["reason"])
 
     return scenario_item(store(plan).after)
+
+
+def weight_of(setup: Setup, prior: str) -> float:
+    """A new hypothesis's prior is a weight, unless it is a percentage."""
+    return weight_for(setup, prior, "prior") if "%" in prior else parse_prior(prior, "prior")
 
 
 @blueprint.patch("/hypotheses/<int:hypothesis>")

@@ -5,8 +5,10 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, settings, transaction
+from pipserver.api.attachments import AttachmentItem, attachment_item
 from pipserver.api.describing import optional, required
 from pipserver.api.estimates import Judgment, StoredEstimate, described, given
+from pipserver.casefile.attaching import standing_on
 from pipserver.estimates.saving import Answer, ticket
 from pipserver.ledger.rows import DatumRow, Kind
 from pipserver.ledger.scenario import load_as_member
@@ -26,6 +28,7 @@ class WaitingScenario(Schema):
     scenario = required(fields.String, "Its name.")
     waiting = required(fields.Integer, "Items, with the repeats that are expected.")
     assigned = required(fields.Integer, "Those among them that a supervisor assigned to you.")
+    due = required(fields.String, "When the most urgent of them is due.", allow_none=True)
 
 
 class ShownDatum(Schema):
@@ -50,6 +53,7 @@ class QueueItem(Schema):
     scenario_id = required(fields.Integer, "The scenario's id.")
     scenario = required(fields.String, "Its name.")
     datum = required(fields.Nested, "The datum to judge.", ShownDatum)
+    attachments = required(fields.List, "The datum's links and files.", fields.Nested(AttachmentItem))
     hypotheses = required(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
     pairs = required(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
     given = required(fields.List, "Data to take as already known while judging it.", fields.Nested(ShownDatum))
@@ -110,7 +114,13 @@ def index(paging: dict[str, Any]) -> Any:
         with_work, _ = waiting(conn, actor, Gap.of(settings))
     shown = on_page(with_work, paging)
     listed = [
-        {"id": one.scenario.id, "scenario": one.scenario.name, "waiting": one.items, "assigned": one.assigned}
+        {
+            "id": one.scenario.id,
+            "scenario": one.scenario.name,
+            "waiting": one.items,
+            "assigned": one.assigned,
+            "due": one.due,
+        }
         for one in shown
     ]
     return paged(listed, len(with_work), paging)
@@ -124,7 +134,11 @@ def next_one(query: dict[str, Any]) -> Any:
     """Your next item. Asking changes nothing."""
     with db.read() as conn:
         item = next_item(conn, actor, Gap.of(settings), query.get("scenario"))
-    return {"item": item and _item(item)}
+        if item is None:
+            return {"item": None}
+        datum = item.question.datum.datum
+        attachments = standing_on(conn, item.question.scenario, [datum]).get(datum, [])
+    return {"item": _item(item) | {"attachments": list(map(attachment_item, attachments))}}
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/work/<int:datum>/answer")

@@ -47,6 +47,8 @@ class ScenarioItem(Schema):
     description = fields.String(required=True)
     status = fields.String(required=True, validate=_STATUS)
     archived = fields.Boolean(required=True)
+    due = required(fields.String, "When it should be signed off, in UTC.", allow_none=True)
+    accepts_at_once = required(fields.Boolean, "Whether members' data are accepted without review.")
     stands_alone = optional(fields.Boolean, f"{_ALONE} For supervisors.")
     role = required(fields.String, "What the caller may do here.", validate=validate.OneOf(_ROLES))
     hypotheses = fields.List(fields.Nested(HypothesisItem), required=True)
@@ -100,7 +102,9 @@ def scenario_item(scenario: Scenario) -> dict[str, Any]:
         | ({"weight": one.prior} if supervises else {})
         for number, one in enumerate(setup.hypotheses)
     ]
-    item = {name: getattr(setup, name) for name in ("name", "description", "status", "archived")}
+    item = {
+        name: getattr(setup, name) for name in ("name", "description", "status", "archived", "due", "accepts_at_once")
+    }
     role = "supervisor" if supervises else "reader" if scenario.is_read_by(actor) else "analyst"
     item |= {"id": scenario.id, "role": role, "hypotheses": hypotheses, "data": setup.size}
     if supervises:

@@ -43,6 +43,7 @@ class Verification(Schema):
         fields.Integer,
         "Scenarios of an earlier method: only their naive terms are worked out again.",
     )
+    destroyed = required(fields.Integer, "Attached files that an admin destroyed, as the trail records.")
     findings = fields.List(fields.Nested(VerificationFinding), required=True)
     anchors = fields.List(fields.Nested(VerificationAnchor), required=True)
 

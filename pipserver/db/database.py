@@ -7,13 +7,13 @@ import time
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path, PurePath
 from typing import Any
 
 import filelock
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event, exc, func, make_url, select, text
 
 from pipserver.errors import Refusal, Unavailable
 
@@ -25,6 +25,7 @@ _PRAGMAS = (
     "synchronous=FULL",
     "fullfsync=ON",  # on macOS a plain fsync leaves the data in the drive's cache
     "foreign_keys=ON",
+    "secure_delete=ON",  # so that a file that an admin destroys does not linger in free pages
     f"journal_size_limit={64 * 2**20}",  # gives back the disk space that the log takes during an import
 )
 # A server's defaults may suit other programs. Here imports and backups hold a transaction for as long as they need, and
@@ -35,6 +36,11 @@ _POSTGRESQL_SESSION = f"""
     WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout', 'statement_timeout');
     SELECT set_config(name, 'on', false) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
 """
+_OLDER_TRANSACTIONS = text("""
+    SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND backend_type = 'client backend' AND xact_start < :since
+    AND (backend_xmin IS NOT NULL OR backend_xid IS NOT NULL)
+""")
 log = logging.getLogger(__name__)
 
 
@@ -67,6 +73,10 @@ class Database(ABC):
     @abstractmethod
     def exclusive(self, job: str, *, wait: bool = True) -> AbstractContextManager[None]:
         """Be the only process doing `job`. The lock dies with its holder. Without `wait`, raises Unavailable."""
+
+    @abstractmethod
+    def erase_deleted(self, table: Table) -> bool:
+        """Wipes what was deleted from `table` out of the database's files. False if a long read stood in the way."""
 
     @abstractmethod
     def _begin_reading(self, conn: Connection) -> None: ...
@@ -170,6 +180,17 @@ class SQLite(Database):
         finally:
             lock.release()
 
+    def erase_deleted(self, table: Table) -> bool:
+        # The deletion wrote zeros to the log. They must reach the main file, and the log's older pages must go.
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            with self._faults(), self._turn, self.writer.connect() as conn:
+                is_busy, *_ = driver(conn).execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not is_busy:
+                return True
+            time.sleep(0.05)
+        return False
+
 
 class PostgreSQL(Database):
     def __init__(self, url: URL) -> None:
@@ -233,6 +254,20 @@ class PostgreSQL(Database):
                 yield
             finally:
                 self._locks.reset(held)
+
+    def erase_deleted(self, table: Table) -> bool:
+        # Rewriting the table keeps any deleted row that an open transaction could still see, so those end first.
+        deadline = time.monotonic() + PATIENCE
+        with suppress(Unavailable), self._faults(), self.writer.connect() as conn:
+            conn.execution_options(isolation_level="AUTOCOMMIT")
+            since = conn.scalar(select(func.now()))
+            while conn.scalar(_OLDER_TRANSACTIONS, {"since": since}):
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.05)
+            conn.exec_driver_sql(f"VACUUM FULL {table.name}")
+            return True
+        return False
 
 
 def connect(url: str) -> Database:

@@ -11,13 +11,16 @@ import msgspec
 from sqlalchemy import Connection, Select, select
 
 from pipserver.db.tables.ledger import entries, fits, terms
+from pipserver.errors import Conflict
 from pipserver.exports import document_shape as shape
 from pipserver.exports.estimates import pages, ratios_in_force
 from pipserver.exports.formats import write_list
+from pipserver.ledger.attachments import read_files_kept
+from pipserver.ledger.files import Piece, read_file
 from pipserver.ledger.format import CURRENT, Entry
 from pipserver.ledger.indicators import catalogue_cited, read_catalogue
 from pipserver.ledger.rows import read_data, read_wordings
-from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.scenario import Scenario, load
 
 _lines = msgspec.json.Encoder().encode_lines
 
@@ -50,6 +53,7 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
         _write_key(file, "data", _again(packed_data))
         _write_key(file, "estimates", _again(packed_estimates))
     _write_trail(conn, scenario, file)
+    _write_files(conn, scenario, file)
     file.write(b"}\n}\n")
 
 
@@ -97,6 +101,20 @@ def _write_trail(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
     _write_key(file, "fits", (_packed([text]) for text in used))
     if digests := sorted(cited - {None}):
         _write_key(file, "catalogues", (_packed([read_catalogue(conn, digest).text]) for digest in digests))
+
+
+def _write_files(conn: Connection, scenario: Scenario, file: IO[bytes]) -> None:
+    """The attached files that the trail vouches for, a piece at a time."""
+    kept, kept_today = read_files_kept(conn, scenario), read_files_kept(conn, load(conn, scenario.id))
+    if kept.keys() - kept_today.keys():
+        raise Conflict("An admin has since destroyed a file that was attached then. Export the present instead.")
+    pieces = (
+        Piece(digest, place, content)
+        for digest in kept
+        for place, content in enumerate(read_file(conn, scenario.id, digest))
+    )
+    if kept:
+        _write_key(file, "files", (_packed([piece]) for piece in pieces))
 
 
 def _chunks(conn: Connection, query: Select[Any], size: int) -> Iterator[Any]:

@@ -116,6 +116,7 @@ class Record(Struct, forbid_unknown_fields=True):
     trail: list[Raw]
     fits: list[bytes]
     catalogues: list[bytes] = []
+    files: list[bytes] = []
 
 
 def pack(rows: list[Any]) -> bytes:

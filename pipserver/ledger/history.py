@@ -34,6 +34,12 @@ def read_numbered(conn: Connection, scenario: Scenario, seqs: Iterable[int]) -> 
     return [Entry(*row) for row in fetch(conn, _ENTRIES.where(entries.c.scenario_id == scenario.id, wanted))]
 
 
+def read_events(conn: Connection, scenario: Scenario, *events: str) -> list[Entry]:
+    """The entries of these kinds, oldest first. As in `read_numbered`, SQL is left only what an index answers."""
+    query = _ENTRIES.where(entries.c.scenario_id == scenario.id, entries.c.event.in_(list(map(str, events))))
+    return sorted(entry for entry in map(Entry._make, fetch(conn, query)) if entry.seq <= scenario.head)
+
+
 def read_entry(conn: Connection, scenario: Scenario, seq: int) -> Entry:
     if not 1 <= seq <= scenario.head:
         raise NotFound(f"This trail has entries 1 to {scenario.head:,}.")

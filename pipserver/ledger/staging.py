@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Table, delete, insert, select, tuple_, update
 
 from pipserver.db import bulk
 from pipserver.db.database import Database
+from pipserver.db.tables.files import files
 from pipserver.db.tables.ledger import data, entries, estimates, members, scenarios, terms
 from pipserver.ledger.fits import Fit, keep
 from pipserver.ledger.indicators import Catalogue, keep_catalogues
@@ -22,7 +23,7 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import read_setup
 
 _TURN = 10_000  # small rows in one transaction: about a twentieth of a second
-_WEIGHT = {terms: 20, entries: 5, scenarios: 10}
+_WEIGHT = {terms: 20, entries: 5, scenarios: 10, files: 300}
 
 
 @contextmanager
@@ -115,7 +116,7 @@ def discard_staged(db: Database) -> None:
     if not marked:
         return
     unseen = select(scenarios.c.id).where(scenarios.c.staging, ~scenarios.c.visible)
-    for table in (data, estimates, entries, terms, members):
+    for table in (data, estimates, entries, terms, members, files):
         _delete(db, table, table.c.scenario_id.in_(unseen))
     _delete(db, scenarios, scenarios.c.id.in_(unseen))
     for scenario_id, visible, setup in marked:

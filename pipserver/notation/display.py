@@ -59,6 +59,13 @@ def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def file_size(size: int) -> str:
+    """`812 bytes`, `34 KB` or `2.5 MB`."""
+    if size < 2**10:
+        return count(size, "byte")
+    return f"{size / 2**10:,.0f} KB" if size < 2**20 else f"{size / 2**20:,.1f} MB"
+
+
 def moment(stamp: str, seconds: bool = False, zone: tzinfo = UTC) -> str:
     """A stored time, always with its zone: `2026-04-03 14:30 CEST`. A date without a time is the same everywhere."""
     local = datetime.fromisoformat(stamp)

@@ -57,17 +57,14 @@ def parse_period(text: str, *, day_first: bool | None = None, zone: tzinfo = UTC
     return Period(_in_utc(moment, text), _in_utc(moment, text, later=precision))
 
 
+def parse_deadline(text: str, *, zone: tzinfo = UTC) -> datetime:
+    """The last moment of the day or minute that `text` names: work that is due on Friday is on time all Friday."""
+    return parse_period(text, zone=zone).end - timedelta.resolution
+
+
 def is_date(moment: datetime) -> bool:
     """Whether it was given without a time."""
     return moment.astimezone(UTC).time() == time()
-
-
-def show_time(moment: datetime | str, zone: tzinfo = UTC) -> str:
-    """A moment or a stored time, as `2026-04-03 14:30 CEST` in the reader's zone, or as `2026-04-03` for a date."""
-    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    if is_date(moment):
-        return moment.astimezone(UTC).date().isoformat()
-    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 def shows_day_first(text: str) -> bool | None:

@@ -1,19 +1,22 @@
 """What has been settled by hand between one analyst and one datum."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from pipserver.db.bulk import fetch
-from pipserver.db.stamps import now
+from pipserver.db.stamps import now, stamp
 from pipserver.db.tables.ledger import estimates
 from pipserver.db.tables.queue import assignments
 from pipserver.db.upserting import upsert
+from pipserver.errors import Invalid
 from pipserver.ledger.rows import bounds
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.withdrawals import shows_a_sitting
+from pipserver.notation.display import moment
 
 
 class Ask(StrEnum):
@@ -30,6 +33,7 @@ class Assignment(NamedTuple):
     sittings: int  # how many estimates of the datum the analyst had made by then
     reason: str = ""
     time: str = ""
+    due: str | None = None
 
     @property
     def declined(self) -> bool:
@@ -52,6 +56,13 @@ _BETWEEN = (
     .order_by(assignments.c.datum, assignments.c.name)
 )
 _STANDING = _BETWEEN.where(~_ANSWERED)
+
+
+def clean_due(due: datetime | None, present: str | None = None) -> str | None:
+    """A due date as it is stored. One in the past is a slip, unless it is the `present` one."""
+    if due and stamp(due) < now() and stamp(due) != present:
+        raise Invalid({"due": f"{moment(stamp(due))} has passed. Give a later date."})
+    return stamp(due) if due else None
 
 
 def standing(conn: Connection, scenario: Scenario, span: range | None = None) -> list[Assignment]:

@@ -35,6 +35,12 @@ class Backlog(NamedTuple):
     waiting: int
     assigned: int  # those of the waiting that were assigned by hand
     earns: int  # what those tasks will add to the analyst's account of repeats
+    due: dict[int, str]  # see Tasks
+
+    @property
+    def first_due(self) -> str | None:
+        """When the most urgent of it is due: an assignment, or else the whole scenario."""
+        return min(filter(None, [self.scenario.setup.due, *self.due.values()]), default=None)
 
 
 _SINCE = (
@@ -120,19 +126,24 @@ def desk_of(conn: Connection, name: str) -> Desk:
 
 
 def _caught_up(conn: Connection, scenario: Scenario, name: str, old: Backlog | None, needs: Needs | None) -> Backlog:
-    each, repeats = np.zeros(scenario.setup.size, np.uint8), {}
+    each, repeats, due = np.zeros(scenario.setup.size, np.uint8), {}, {}
     spans = _changed(conn, old.scenario, scenario) if old else None
     if old and spans is not None:
         each[: len(old.tasks)] = np.frombuffer(old.tasks, np.uint8)
-        repeats = {datum: when for datum, when in old.repeats.items() if not any(datum in span for span in spans)}
+        repeats, due = _outside(spans, old.repeats), _outside(spans, old.due)
     for span in [range(len(each))] if spans is None else spans:
         tasks = read_tasks(conn, scenario, name, span, needs if needs and needs.span == span else None)
         each[span.start : span.stop] = tasks.each
         repeats |= tasks.repeats
+        due |= tasks.due
     waiting = int(np.count_nonzero(each >= min(WAITING).value))
     firsts = waiting - int(np.count_nonzero(each == Task.COMPLETION.value))
     assigned = int(np.count_nonzero(each == Task.ASSIGNED.value))
-    return Backlog(scenario, each.tobytes(), repeats, waiting, assigned, firsts * repeat_share(scenario.setup))
+    return Backlog(scenario, each.tobytes(), repeats, waiting, assigned, firsts * repeat_share(scenario.setup), due)
+
+
+def _outside(spans: list[range], times: dict[int, str]) -> dict[int, str]:
+    return {datum: when for datum, when in times.items() if not any(datum in span for span in spans)}
 
 
 def _changed(conn: Connection, old: Scenario, new: Scenario) -> list[range] | None:

@@ -35,6 +35,7 @@ from pipserver.queue.turns import (
     ripe_before,
 )
 
+_NEVER = "never"  # sorts after every date
 _ASKED_FOR = 1 / 3  # of the items, while a supervisor's requests for repeats last
 
 
@@ -49,6 +50,7 @@ class Waiting(NamedTuple):
     scenario: Scenario
     items: int
     assigned: int = 0  # those of the items that were assigned by hand
+    due: str | None = None  # when the most urgent of them is
 
 
 def next_item(conn: Connection, actor: Actor, gap: Gap, only: int | None = None) -> Item | None:
@@ -69,7 +71,10 @@ def waiting(conn: Connection, actor: Actor, gap: Gap) -> tuple[list[Waiting], in
         if more := backlog.waiting + len(queue.asked_for(backlog)):
             tasks, earns = tasks + more, earns + backlog.earns
             so_far = tasks + queue.last.repeats_ahead(tasks, earns, gap)
-            found[backlog.scenario.id], counted = Waiting(backlog.scenario, so_far - counted, backlog.assigned), so_far
+            found[backlog.scenario.id] = Waiting(
+                backlog.scenario, so_far - counted, backlog.assigned, backlog.first_due
+            )
+            counted = so_far
     found[first.id] = found[first.id]._replace(items=max(found[first.id].items, 1))
     return list(found.values()), item.left
 
@@ -136,9 +141,10 @@ class _Queue:
             return [self.only.id]
         return [backlog.scenario.id for backlog in sorted(self.desk.with_work(), key=self.place_of)]
 
-    def place_of(self, backlog: Backlog) -> tuple[bool, bool, int]:
-        """Scenarios with work assigned by hand come first, then the one in hand, and then the oldest."""
-        return not backlog.assigned, backlog.scenario.id != self.last.scenario_id, backlog.scenario.id
+    def place_of(self, backlog: Backlog) -> tuple[str, bool, bool, int]:
+        """What is due soonest comes first, then work assigned by hand, the scenario in hand, and the oldest."""
+        is_in_hand = backlog.scenario.id == self.last.scenario_id
+        return backlog.first_due or _NEVER, not backlog.assigned, not is_in_hand, backlog.scenario.id
 
     def _fresh(self, scenario_id: int) -> Backlog:
         return self.desk.backlog(self.conn, self.only or load(self.conn, scenario_id))
@@ -146,6 +152,7 @@ class _Queue:
     def _in_order(self, backlog: Backlog) -> Iterator[int]:
         tasks = backlog.tasks
         start = int(self.place * len(tasks))
+        yield from sorted(backlog.due, key=lambda datum: (backlog.due[datum], (datum - start) % len(tasks)))
         for task in WAITING:
             for at, stop in ((start, len(tasks)), (0, start)):
                 while (found := tasks.find(task, at, stop)) >= 0:

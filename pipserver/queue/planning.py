@@ -1,6 +1,7 @@
 """How a supervisor shares out a scenario's work."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pipserver.estimates.own import own_rows
 from pipserver.estimates.rules import sittings
 from pipserver.estimates.sightings import seen
 from pipserver.ledger.events import Event
+from pipserver.ledger.news import tell_of_work
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import DatumRow, datum_named, read_data, read_datum, read_estimates
@@ -19,9 +21,9 @@ from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.withdrawals import not_withdrawn
-from pipserver.notation.display import count
+from pipserver.notation.display import count, moment
 from pipserver.notation.names import name_key
-from pipserver.queue.assignments import Ask, Assignment, cancel, settle, standing
+from pipserver.queue.assignments import Ask, Assignment, cancel, clean_due, settle, standing
 from pipserver.queue.outstanding import Outstanding
 from pipserver.queue.staff import deactivated_people, takes_work
 from pipserver.queue.tasks import Task
@@ -46,9 +48,9 @@ class Workload(NamedTuple):
 
 
 def workloads(work: Outstanding) -> list[Workload]:
-    """A line for each member."""
+    """A line for each member who is more than a reader."""
     loads = []
-    for name in sorted(work.setup.members, key=name_key):
+    for name in sorted((name for name, role in work.setup.members.items() if role != "reader"), key=name_key):
         backlog = work.backlogs[name]
         lacking = backlog.tasks.count(Task.COMPLETION) + backlog.tasks.count(Task.LEFT_INCOMPLETE)
         loads.append(
@@ -87,12 +89,15 @@ def plan_work(tx: Connection, actor: Actor, scenario_id: int, raters: int | None
     return record(tx, scenario, Act(actor, Event.WORK_PLANNED, summary), setup)
 
 
-def assign(tx: Connection, actor: Actor, scenario_id: int, name: str, which: Which) -> int:
-    """Puts data first in one analyst's queue. Left to choose, it takes data that nobody has rated or is holding."""
+def assign(tx: Connection, actor: Actor, scenario_id: int, name: str, which: Which, due: datetime | None = None) -> int:
+    """Puts data first in one analyst's queue. Left to choose, it takes data that nobody has rated or is holding.
+
+    Assigning data again gives them the new due date, or none.
+    """
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     scenario.must_be_open()
     working, by_hand = assignable(tx, scenario.setup), standing(tx, scenario)
-    name = _member(working, name)
+    name, by = _member(working, name), clean_due(due)
     if isinstance(which, int):
         terms = read_terms(tx, scenario)
         free = (terms["raters"] == 0) & ~terms["excluded"]
@@ -101,13 +106,15 @@ def assign(tx: Connection, actor: Actor, scenario_id: int, name: str, which: Whi
         data = list(read_data(tx, scenario, free.nonzero()[0][: _how_many(which, MOST_ASSIGNED)].tolist()).values())
     else:
         data = _named(tx, scenario, which, MOST_ASSIGNED)
-    theirs = {one.datum for one in by_hand if one.name == name and one.kind == Ask.ESTIMATE}
+    theirs = {one.datum for one in by_hand if (one.name, one.kind, one.due) == (name, Ask.ESTIMATE, by)}
     data = [row for row in data if row.datum not in theirs and not own_rows(tx, scenario, name, row.datum)]
     if not data:
         none_left = "Every datum has been rated or assigned already."
         raise Conflict(none_left if isinstance(which, int) else f"{name} has rated or been given all of these already.")
-    settle(tx, scenario, [Assignment(row.datum, name, Ask.ESTIMATE.value, 0) for row in data])
-    _tell(tx, actor, scenario, f"Assigned {_listed(data)} to {name}.", data, name)
+    settle(tx, scenario, [Assignment(row.datum, name, Ask.ESTIMATE.value, 0, due=by) for row in data])
+    when = f", due by {moment(by)}" if by else ""
+    _tell(tx, actor, scenario, f"Assigned {_listed(data)} to {name}{when}.", data, name)
+    tell_of_work(tx, scenario, [name], but=actor.name)
     return len(data)
 
 
@@ -133,6 +140,7 @@ def ask_for_repeats(tx: Connection, actor: Actor, scenario_id: int, which: Which
     asks, data = [one for each in asked.values() for one in each], list(read_data(tx, scenario, asked).values())
     settle(tx, scenario, asks)
     _tell(tx, actor, scenario, f"Asked for {count(len(asks), 'blind repeat')} of {_listed(data)}.", data)
+    tell_of_work(tx, scenario, {one.name for one in asks}, but=actor.name)
     return len(asks)
 
 
@@ -160,6 +168,7 @@ def ask_again(tx: Connection, actor: Actor, scenario_id: int, name: str, datum: 
     else:
         settle(tx, scenario, [Assignment(datum, name, Ask.ESTIMATE.value, 0)])
     _tell(tx, actor, scenario, f"Asked {name} again about “{row.name}”.", [row], name)
+    tell_of_work(tx, scenario, [name], but=actor.name)
 
 
 def _weightiest(conn: Connection, scenario: Scenario) -> list[int]:

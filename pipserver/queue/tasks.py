@@ -69,6 +69,7 @@ class Needs(NamedTuple):
 class Tasks(NamedTuple):
     each: NDArray[np.uint8]  # a Task for each datum of the span
     repeats: dict[int, str]  # that a supervisor asked for, each with the time of the estimate to repeat
+    due: dict[int, str]  # of the data that are assigned, where a supervisor gave a date
 
 
 class OwnRow(NamedTuple):
@@ -133,7 +134,7 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
     """What these data ask of one analyst. A caller who has the span's `needs` saves reading them again."""
     setup, start = scenario.setup, span.start
     if not span:
-        return Tasks(np.zeros(0, np.uint8), {})
+        return Tasks(np.zeros(0, np.uint8), {}, {})
     needs = needs or read_needs(conn, scenario, span)
     rows = not_withdrawn(setup, fetch(conn, _OWN_ROWS, bounds(scenario, name=name, first=start, last=span.stop - 1)))
     own = {datum: list(group) for datum, group in groupby(rows, itemgetter(0))}
@@ -148,7 +149,7 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
                 each[datum - start] = Task.COMPLETION
 
     is_asked = takes_work(setup, name, needs.deactivated)
-    repeats = {}
+    repeats, due = {}, {}
     for one in needs.by_hand:
         place = one.datum - start
         if one.name != name:
@@ -158,6 +159,8 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
                 each[place] = Task.DECLINED
             elif not needs.excluded[place]:
                 each[place] = Task.ASSIGNED
+                if one.due and is_asked:
+                    due[one.datum] = one.due
         elif one.kind == Ask.DECLINED and each[place] == Task.COMPLETION:
             each[place] = Task.LEFT_INCOMPLETE
         elif one.kind == Ask.REPEAT and is_asked and not needs.excluded[place] and each[place] == Task.DONE:
@@ -165,7 +168,7 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
     if not is_asked:
         each[each == Task.COMPLETION] = Task.LEFT_INCOMPLETE
         each[each >= min(WAITING)] = Task.NONE
-    return Tasks(each, repeats)
+    return Tasks(each, repeats, due)
 
 
 def can_be_incomplete(setup: Setup) -> bool:

@@ -8,16 +8,19 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.casefile.due import next_deadline, what_is_late
 from pipserver.db.bulk import fetch
+from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import scenarios
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
 from pipserver.ledger.staging import chunks
+from pipserver.ledger.submissions import unsettled
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import count, odds
 from pipserver.notation.names import LONGEST_NAME, name_key
-from pipserver.queue.outstanding import outstanding
+from pipserver.queue.outstanding import Outstanding, outstanding
 from pipserver.queue.staff import LOST_ITS_SUPERVISORS, deactivated_people
 from pipserver.results.facts import name_facts, read_facts
 from pipserver.results.result import Call, basis, calls, standing
@@ -34,6 +37,8 @@ class Matter(StrEnum):
     GIVEN = "given"
     HANGS = "hangs"
     STUCK = "stuck"
+    LATE = "late"
+    SUBMITTED = "submitted"
     CROSSED = "crossed"
     ASSUMED = "assumed"
     OUTSTANDING = "outstanding"
@@ -59,6 +64,11 @@ class _Known(NamedTuple):
     head_hash: str
     deactivated: frozenset[str]
     concerns: list[Concern]
+    until: str | None = None  # the next due date
+
+    def holds(self, head_hash: str, deactivated: frozenset[str]) -> bool:
+        is_unchanged = (self.head_hash, self.deactivated) == (head_hash, deactivated)
+        return is_unchanged and (self.until is None or now() <= self.until)
 
 
 _known: dict[int, _Known] = {}  # by scenario
@@ -79,10 +89,13 @@ def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> 
 
     # A copy, since other requests see other snapshots, and may replace what is known meanwhile.
     known = {key: _known.get(key, _Known("", deactivated, [])) for key in heads}
-    stale = [key for key, one in known.items() if (one.head_hash, one.deactivated) != (heads[key], deactivated)]
+    stale = [key for key, one in known.items() if not one.holds(heads[key], deactivated)]
     for some in chunks(stale, 500):
         for scenario in load_all(conn, c.id.in_(some)):
-            known[scenario.id] = _known[scenario.id] = _Known(scenario.head_hash, deactivated, concerns(conn, scenario))
+            work = outstanding(conn, scenario)
+            until = next_deadline(work)  # before the concerns, lest a date pass between the two unnoticed
+            afresh = _Known(scenario.head_hash, deactivated, concerns(conn, scenario, work), until)
+            known[scenario.id] = _known[scenario.id] = afresh
 
     found: dict[Matter, list[Concern]] = {matter: [] for matter in Matter}
     for one in known.values():
@@ -94,13 +107,14 @@ def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> 
     return found
 
 
-def concerns(conn: Connection, scenario: Scenario) -> list[Concern]:
+def concerns(conn: Connection, scenario: Scenario, work: Outstanding | None = None) -> list[Concern]:
     """What needs attention in one scenario, the most pressing first."""
-    found = [Concern(matter, scenario.id, scenario.name, sentence) for matter, sentence in _matters(conn, scenario)]
+    matters = _matters(conn, scenario, work or outstanding(conn, scenario))
+    found = [Concern(matter, scenario.id, scenario.name, sentence) for matter, sentence in matters]
     return sorted(found, key=lambda concern: _ORDER.index(concern.matter))
 
 
-def _matters(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str]]:
+def _matters(conn: Connection, scenario: Scenario, work: Outstanding) -> Iterator[tuple[Matter, str]]:
     if suspect := count_suspect(conn, scenario):
         have = "datum has" if suspect == 1 else "data have"
         yield Matter.INVERTED, f"{suspect:,} {have} a ratio that may have been given the wrong way round."
@@ -112,7 +126,12 @@ def _matters(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str
         if unmeasured := _UNMEASURED.get(basis(conn, scenario)):
             yield Matter.ASSUMED, f"{unmeasured} A few blind repeats would measure it."
     yield from _changed_givens(conn, scenario)
-    work = outstanding(conn, scenario)
+    if submitted := unsettled(conn, scenario):
+        first = f"“{submitted[0].submitted.name}”, from {submitted[0].author}"
+        many = f"{len(submitted):,} submissions await review. The oldest is {first}."
+        yield Matter.SUBMITTED, many if len(submitted) > 1 else f"{first}, awaits review."
+    if late := list(what_is_late(work)):
+        yield Matter.LATE, " ".join(late)
     for obstacle in work.obstacles:
         yield Matter.STUCK, obstacle
     if work.sentences:

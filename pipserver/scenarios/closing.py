@@ -11,7 +11,10 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
+from pipserver.ledger.submissions import takes_submissions, unsettled
+from pipserver.notation.display import count
 from pipserver.notation.names import clean_reason, clean_text
+from pipserver.notifications.notices import Notice, Topic, notify
 
 Unscored = Literal["none of these", "never known"]
 Outcome = int | Unscored  # the true hypothesis's number, or else an end that cannot be scored
@@ -30,7 +33,7 @@ def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = ""
     if seen is not None and seen != scenario.head:
         raise Conflict("The scenario has changed since you looked. Check the figures again, then sign.")
     act = Act(actor, Event.SIGNED, "Signed off the result.", clean_text(statement, "statement"))
-    return record(tx, scenario, act, scenario.setup.but(signed=scenario.head + 1))
+    return _close(tx, scenario, act, scenario.setup.but(signed=scenario.head + 1))
 
 
 def outcome_of(setup: Setup) -> Outcome | None:
@@ -59,7 +62,7 @@ def resolve(tx: Connection, actor: Actor, scenario_id: int, outcome: Outcome, re
     summary = f"Recorded that {describe_outcome(new)}."
     if outcome_of(old) is not None:
         summary += f" The record had been that {describe_outcome(old)}."
-    return record(tx, scenario, Act(actor, Event.RESOLVED, summary, clean_text(reason, "reason")), new)
+    return _close(tx, scenario, Act(actor, Event.RESOLVED, summary, clean_text(reason, "reason")), new)
 
 
 def retract_outcome(tx: Connection, actor: Actor, scenario_id: int, reason: str) -> Scenario:
@@ -87,4 +90,14 @@ def archive(tx: Connection, actor: Actor, scenario_id: int, *, archived: bool = 
     if archived == scenario.setup.archived:
         return scenario
     summary = "Moved the scenario to the archive." if archived else "Took the scenario out of the archive."
-    return record(tx, scenario, Act(actor, Event.ARCHIVED, summary), scenario.setup.but(archived=archived))
+    return _close(tx, scenario, Act(actor, Event.ARCHIVED, summary), scenario.setup.but(archived=archived))
+
+
+def _close(tx: Connection, scenario: Scenario, act: Act, setup: Setup) -> Scenario:
+    """Submissions that were waiting now wait for nobody, so the trail says so, and their authors are told."""
+    if takes_submissions(scenario) and (left := unsettled(tx, scenario)):
+        act = act._replace(summary=f"{act.summary} {count(len(left), 'submission')} had not been reviewed.")
+        text = f"“{scenario.name}” was closed before all that you submitted was reviewed."
+        notice = Notice(Topic.SUBMISSION, scenario.id, text, f"/scenarios/{scenario.id}/submissions")
+        notify(tx, notice, {one.author for one in left}, but=act.actor.name)
+    return record(tx, scenario, act, setup)

@@ -80,15 +80,19 @@ def new_data(conn: Connection, scenario: Scenario, wordings: Sequence[Wording]) 
 
 def add_data(tx: Connection, actor: Actor, scenario_id: int, wordings: Sequence[Wording]) -> list[DatumRow]:
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
-    added, size = new_data(tx, scenario, wordings), scenario.setup.size
-    revived = [row.datum for row in added if row.datum < size]
-    if len(added) == 1:
-        act = Act(actor, Event.DATA_ADDED, f"Added the datum “{added[0].name}”.", datum=added[0].datum)
-    else:
-        act = Act(actor, Event.DATA_ADDED, f"Added {count(len(added), 'datum', 'data')}.")
-    setup = scenario.setup.but(size=size + len(added) - len(revived)).reviving(revived)
-    record(tx, scenario, act, setup, data=added, touches=revived)
+    added = new_data(tx, scenario, wordings)
+    what = f"the datum “{added[0].name}”" if len(added) == 1 else count(len(added), "datum", "data")
+    enter_data(tx, actor, scenario, added, f"Added {what}.")
     return added
+
+
+def enter_data(tx: Connection, actor: Actor, scenario: Scenario, added: list[DatumRow], summary: str) -> Scenario:
+    """Stores what `new_data` gave. The caller has checked who asks."""
+    size = scenario.setup.size
+    revived = [row.datum for row in added if row.datum < size]
+    act = Act(actor, Event.DATA_ADDED, summary, datum=added[0].datum if len(added) == 1 else None)
+    setup = scenario.setup.but(size=size + len(added) - len(revived)).reviving(revived)
+    return record(tx, scenario, act, setup, data=added, touches=revived)
 
 
 def reword_datum(

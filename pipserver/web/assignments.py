@@ -1,17 +1,21 @@
 """The supervisor's Work tab: what is outstanding, who rates what, repeats, and the discussion round."""
 
 from collections.abc import Callable
+from datetime import datetime
 from types import SimpleNamespace
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
+from pipserver.casefile.due import set_due
+from pipserver.db.stamps import now
 from pipserver.errors import Invalid, Refusal
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.notation.display import count
 from pipserver.notation.ratios import parse_number
+from pipserver.notation.times import parse_deadline
 from pipserver.queue import planning, tasks, turns
 from pipserver.queue.assignments import standing
 from pipserver.queue.discussion import reason_for_round, set_discussion
@@ -19,8 +23,20 @@ from pipserver.queue.outstanding import outstanding
 from pipserver.web import actor, allow, db, settings
 from pipserver.web.forms import Form, Parsed, Text, Ticked, WholeNumber, show_again
 from pipserver.web.paging import CARDS, Page
+from pipserver.web.zones import local_time, reader_zone
 
 blueprint = Blueprint("assignments", __name__)
+
+
+@blueprint.app_template_test("past")
+def _is_past(stamp: str) -> bool:
+    return stamp < now()
+
+
+@blueprint.app_template_filter("typed_due")
+def _typed_due(stamp: str | None) -> str:
+    """As it would be typed in the reader's zone."""
+    return f"{datetime.fromisoformat(stamp).astimezone(reader_zone()):%Y-%m-%d %H:%M}" if stamp else ""
 
 
 def _percentage(text: str) -> float:
@@ -40,7 +56,11 @@ class WhichDataForm(Form):
     data = Text()
 
 
-class AssignForm(WhichDataForm):
+class DueForm(Form):
+    due = Parsed(lambda text: parse_deadline(text, zone=reader_zone()), optional=True)
+
+
+class AssignForm(WhichDataForm, DueForm):
     analyst = Text()
 
 
@@ -102,9 +122,14 @@ def _plan(tx: Connection, scenario_id: int) -> str:
     return "The plan is saved."
 
 
+def _set_due(tx: Connection, scenario_id: int) -> str:
+    due = set_due(tx, actor, scenario_id, DueForm.read().due).setup.due
+    return f"It is due by {local_time(due)}." if due else "It has no due date."
+
+
 def _assign(tx: Connection, scenario_id: int) -> str:
     form = AssignForm.read()
-    assigned = planning.assign(tx, actor, scenario_id, form.analyst, _which(form))
+    assigned = planning.assign(tx, actor, scenario_id, form.analyst, _which(form), form.due)
     return f"Assigned {count(assigned, 'datum', 'data')}."
 
 
@@ -134,6 +159,7 @@ def _open_or_end_round(tx: Connection, scenario_id: int) -> str:
 # By the name of the form that was sent. Each returns what to tell the supervisor.
 _ACTIONS: dict[str, Callable[[Connection, int], str]] = {
     "plan": _plan,
+    "due": _set_due,
     "assign": _assign,
     "repeats": _ask_for_repeats,
     "take_back": _take_back,

@@ -13,6 +13,7 @@ from pipserver.estimates.ratios import Given, in_words, intervals_of
 from pipserver.imports.reading.pasted import Pasted, read_pasted_data
 from pipserver.ledger.rows import DatumRow, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
+from pipserver.ledger.submissions import Submitted
 from pipserver.notation.display import count
 from pipserver.notation.times import is_date, parse_time
 from pipserver.scenarios.data import MOST_AT_ONCE, Wording, add_data, list_data, new_data, reword_datum
@@ -158,7 +159,7 @@ def edit(scenario_id: int, datum: int) -> str:
         "setup/edit_datum.html",
         scenario=scenario,
         datum=row,
-        wording=_as_typed(row),
+        wording=as_typed(row),
         known=known,
         pairs=known_pairs(scenario.setup, known),
     )
@@ -176,16 +177,22 @@ def save_edit(scenario_id: int, datum: int) -> ResponseReturnValue:
 
 def _save_wording(scenario_id: int, datum: int) -> ResponseReturnValue:
     with locked(scenario_id) as tx:
-        before = catch_up(tx, scenario_id, lambda scenario: _as_typed(read_datum(tx, scenario, datum)))
-        old, form = read_datum(tx, before, datum), DatumForm.read()
-        if old.time and request.form.get("time") == _as_typed(old)["time"]:
-            form.time = datetime.fromisoformat(old.time)  # with the seconds that were not shown
-        wording = Wording(form.name, form.description, form.source, form.time)
-        after = reword_datum(tx, actor, scenario_id, datum, wording, form.reason)
+        before = catch_up(tx, scenario_id, lambda scenario: as_typed(read_datum(tx, scenario, datum)))
+        wording = typed_over(read_datum(tx, before, datum))
+        after = reword_datum(tx, actor, scenario_id, datum, wording, ReasonForm.read().reason)
     return done(before, after, "Reworded the datum.", ".index")
 
 
-def _as_typed(row: DatumRow) -> dict[str, str]:
+def typed_over(old: DatumRow | Submitted) -> Wording:
+    """The wording that was sent, from a form that was filled in with `old`."""
+    form = DatumForm.read()
+    if old.time and request.form.get("time") == as_typed(old)["time"]:
+        form.time = datetime.fromisoformat(old.time)  # with the seconds that were not shown
+    return Wording(form.name, form.description, form.source, form.time)
+
+
+def as_typed(row: DatumRow | Submitted) -> dict[str, str]:
+    """The text that each field of a wording starts with."""
     time = ""
     if row.time:
         moment = datetime.fromisoformat(row.time)

@@ -5,9 +5,10 @@ import re
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from pipserver.db.tables.ledger import scenarios
 from pipserver.errors import Refusal
 from pipserver.ledger.rows import Kind
-from pipserver.ledger.scenario import load, load_as_member
+from pipserver.ledger.scenario import load, load_all, load_as_member, read_by
 from pipserver.queue.answering import decline
 from pipserver.queue.assignments import Ask
 from pipserver.queue.discussion import reason_for_round
@@ -39,6 +40,7 @@ def index() -> str:
         return render_template(
             "work/index.html",
             listed=listed,
+            read=load_all(conn, read_by(actor), ~scenarios.c.archived, order=scenarios.c.changed.desc(), limit=100),
             waiting={one.scenario.id: one for one in with_work},
             left=left,
             assigned=sum(one.assigned for one in with_work),

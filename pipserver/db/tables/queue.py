@@ -52,5 +52,6 @@ assignments = Table(
     Column("sittings", Integer, nullable=False),
     Column("reason", Text, nullable=False),
     Column("time", Text, nullable=False),
+    Column("due", Text),
     sqlite_with_rowid=False,
 )

@@ -24,6 +24,7 @@ from pipserver.imports.submission import Options, Progress, Upload
 from pipserver.imports.summary import Outcome, Summary
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part
+from pipserver.ledger.files import write_pieces
 from pipserver.ledger.format import Entry
 from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.posting import Act, Rows
@@ -78,11 +79,12 @@ def move_in(
 
 def _must_be_as_exported(document: Exported, options: Options) -> None:
     name, told = options.scenario or document.name, quoted(document.record.name)
+    lost = f"its {'attached files, ' if document.record.files else ''}trail and history are left behind."
     if not isinstance(name, str) or name_key(name) != name_key(document.record.name):
-        raise WithoutRecord(f"Under another name this is a copy of {told}: its trail and history are left behind.")
+        raise WithoutRecord(f"Under another name this is a copy of {told}: {lost}")
     if edit := document.edited():
         if options.amend:
-            raise WithoutRecord(f"{told} was edited after its export, so its trail and history are left behind.")
+            raise WithoutRecord(f"{told} was edited after its export, so {lost}")
         cause = f"This document was edited after its export: {edit}, so it no longer matches its trail."
         raise Invalid({document.where: f"{cause} {_WITHOUT_RECORD}"})
 
@@ -166,6 +168,8 @@ def _publish(db: Database, records: list[Sound], batch: Batch, progress: Progres
     stage_rows(db, rows, partial(progress, "Storing"))
     stage_fits(db, (fit for record in records for fit in record.fits))
     stage_catalogues(db, (Catalogue.read(text) for record in records for text in record.stored.catalogues))
+    for scenario_id, record in zip(ids, records, strict=True):
+        write_pieces(db, scenario_id, record.stored.files)
     placed = [
         one._replace(before=one.before._replace(id=id), after=one.after._replace(id=id))
         for id, one in zip(ids, batch.prepared, strict=True)

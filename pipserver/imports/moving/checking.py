@@ -14,6 +14,7 @@ from pipserver.accounts.people import clean_person
 from pipserver.errors import Invalid
 from pipserver.fitting.pins import check_pins
 from pipserver.imports.findings import quoted
+from pipserver.imports.moving.case_file import check_case_file
 from pipserver.imports.moving.reading import Exported, Stored, damaged
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
@@ -68,6 +69,7 @@ def _checked(exported: Exported, stored: Stored) -> Sound:
     _check_data(setup, stored)
     _check_estimates(setup, stored)
     _check_terms(audited.terms)
+    check_case_file(stored)
     for _, discrepancy in recompute_all([audited], fits):
         raise discrepancy
 
@@ -127,6 +129,7 @@ def _check_setup(setup: Setup) -> None:
         1 <= (setup.raters or 1) <= 1000 and 0 <= (setup.repeat_share or 0) <= 1,
     )
     _need(all(sound), "Its settings are not those of a scenario.")
+    _check_times([setup.due])
     if setup.pins != Pins():
         check_pins(setup.pins, len(setup.active))
 

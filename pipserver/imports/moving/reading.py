@@ -17,6 +17,7 @@ from pipserver.exports import document_shape as shape
 from pipserver.imports import limits
 from pipserver.imports.findings import quoted
 from pipserver.imports.submission import Upload
+from pipserver.ledger.files import Piece
 from pipserver.ledger.format import CURRENT, FORMATS, Entry
 from pipserver.ledger.rows import DatumRow, EstimateRow
 from pipserver.ledger.staging import chunks
@@ -33,6 +34,7 @@ class Stored(NamedTuple):
     runs: list[shape.StoredRun]
     fits: list[str]
     catalogues: list[str]
+    files: list[Piece]
 
 
 class Exported(NamedTuple):
@@ -133,6 +135,7 @@ class Unpacker:
                 self._rows(record.terms, shape.StoredRun),
                 self._rows(record.fits, str),
                 self._rows(record.catalogues, str),
+                self._rows(record.files, Piece),
             )
         except (msgspec.MsgspecError, ValueError, KeyError, zlib.error) as fault:
             raise damaged(exported.where, f"Its record cannot be read ({quoted(fault)}).") from None

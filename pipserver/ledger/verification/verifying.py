@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from pipserver.db.tables.indicators import catalogues as stored_catalogues
 from pipserver.errors import Invalid, NotFound
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.events import Event
+from pipserver.ledger.files import check_files, read_file
 from pipserver.ledger.format import Entry, fit_digest
 from pipserver.ledger.posting import running_columns, setup_columns
 from pipserver.ledger.rows import DatumRow, EstimateRow, by_scenario
@@ -72,6 +74,7 @@ class Verdict(NamedTuple):
     findings: list[Finding]
     anchors: list[Anchor]
     not_recomputed: int  # scenarios whose fit is of another version of the method
+    destroyed: int = 0  # attached files, each by an admin and with an entry that says so
 
     @property
     def sound(self) -> bool:
@@ -85,7 +88,10 @@ class Verdict(NamedTuple):
             f" The terms of {count(self.not_recomputed, 'scenario')} come from another version of the method, "
             "so only their naive part was worked out again."
         )
-        return f"Checked {checked}: {outcome}." + (older if self.not_recomputed else "")
+        destroyed = f" An admin destroyed {count(self.destroyed, 'attached file')}, as the trail records."
+        return (
+            f"Checked {checked}: {outcome}.{older if self.not_recomputed else ''}{destroyed if self.destroyed else ''}"
+        )
 
 
 class _Stored(NamedTuple):
@@ -134,7 +140,7 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
     fits = {digest: text for digest, text in fetch(conn, select(tables.fits)) if _is_digest_of(digest, text)}
     catalogues = {digest for digest, text in fetch(conn, select(stored_catalogues)) if _is_digest_of(digest, text)}
     findings = _orphans(conn) if only is None else []
-    anchors, entries, older = [], 0, 0
+    anchors, entries, older, destroyed = [], 0, 0, 0
     for start in range(0, len(rows), _AT_ONCE):
         passed = []
         for stored_one in _read(conn, rows[start : start + _AT_ONCE]):
@@ -143,6 +149,7 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
             try:
                 audited = audit(_without_staged(stored_one), fits, catalogues)
                 _check_present(stored_one, audited.scenario)
+                check_files(trail, partial(read_file, conn, stored_one.row.id))
             except Discrepancy as found:
                 findings.append(_finding(stored_one, found))
             except _UNREADABLE as fault:
@@ -150,6 +157,7 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
             else:
                 anchors += [Anchor(e.hash, name, e.seq, len(trail) - e.seq) for e in trail if e.hash in sought]
                 older += not audited.scenario.setup.follows(METHOD)
+                destroyed += sum(entry.event == Event.DESTROYED for entry in trail)
                 passed.append((stored_one, audited))
         differing = recompute_all([audited for _, audited in passed], fits)
         findings += [_finding(passed[place][0], found) for place, found in differing]
@@ -159,7 +167,7 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
             "If it was copied rightly and belongs here, its trail was changed, cut short, rewritten or removed."
         )
         findings.append(Finding(rows[0].name if only is not None and rows else None, problem))
-    return Verdict(len(rows), entries, findings, anchors, older)
+    return Verdict(len(rows), entries, findings, anchors, older, destroyed)
 
 
 def _clean_hash(text: str) -> str:
