@@ -56,10 +56,19 @@ def with_overlap(log_prior: Floats, total: Floats, overlap: Overlap) -> Floats:
     """What the summed log likelihoods `total`, (…, K), count for: add the prior to get the adjusted posterior."""
     if len(overlap.factors) == 1:
         return total * overlap.factors[0]
-    averaged = np.full(np.shape(total), -np.inf)
-    for factor, weight in zip(overlap.factors, overlap.weights, strict=True):
-        weighed = log_prior + factor * total
-        log_p = weighed - np.logaddexp.reduce(weighed, axis=-1, keepdims=True)
-        averaged = np.logaddexp(averaged, np.log(weight) + log_p)
-    counted = averaged - log_prior
+    weighed = log_prior + np.multiply.outer(overlap.factors, total)
+    counted = averaged_posterior(weighed, np.array(overlap.weights)) - log_prior
     return counted - counted.mean(axis=-1, keepdims=True)
+
+
+def averaged_posterior(weighed: Floats, weights: Floats) -> Floats:
+    """Log probabilities (…, K), averaged over the values of τ. `weighed` is (values, …, K): log prior + τ·total."""
+    by_hypothesis = np.ascontiguousarray(np.moveaxis(weighed, -1, 0))  # NumPy is slow along a short last axis
+    log_p = np.moveaxis(by_hypothesis - _log_sum_exp(by_hypothesis), 0, -1)
+    return _log_sum_exp((log_p.T + np.log(weights)).T)
+
+
+def _log_sum_exp(logs: Floats) -> Floats:
+    """Along the first axis."""
+    peak = logs.max(axis=0)
+    return peak + np.log(np.exp(logs - peak).sum(axis=0))
