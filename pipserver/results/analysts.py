@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, select, tuple_
 
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates, scenarios
-from pipserver.inference.model.parameters import Team
+from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.repeats import AnalystError, analyst_error
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import team_of
@@ -21,9 +21,9 @@ from pipserver.ledger.scenario import Scenario, load_all
 MOST_PAIRS = 300
 
 
-def describe_analyst(team: Team, name: str) -> dict[str, Any]:
-    """The object that `pipserver analysts --json` and the API give."""
-    error = asdict(analyst_error(team, name))
+def describe_analyst(team: Team, name: str, strength: Strength | None = None) -> dict[str, Any]:
+    """The object that `pipserver analysts --json` and the API give. `strength` is that of one scenario's evidence."""
+    error = asdict(analyst_error(team, name, strength))
     return {"name": name, "sigma_l2_low": error.pop("low"), "sigma_l2_high": error.pop("high")} | error
 
 

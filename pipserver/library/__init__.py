@@ -1,0 +1,1 @@
+"""pipserver from Python: `analyse` needs no server, and `Client` talks to one."""
