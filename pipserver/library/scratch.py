@@ -42,6 +42,9 @@ class Scratch(Database):
             transaction.execute("BEGIN")
             yield self._conn
 
+    def erase_deleted(self) -> None:
+        """Nothing reaches a disk."""
+
     def exclusive(self, job: str, *, wait: bool = True) -> AbstractContextManager[None]:
         return nullcontext()
 
