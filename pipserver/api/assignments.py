@@ -14,7 +14,7 @@ from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.times import parse_deadline
 from pipserver.queue import planning
 from pipserver.queue.assignments import standing
-from pipserver.queue.discussion import set_discussion
+from pipserver.queue.discussion import LONGEST_AGENDA, USUAL_AGENDA, set_discussion
 from pipserver.queue.outstanding import outstanding
 
 blueprint = Blueprint("assignments", __name__, description="Who rates what, for a scenario's supervisors.")
@@ -96,6 +96,12 @@ class RequestCount(Schema):
 class DiscussionRound(Schema):
     open = required(fields.Boolean, "True lets members see each other's estimates, and makes later ones revisions.")
     reason = optional(fields.String, "Why. The members read it while the round is open.", load_default="")
+    most = optional(
+        fields.Integer,
+        "How many of the most disputed data it opens on.",
+        load_default=USUAL_AGENDA,
+        validate=validate.Range(0, LONGEST_AGENDA),
+    )
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/work")
@@ -178,7 +184,7 @@ def ask_for_repeats(body: dict[str, Any], scenario_id: int) -> Any:
 @blueprint.response(204)
 def discuss(body: dict[str, Any], scenario_id: int) -> None:
     """Open or end a discussion round."""
-    set_discussion(transaction(), actor, scenario_id, body["open"], body["reason"])
+    set_discussion(transaction(), actor, scenario_id, body["open"], body["reason"], body["most"])
 
 
 def _due(body: dict[str, Any]) -> datetime | None:

@@ -8,7 +8,9 @@ from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, actor, allow, db, transaction
 from pipserver.api.describing import optional, required
+from pipserver.api.discussion import DissentItem
 from pipserver.api.posteriors import AsOf
+from pipserver.casefile.dissents import all_dissents
 from pipserver.errors import Invalid
 from pipserver.exports.report import file_name, write_report
 from pipserver.ledger.scenario import Scenario, load_as_reader, load_as_supervisor
@@ -25,6 +27,7 @@ class SigningDraft(Schema):
         "The `entry` of the posterior that you read. If it has moved on, the reply is 409.",
         validate=validate.Range(1),
     )
+    shared = optional(fields.Boolean, "Let the analysts see the signed figures and statement.", load_default=False)
 
 
 class ResolutionDraft(Schema):
@@ -60,13 +63,14 @@ class Closure(Schema):
     unscored = required(fields.String, "Or else “none of these” or “never known”.", allow_none=True)
     archived = required(fields.Boolean, "Whether it is off the home page and the queues.")
     signings = required(fields.List, "Every sign-off, the latest first.", fields.Nested(Signing))
+    dissents = required(fields.List, "From any of them, oldest first.", fields.Nested(DissentItem))
 
 
 def _closure(conn: Connection, scenario: Scenario) -> dict[str, Any]:
     setup = scenario.setup
     truth = None if setup.truth is None else setup.hypotheses[setup.truth].name
     state = {name: getattr(setup, name) for name in ("status", "signed", "unscored", "archived")}
-    return state | {"truth": truth, "signings": signings(conn, scenario)}
+    return state | {"truth": truth, "signings": signings(conn, scenario), "dissents": all_dissents(conn, scenario)}
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/sign-off")

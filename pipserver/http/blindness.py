@@ -1,4 +1,4 @@
-"""A supervisor who also estimates is not blind after seeing a scenario's numbers.
+"""A supervisor or a reader who also estimates is not blind after seeing a scenario's numbers.
 
 Every route counts as showing them unless it is listed here, so a new page can err only on the safe side.
 """
@@ -18,14 +18,18 @@ WITHOUT_NUMBERS = frozenset(
     | {"own_matrix", "progress", "account", "admin", "invitations", "api_accounts"}
     | {"inbox", "deliveries", "webhooks", "api_notifications"}
     | {"assignments", "members", "setup", "data.index", "data.add", "data.save_new"}
-    | {"api_assignments", "api_scenarios", "api_data.index"}
+    | {"api_assignments", "api_scenarios", "api_data.index", "search", "api_search"}
+    # These show them only after a warning, or in a round, and note that themselves.
+    | {"discussion", "rounds", "dissent", "api_discussion"}
 )
 log = logging.getLogger(__name__)
 
 
 def note_what_was_shown(response: Response) -> Response:
     actor = g.get("actor")
-    if not actor or actor.role is Role.ANALYST or not request.endpoint:
+    if not actor or not request.endpoint:
+        return response
+    if actor.role is Role.ANALYST and g.get("rule") is not Rule.READER:  # only as a reader can they see numbers
         return response
     if request.blueprint in WITHOUT_NUMBERS or request.endpoint in WITHOUT_NUMBERS:
         return response

@@ -34,9 +34,11 @@ def read_numbered(conn: Connection, scenario: Scenario, seqs: Iterable[int]) -> 
     return [Entry(*row) for row in fetch(conn, _ENTRIES.where(entries.c.scenario_id == scenario.id, wanted))]
 
 
-def read_events(conn: Connection, scenario: Scenario, *events: str) -> list[Entry]:
+def read_events(conn: Connection, scenario: Scenario, *events: str, datum: int | None = None) -> list[Entry]:
     """The entries of these kinds, oldest first. As in `read_numbered`, SQL is left only what an index answers."""
     query = _ENTRIES.where(entries.c.scenario_id == scenario.id, entries.c.event.in_(list(map(str, events))))
+    if datum is not None:
+        query = query.where(entries.c.datum == datum)
     return sorted(entry for entry in map(Entry._make, fetch(conn, query)) if entry.seq <= scenario.head)
 
 

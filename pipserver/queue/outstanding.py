@@ -19,6 +19,7 @@ from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
 from pipserver.notation.names import name_key
 from pipserver.queue.backlogs import Backlog, desk_of
+from pipserver.queue.discussion import Position, positions
 from pipserver.queue.tasks import WAITING, Needs, Task, can_be_incomplete, read_needs
 from pipserver.scenarios.exclusions import analysts_of
 
@@ -31,15 +32,19 @@ class Outstanding:
     needs: Needs
     backlogs: dict[str, Backlog]  # of the members, and of former members whose estimates may be incomplete
     left_incomplete: dict[str, list[int]]  # by author, the data on which an estimate neither counts nor is asked for
+    in_round: list[Position]  # the answers that an open round waits to see confirmed or revised
 
     def waits_for(self, datum: int) -> list[str]:
-        """The people whose queues hold this datum."""
-        return [name for name, one in self.backlogs.items() if one.tasks[datum] in WAITING or datum in one.repeats]
+        """The people whose queues hold this datum, or whom the open round asks about it."""
+        queued = [name for name, one in self.backlogs.items() if one.tasks[datum] in WAITING or datum in one.repeats]
+        return list(dict.fromkeys(queued + [one.analyst for one in self.in_round if one.datum == datum]))
 
     @cached_property
     def waiting(self) -> dict[str, int]:
         """How many items wait for each person who has any, the most first. Unannounced repeats are left out."""
         items = {name: one.waiting + len(one.repeats) for name, one in self.backlogs.items()}
+        for position in self.in_round:
+            items[position.analyst] += 1
         return {name: items[name] for name in sorted(items, key=lambda name: -items[name]) if items[name]}
 
     @cached_property
@@ -98,6 +103,8 @@ class Outstanding:
             yield f"{count(assigned, 'assignment is', 'assignments are')} unanswered."
         if repeats := sum(len(one.repeats) for one in self.backlogs.values()):
             yield f"{count(repeats, 'repeat that was asked for is', 'repeats that were asked for are')} unanswered."
+        if silent := len(self.in_round):
+            yield f"{count(silent, 'answer has', 'answers have')} yet to be confirmed or revised in the round."
 
     def _obstacles(self) -> Iterator[str]:
         if data := len(self.without_a_rater):
@@ -132,7 +139,8 @@ def outstanding(conn: Connection, scenario: Scenario) -> Outstanding:
     needs = read_needs(conn, scenario, range(setup.size))
     people = setup.members.keys() | (analysts_of(conn, scenario) if can_be_incomplete(setup) else ())
     backlogs = {name: desk_of(conn, name).backlog(conn, scenario, needs) for name in sorted(people, key=name_key)}
-    return Outstanding(setup, needs, backlogs, _left_incomplete(conn, scenario, backlogs))
+    in_round = [one for one in positions(conn, scenario) if one.awaited]
+    return Outstanding(setup, needs, backlogs, _left_incomplete(conn, scenario, backlogs), in_round)
 
 
 def _left_incomplete(conn: Connection, scenario: Scenario, backlogs: dict[str, Backlog]) -> dict[str, list[int]]:

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.casefile.comments import unanswered
 from pipserver.casefile.due import next_deadline, what_is_late
 from pipserver.db.bulk import fetch
 from pipserver.db.stamps import now
@@ -37,6 +38,8 @@ class Matter(StrEnum):
     GIVEN = "given"
     HANGS = "hangs"
     STUCK = "stuck"
+    QUESTION = "question"
+    ROUND = "round"
     LATE = "late"
     SUBMITTED = "submitted"
     CROSSED = "crossed"
@@ -130,6 +133,11 @@ def _matters(conn: Connection, scenario: Scenario, work: Outstanding) -> Iterato
         first = f"“{submitted[0].submitted.name}”, from {submitted[0].author}"
         many = f"{len(submitted):,} submissions await review. The oldest is {first}."
         yield Matter.SUBMITTED, many if len(submitted) > 1 else f"{first}, awaits review."
+    if questions := unanswered(conn, scenario):
+        askers = ", ".join(dict.fromkeys(one.author for one in questions))
+        yield Matter.QUESTION, f"{count(len(questions), 'question is', 'questions are')} unanswered, from {askers}."
+    if scenario.setup.discussion and not work.in_round:
+        yield Matter.ROUND, "A discussion round is still open, though nobody is left to confirm or revise."
     if late := list(what_is_late(work)):
         yield Matter.LATE, " ".join(late)
     for obstacle in work.obstacles:

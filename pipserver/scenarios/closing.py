@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import msgspec
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
@@ -25,7 +26,15 @@ UNSCORED: dict[Unscored, str] = {
 }
 
 
-def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = "", seen: int | None = None) -> Scenario:
+class Sharing(msgspec.Struct):
+    """Stored with a sign-off."""
+
+    shared: bool = False  # the analysts may look at its statement and figures, and so know what to dissent from
+
+
+def sign_off(
+    tx: Connection, actor: Actor, scenario_id: int, statement: str = "", seen: int | None = None, shared: bool = False
+) -> Scenario:
     """`seen` is the last entry that the signer has read, so that nobody signs figures that moved meanwhile."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if scenario.setup.signed:
@@ -33,6 +42,8 @@ def sign_off(tx: Connection, actor: Actor, scenario_id: int, statement: str = ""
     if seen is not None and seen != scenario.head:
         raise Conflict("The scenario has changed since you looked. Check the figures again, then sign.")
     act = Act(actor, Event.SIGNED, "Signed off the result.", clean_text(statement, "statement"))
+    if shared:
+        act = act._replace(summary="Signed off the result, and shared it with the analysts.", details=Sharing(True))
     return _close(tx, scenario, act, scenario.setup.but(signed=scenario.head + 1))
 
 

@@ -105,7 +105,7 @@ def _afresh(scenario_id: int, datum: int, purpose: str) -> ResponseReturnValue:
     if answered != (purpose == "again"):
         return to_the_list(f"You have {'already' if answered else 'not yet'} answered “{asked.datum.name}”.", "info")
     if answered and rules.kind_of(situation) is Kind.REVISION:
-        flash("This datum has been in a discussion round, so a new answer replaces your earlier ones.", "info")
+        flash("This datum has been discussed, so a new answer replaces your earlier ones.", "info")
         return redirect(url_for(".revise", scenario_id=scenario_id, datum=datum), 303)
     return ask(asked, purpose, request.path, blind=rules.is_blind(situation))
 
@@ -115,7 +115,7 @@ def _what_was_saved(scenario_id: int, datum: int) -> str:
     with db.read() as conn:
         row = own_rows(conn, load_as_member(conn, actor, scenario_id), actor.name, datum)[-1]
     if row.kind == Kind.REVISION:
-        return "Saved. This datum has been in a discussion round, so this replaces your earlier answers."
+        return "Saved. This datum has been discussed, so this replaces your earlier answers."
     if row.kind == Kind.REPEAT and not row.blind:
         return "Saved, and averaged with your earlier answer. It was not blind, so it does not measure consistency."
     return "Saved."

@@ -79,7 +79,7 @@ def _save(scenario_id: int, datum: int, purpose: str, kind: Kind) -> bool:
         save = save_into if kind in (Kind.CORRECTION, Kind.REVISION) else answer_item
         if save(tx, actor, scenario, answer).kind == Kind.REVISION and purpose == "again":
             raise _WouldReplace(
-                "There has been a discussion round since this form was opened, so this answer would replace your "
+                "This datum has been discussed since this form was opened, so this answer would replace your "
                 "earlier ones. It was not saved. Save it as a revision if you mean that."
             )
     return True

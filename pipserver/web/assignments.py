@@ -1,4 +1,4 @@
-"""The supervisor's Work tab: what is outstanding, who rates what, repeats, and the discussion round."""
+"""The supervisor's Work tab: what is outstanding, who rates what, and repeats."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -18,10 +18,9 @@ from pipserver.notation.ratios import parse_number
 from pipserver.notation.times import parse_deadline
 from pipserver.queue import planning, tasks, turns
 from pipserver.queue.assignments import standing
-from pipserver.queue.discussion import reason_for_round, set_discussion
 from pipserver.queue.outstanding import outstanding
 from pipserver.web import actor, allow, db, settings
-from pipserver.web.forms import Form, Parsed, Text, Ticked, WholeNumber, show_again
+from pipserver.web.forms import Form, Parsed, Text, WholeNumber, show_again
 from pipserver.web.paging import CARDS, Page
 from pipserver.web.zones import local_time, reader_zone
 
@@ -69,11 +68,6 @@ class RequestForm(Form):
     datum = WholeNumber()
 
 
-class RoundForm(Form):
-    on = Ticked()
-    reason = Text()
-
-
 @blueprint.get("/scenarios/<int:scenario_id>/work")
 @allow.scenario_supervisor
 def index(scenario_id: int) -> str:
@@ -95,7 +89,6 @@ def index(scenario_id: int) -> str:
             data=read_data(conn, scenario, shown),
             page=page,
             stuck_page=stuck_page,
-            round_reason=reason_for_round(conn, scenario),
             gap=turns.Gap.of(settings),
             usual={"first": tasks.ALL_SHARED, "then": tasks.THEN_SHARED, "share": turns.USUAL_SHARE},
         )
@@ -150,12 +143,6 @@ def _ask_again(tx: Connection, scenario_id: int) -> str:
     return "It is back in their queue."
 
 
-def _open_or_end_round(tx: Connection, scenario_id: int) -> str:
-    form = RoundForm.read()
-    set_discussion(tx, actor, scenario_id, form.on, form.reason)
-    return "The discussion round is open." if form.on else "The discussion round has ended."
-
-
 # By the name of the form that was sent. Each returns what to tell the supervisor.
 _ACTIONS: dict[str, Callable[[Connection, int], str]] = {
     "plan": _plan,
@@ -164,7 +151,6 @@ _ACTIONS: dict[str, Callable[[Connection, int], str]] = {
     "repeats": _ask_for_repeats,
     "take_back": _take_back,
     "ask_again": _ask_again,
-    "discussion": _open_or_end_round,
 }
 
 

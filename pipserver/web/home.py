@@ -30,6 +30,8 @@ blueprint.add_app_template_global(
         Matter.GIVEN: ("Check a given", "warn", "groups.index"),
         Matter.HANGS: ("May hang on one datum", "warn", "challenge.index"),
         Matter.STUCK: ("Waiting for nobody", "warn", "assignments.index"),
+        Matter.QUESTION: ("Question waiting", "warn", "discussion.index"),
+        Matter.ROUND: ("Round can end", "info", "rounds.index"),
         Matter.LATE: ("Late", "warn", "assignments.index"),
         Matter.SUBMITTED: ("To review", "info", "submissions.index"),
         Matter.CROSSED: ("Threshold crossed", "info", "decisions.index"),

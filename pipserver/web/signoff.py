@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
+from pipserver.casefile.dissents import dissents_from
 from pipserver.errors import Refusal
 from pipserver.exports.report import file_name, policy, write_report
 from pipserver.ledger.scenario import Scenario, load_as_reader
@@ -12,7 +13,7 @@ from pipserver.scenarios import closing
 from pipserver.trail.signings import reported, signings
 from pipserver.web import actor, allow, db, whole_number
 from pipserver.web.editing import done, locked, must_be_as_seen, supervised
-from pipserver.web.forms import Form, Parsed, ReasonForm, Text, show_again
+from pipserver.web.forms import Form, Parsed, ReasonForm, Text, Ticked, show_again
 
 blueprint = Blueprint("signoff", __name__, url_prefix="/scenarios/<int:scenario_id>")
 
@@ -28,6 +29,7 @@ def _outcome(text: str) -> closing.Outcome:
 
 class SigningForm(Form):
     statement = Text()
+    shared = Ticked()
 
 
 class OutcomeForm(ReasonForm):
@@ -45,6 +47,7 @@ def index(scenario_id: int) -> str:
             scenario=scenario,
             odds=standing(scenario),
             signings=signings(conn, scenario),
+            dissents=dissents_from(conn, scenario_id, setup.signed),
             concerns=concerns(conn, scenario) if scenario.is_supervised_by(actor) and not setup.signed else [],
             hypotheses=list(zip(setup.active, setup.names, strict=True)),
             outcome=closing.outcome_of(setup),
@@ -57,8 +60,9 @@ def index(scenario_id: int) -> str:
 def sign(scenario_id: int) -> ResponseReturnValue:
     before = supervised(scenario_id)
     try:
+        form = SigningForm.read()
         with db.write() as tx:
-            after = closing.sign_off(tx, actor, scenario_id, SigningForm.read().statement, whole_number("seen", 0))
+            after = closing.sign_off(tx, actor, scenario_id, form.statement, whole_number("seen", 0), form.shared)
     except Refusal as refusal:
         return show_again(refusal, index, scenario_id)
     return done(before, after, "The result is signed off.", ".index")

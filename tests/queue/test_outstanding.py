@@ -200,12 +200,12 @@ def test_a_declined_repeat_says_that_the_first_answer_stands_and_hides_no_later_
 
 @pytest.mark.sqlite
 def test_the_reason_for_a_round_reaches_the_analysts_and_the_round_can_end_after_sign_off(case, login):
-    ann, sam, url = login("ann"), login("sam"), f"/scenarios/{case.id}/work"
+    ann, sam, url = login("ann"), login("sam"), f"/scenarios/{case.id}/rounds"
     case.do(set_discussion, True, "We differ on the convoy")
     assert all("We differ on the convoy" in text(ann, page) for page in ("/work", "/work/next"))
     case.do(sign_off)
     assert "End the round" in text(sam, url)
-    sam.post(url, data={"_form": "discussion"})
+    sam.post(f"{url}/ending")
     assert (case.now.setup.discussion, case.findings()) == (False, [])
     with pytest.raises(Refusal, match="signed off"):
         case.do(set_discussion, True)

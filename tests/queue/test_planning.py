@@ -8,7 +8,7 @@ from tests.support.scenarios import Case
 pytestmark = pytest.mark.sqlite
 
 
-def test_the_work_tab_plans_assigns_and_opens_a_discussion(login, case):
+def test_the_work_tab_plans_and_assigns(login, case):
     sam, url = login("sam"), f"/scenarios/{case.id}/work"
     case.rate("ann", 0, 4)
 
@@ -19,9 +19,8 @@ def test_the_work_tab_plans_assigns_and_opens_a_discussion(login, case):
     assert "Assigned 2 data" in send("assign", analyst="bob", count="5")
     assert "Asked for 1 repeat" in send("repeats", data="d0\n")
     assert "Took back 1 request" in send("take_back", analyst="bob", datum="1")
-    send("discussion", on="yes")
     setup = case.now.setup
-    assert (setup.raters, setup.repeat_share, setup.discussion) == (2, 0.125, True)
+    assert (setup.raters, setup.repeat_share) == (2, 0.125)
     assert not case.findings()
 
 
@@ -45,7 +44,7 @@ def test_a_bad_request_changes_nothing(login, case, fields, message):
 def test_a_script_can_work_through_the_queue(db, api):
     case, ann = Case(db, data=12), api("ann")
     assert ann.get("/api/v1/queue").json["items"] == [
-        {"id": case.id, "scenario": "Border", "waiting": 15, "assigned": 0}
+        {"id": case.id, "scenario": "Border", "waiting": 15, "assigned": 0, "due": None}
     ]
     while item := ann.get("/api/v1/queue/next").json["item"]:
         url = f"/api/v1/scenarios/{case.id}/work/{item['datum']['number']}/answer"
