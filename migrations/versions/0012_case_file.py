@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("piece", sa.Integer(), nullable=False),
         sa.Column("time", sa.Text(), nullable=False),
+        sa.Column("padding", sa.LargeBinary(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["scenario_id"], ["scenarios.id"], name=op.f("fk_files_scenario_id")),
         sa.PrimaryKeyConstraint("scenario_id", "digest", "piece", name=op.f("pk_files")),

@@ -20,8 +20,9 @@ from pipserver.ledger.format import Entry
 from pipserver.ledger.staging import write_turn
 from pipserver.ledger.verification.replaying import Discrepancy
 
-PIECE = 2**15  # bytes
-_IN_A_TURN = 32  # pieces
+PIECE = 2**16  # bytes
+_IN_A_TURN = 16  # pieces
+_PADDING = bytes(4096)  # see the table
 
 
 class Piece(NamedTuple):
@@ -38,8 +39,8 @@ def write_file(db: Database, scenario_id: int, digest: str, stream: IO[bytes]) -
 
 
 def write_pieces(db: Database, scenario_id: int, pieces: Iterable[Piece]) -> None:
-    left = iter(pieces)
-    while rows := [one._asdict() | {"scenario_id": scenario_id, "time": now()} for one in islice(left, _IN_A_TURN)]:
+    left, shared = iter(pieces), {"scenario_id": scenario_id, "time": now(), "padding": _PADDING}
+    while rows := [one._asdict() | shared for one in islice(left, _IN_A_TURN)]:
         with write_turn(db) as tx:
             upsert(tx, files, rows)
 

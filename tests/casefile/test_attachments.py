@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
@@ -21,7 +22,7 @@ from pipserver.exports import Export
 from pipserver.ledger import files as stored_files
 from pipserver.ledger.attachments import Attached, read_attachment, read_attachments
 from pipserver.ledger.events import Event
-from pipserver.ledger.files import PIECE, write_file
+from pipserver.ledger.files import PIECE, Piece, delete_file, write_file, write_pieces
 from pipserver.ledger.history import as_of, read_entries
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
@@ -62,7 +63,7 @@ def other(new_database):
         yield db
 
 
-@pytest.mark.parametrize("size", [1, PIECE - 1, PIECE, PIECE + 1, 33 * PIECE])
+@pytest.mark.parametrize("size", [1, PIECE - 1, PIECE, PIECE + 1, 17 * PIECE])
 def test_a_file_comes_back_as_it_was_sent_and_its_digest_is_in_the_trail(case, size):
     content = random.Random(size).randbytes(size)
     assert content_of(case.db, attach_to(case, 0, file(content))) == content
@@ -206,8 +207,22 @@ def on_disk(db):
         return b"".join((folder / path).read_bytes() for path in tx.exec_driver_sql(own).scalars())
 
 
-def test_no_part_of_a_destroyed_file_stays_on_the_disk_whatever_lay_around_it(case, backend):
-    dice, count = random.Random(2), 90 if backend == "sqlite" else 4
+@pytest.mark.sqlite
+def test_small_files_leave_no_stale_copy_where_sqlite_has_rearranged_their_rows(case):
+    dice = random.Random(0)
+    contents = {f"{number:064}": b"MARK%04d" % number * dice.randrange(3, 80) for number in range(600)}
+    write_pieces(case.db, case.id, (Piece(digest, 0, content) for digest, content in contents.items()))
+    doomed = dice.sample(sorted(contents), 450)
+    with case.db.write() as tx:
+        for digest in doomed:
+            delete_file(tx, case.id, digest)
+    assert case.db.erase_deleted(files)
+    left = {int(number) for number in re.findall(rb"MARK(\d{4})", on_disk(case.db))}
+    assert left == set(range(600)) - set(map(int, doomed))
+
+
+def test_no_part_of_a_destroyed_file_stays_on_the_disk(case):
+    dice, count = random.Random(2), 6
     marks = [dice.randbytes(6).hex().encode() for _ in range(count)]
     sizes = [dice.choice([3, 20, 60, 150, 300, 3000, 9000]) + dice.randrange(30) for _ in marks]
     # Between random bytes, so that PostgreSQL cannot hide a mark by compressing it.

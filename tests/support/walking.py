@@ -13,6 +13,8 @@ from werkzeug.routing import AnyConverter, IntegerConverter
 from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.people import add_people
 from pipserver.accounts.tokens import create_token
+from pipserver.casefile.attaching import Offered
+from pipserver.casefile.submitting import decline
 from pipserver.db.tables import metadata
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision
@@ -23,6 +25,7 @@ from pipserver.scenarios.defining import describe_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.members import set_member
+from tests.support.case_file import attach_to, file, png, submit
 from tests.support.importing import import_text
 from tests.support.scenarios import SAM, Case
 
@@ -64,6 +67,11 @@ def marked_case(db, cast):
     import_text(
         db, f"scenario,datum,analyst,hypothesis,versus,lr,note\n{quoted}", actor=SAM, name=marked("file") + ".csv"
     )
+    link = Offered.link("https://example.org/" + MARKUP.replace(" ", "").replace("\\", ""), marked("title"))
+    attach_to(case, 0, link, file(png(), marked("photo").replace("\\/", "")))
+    eve = Actor(ANALYST, Role.ANALYST)
+    submit(case, marked("sent"), link, actor=eve, note=marked("note"), description=marked("text"))
+    case.do(decline, submit(case, marked("declined"), actor=eve).number, marked("why"))
     case.refit()
     return case
 
