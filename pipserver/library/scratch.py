@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import RLock
 
-from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy import Connection, NullPool, Table, create_engine
 
 from pipserver.db.database import Database, driver
 from pipserver.db.tables import metadata
@@ -42,8 +42,8 @@ class Scratch(Database):
             transaction.execute("BEGIN")
             yield self._conn
 
-    def erase_deleted(self) -> None:
-        """Nothing reaches a disk."""
+    def erase_deleted(self, table: Table) -> bool:
+        return True  # nothing reaches a disk
 
     def exclusive(self, job: str, *, wait: bool = True) -> AbstractContextManager[None]:
         return nullcontext()
