@@ -1,8 +1,9 @@
-"""What `serve --demo` shows. The river case is invented, and its analysts are simulated."""
+"""What `serve --demo` shows. The river case is invented, and its analysts and past cases are simulated."""
 
 import csv
+import json
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -14,14 +15,19 @@ from pipserver.estimates.ratios import Given
 from pipserver.estimates.saving import Answer, save_estimate
 from pipserver.fitting.pins import pin
 from pipserver.fitting.refitting import refit
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Upload
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
+from pipserver.ledger.scenario import named
 from pipserver.ledger.setup import Decision, Hypothesis
 from pipserver.queue.planning import assign
+from pipserver.scenarios.closing import archive
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.members import set_member
+from pipserver.scenarios.sources import rate_source
 
 
 class Simulated(NamedTuple):
@@ -42,6 +48,9 @@ ANALYSTS = [
 PAPER = "World of 1975 (the paper's example)"
 RIVER = "What killed the fish? (simulated)"
 INVERTED = ("Cattle DNA marker found", "sim-bold")  # a slip for the supervisor to find
+DECISIONS = [Decision(0, 9, "Serve notice on the farm"), Decision(0, 999, "Prosecute")]
+INFORMANT = "Former farmhand"
+PAST_CASES = 80
 CAUSES = {
     "slurry": Hypothesis("Farm slurry", 3, "Slurry escaped from the dairy farm's lagoon."),
     "factory": Hypothesis("Factory discharge", 2, "The plating works released effluent."),
@@ -58,6 +67,7 @@ def fill(db: Database) -> list[tuple[str, Role]]:
             add_people(tx, [name], role)
         _paper(tx)
     _river(db)
+    _past_cases(db)
     return [*logins, (ANALYSTS[-1].name, Role.ANALYST)]
 
 
@@ -85,8 +95,9 @@ def _river(db: Database) -> None:
         scenario = create_scenario(tx, SUPERVISOR, RIVER, list(CAUSES.values()), about).id
         for name in (NEWCOMER, *(analyst.name for analyst in ANALYSTS)):
             set_member(tx, SUPERVISOR, scenario, name, "analyst")
-        set_decisions(tx, SUPERVISOR, scenario, [Decision(0, 9, "Serve notice on the farm")])
+        set_decisions(tx, SUPERVISOR, scenario, DECISIONS)
         add_data(tx, SUPERVISOR, scenario, [Wording(row["datum"], row["description"], row["source"]) for row in rows])
+        rate_source(tx, SUPERVISOR, scenario, INFORMANT, 0.6, "He was dismissed, and may bear a grudge.")
 
     random = np.random.default_rng(1973)
     *others, last = (cause.name for cause in CAUSES.values())
@@ -114,7 +125,36 @@ def _river(db: Database) -> None:
         refit(db)
     with db.write() as tx:
         assign(tx, SUPERVISOR, scenario, NEWCOMER, [row["datum"] for row in rows[:30]])
+
+
+def _past_cases(db: Database) -> None:
+    """A track record. They have an analyst of their own, so they learn overlap from each other alone."""
+    random = np.random.default_rng(1973)
+    cases = [_past_case(number, random) for number in range(1, PAST_CASES + 1)]
+    import_files(db, SUPERVISOR, [Upload("simulated past cases.json", json.dumps(cases).encode())])
+    with db.write() as tx:
+        for case in cases:
+            archive(tx, SUPERVISOR, named(tx, case["name"]).id)
     refit(db)
+
+
+def _past_case(number: int, random: np.random.Generator) -> dict[str, Any]:
+    """Four findings whose errors are partly shared, so that multiplying them overstates the odds."""
+    polluted = random.random() < 0.5
+    shared, own = random.normal(), random.normal(size=4)
+    strength, correlation = 1.3, 0.3
+    error = np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
+    ln_lrs = strength**2 / 2 * (1 if polluted else -1) + strength * error
+    pair = {"analyst": "sim-archive", "hypothesis": "Pollution", "versus": "Natural causes"}
+    return {
+        "name": f"Past fish kill {number} (simulated)",
+        "hypotheses": [{"name": "Pollution"}, {"name": "Natural causes"}],
+        "outcome": "Pollution" if polluted else "Natural causes",
+        "estimates": [
+            pair | {"datum": datum, "lr": _as_said(ln)}
+            for datum, ln in zip(("Water sample", "Bank survey", "Veterinary report", "Weather"), ln_lrs, strict=True)
+        ],
+    }
 
 
 def _as_said(ln: float) -> str:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.inference.decisions.tolerance import meets
+from pipserver.inference.decisions.tolerance import meets, shrunk
+from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
 from pipserver.notation.display import figure, odds
+from pipserver.notation.excerpts import shorten
 from pipserver.results.breakdown import overlap_rests_on
 from pipserver.results.result import Call, Odds, calls, leading, sigma_h2, standing
 from pipserver.results.turning import has_overlap, tolerable_error, tolerable_overlap, with_equal_error, with_overlap_of
@@ -49,12 +51,12 @@ def tolerances(conn: Connection, scenario: Scenario) -> list[Tolerance]:
     """One for each live decision. Where there is none, the leader's curve without a threshold."""
     terms, every = read_terms(conn, scenario), standing(scenario)
     decided = calls(scenario, every)
-    return [_tolerance(scenario, terms, call.on, call) for call in decided] or [
-        _tolerance(scenario, terms, every[leading(every)[0]], None)
+    return [_tolerance(conn, scenario, terms, call.on, call) for call in decided] or [
+        _tolerance(conn, scenario, terms, every[leading(every)[0]], None)
     ]
 
 
-def _tolerance(scenario: Scenario, terms: TermArray, on: Odds, call: Call | None) -> Tolerance:
+def _tolerance(conn: Connection, scenario: Scenario, terms: TermArray, on: Odds, call: Call | None) -> Tolerance:
     setup, fitted = scenario.setup, _equivalent_error(terms)
     tolerable = tolerable_error(scenario, terms, call.decision) if call else None
     reach = max(fitted, 1.15 * tolerable, sigma_h2(setup) / 1000) if tolerable else max(2 * fitted, sigma_h2(setup))
@@ -62,7 +64,7 @@ def _tolerance(scenario: Scenario, terms: TermArray, on: Odds, call: Call | None
     log_odds = with_equal_error(setup, terms, errors)[:, setup.active.index(on.number)]
     met = meets(log_odds, call.decision.odds).tolist() if call else [None] * len(errors)
     curve = list(map(Point, (float(f"{error:.10g}") for error in errors), log_odds.tolist(), met))
-    dot = _dot(scenario, terms, on, fitted)
+    dot = _dot(conn, scenario, terms, on, fitted)
     if not call:
         return Tolerance(on, None, None, fitted, curve, "", None, "", dot)
     tau = tolerable_overlap(scenario, call.decision)
@@ -70,18 +72,24 @@ def _tolerance(scenario: Scenario, terms: TermArray, on: Odds, call: Call | None
     return Tolerance(on, call, tolerable, fitted, curve, *margins, dot)
 
 
-def _dot(scenario: Scenario, terms: TermArray, on: Odds, fitted: float) -> str:
+def _dot(conn: Connection, scenario: Scenario, terms: TermArray, on: Odds, fitted: float) -> str:
     setup = scenario.setup
-    on_curve = float(with_equal_error(setup, terms, np.array([fitted]))[0, setup.active.index(on.number)])
+    place = setup.active.index(on.number)
+    on_curve = float(with_equal_error(setup, terms, np.array([fitted]))[0, place])
     said = ["The curve allows for overlap, as the reported odds do."] if has_overlap(setup) else []
     said.append(f"The dot is the reported result, {odds(on.adjusted)}.")
-    if abs(on.adjusted - on_curve) > 0.05:
-        said.append(
-            f"It lies {'above' if on.adjusted > on_curve else 'below'} the curve, which gives {odds(on_curve)} there, "
-            "because the curve takes every estimate alike. The reported result weighs each analyst by their record, "
-            "sets aside estimates that look wrong, and prefers a published ratio."
-        )
-    return " ".join(said)
+    if abs(gap := on.adjusted - on_curve) < 0.05:
+        return " ".join(said)
+
+    rival = next(other for other in leading(standing(scenario)) if other != place)
+    apart = terms["adjusted"] - shrunk(terms["naive"], fitted * terms["dilution"], sigma_h2(setup), setup.pins.mu)
+    most = int(np.argmax(gap * terms["share"] * (apart[:, place] - apart[:, rival])))
+    name = shorten(read_datum(conn, scenario, most).name, 80)
+    slip = ", where an estimate looks inverted" if terms["suspect"][most] else ""
+    return " ".join(said) + (
+        f" It lies {'above' if gap > 0 else 'below'} the curve, which gives {odds(on_curve)} there, because the curve "
+        f"trusts every estimate alike. The two differ most over “{name}”{slip}."
+    )
 
 
 def _equivalent_error(terms: TermArray) -> float:
@@ -99,21 +107,18 @@ def _round_up(value: float) -> float:
 def _margin(scenario: Scenario, call: Call, tolerable: float | None, fitted: float) -> str:
     if not scenario.totals.counted:
         return "No estimate counts yet, so this is the prior alone."
-    naive = f"Taken as exact, the estimates {'meet' if call.naive_met else 'miss'} the threshold"
+    naive = f"the naive verdict of “{'met' if call.naive_met else 'not met'}”"
     if tolerable is None:
-        return f"{naive}, and no amount of error would change that."
+        return f"No amount of error, the same for all analysts, would change {naive}."
     if not tolerable:
-        return f"{naive}. Overlap alone changes that, without any error."
-    if has_overlap(scenario.setup):
-        naive += ", even once overlap is allowed for"
-    if not fitted:
-        return f"{naive}. If all analysts erred alike, that would change at an error of σ_L² = {figure(tolerable)}."
-    # The curve treats all analysts alike, so it can disagree with the reported posterior.
-    apart = (fitted >= tolerable) != (call.verdict == "reversed")
-    return (
-        f"{naive}. If all analysts erred alike, that would change at an error of σ_L² = {figure(tolerable)}. "
-        f"The error now allowed for is equivalent to {figure(fitted)}."
-    ) + (" The verdict differs because the reported odds weigh each estimate by its own reliability." if apart else "")
+        return f"Overlap alone changes {naive}, without any error."
+    said = [f"If all analysts erred alike, {naive} would change at an error of σ_L² = {figure(tolerable)}."]
+    if fitted:
+        said.append(f"The error now allowed for is equivalent to {figure(fitted)}.")
+        # The curve treats all analysts alike, so it can disagree with the reported posterior.
+        if (fitted >= tolerable) != (call.verdict == "reversed"):
+            said.append("The verdict differs because the reported odds weigh each estimate by its own reliability.")
+    return " ".join(said)
 
 
 def overlap_margin(scenario: Scenario, call: Call, tau: float | None) -> str:

@@ -23,7 +23,7 @@ def test_a_briefing_follows_the_whole_evidence_and_discloses_the_datum_that_poin
 
     sign_in(page, "sam").goto(f"/scenarios/{case.id}")
     page.get_by_text("Decide for “war”").wait_for()
-    page.get_by_role("link", name="Briefing", exact=True).click()
+    page.get_by_role("link", name="Report", exact=True).click()
     page.get_by_role("link", name="Set the reader's profile").click()
     page.get_by_label("risk of a false alarm").fill("1%")
     page.get_by_label("Primacy").fill("0.8")

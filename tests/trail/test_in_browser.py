@@ -29,8 +29,10 @@ def supervisor(db, page, sign_in):
     return sign_in(page, demo.SUPERVISOR.name)
 
 
-def tab(page, name):
+def tab(page, name, *then):
     page.get_by_role("navigation", name="This scenario").get_by_role("link", name=name).click()
+    for beneath in then:
+        page.get_by_role("link", name=beneath, exact=True).click()
 
 
 def posteriors(page):
@@ -66,10 +68,10 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
     page.get_by_role("link", name=demo.RIVER).click()
     tab(page, "Decisions")
     with db.read() as conn:
-        [decision] = report(conn, find(conn, demo.RIVER))["decisions"]
-    assert f"σL² = {figure(decision['tolerable_sigma_l2'])}" in page.inner_text("main")
+        decision, _ = report(conn, find(conn, demo.RIVER))["decisions"]
+    assert f"σL² = {figure(decision['tolerable_sigma_l2'])}" in page.text_content("main")
 
-    tab(page, "Sign-off")
+    tab(page, "Report", "Sign-off")
     page.get_by_label("Your statement").fill("The slip is out, and the rest holds.")
     page.get_by_role("button", name="Sign off").click()
     signed, kept = posteriors(page), page.locator("main code").inner_text()
@@ -78,7 +80,7 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
     assert after > 1.2 * before
     tab(page, "Overview")
     assert posteriors(page) == signed
-    tab(page, "Sign-off")
+    tab(page, "Report", "Sign-off")
     page.get_by_role("link", name="Open the report").click()
     assert posteriors(page) == signed
     assert kept in page.inner_text("header") and f"{ANALYST}\t{figure(after)}" not in page.inner_text("main")
@@ -89,7 +91,7 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
     assert "The record is sound." in page.inner_text("main")
 
     # It was the signature that held them still.
-    tab(page, "Sign-off")
+    tab(page, "Report", "Sign-off")
     page.get_by_text("Reopen the scenario").click()
     page.get_by_label("Why").fill("To see what the new repeats do")
     page.get_by_role("button", name="Reopen").click()
