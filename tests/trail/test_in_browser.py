@@ -78,9 +78,8 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
 
     before, after = repeat_wildly_elsewhere(db)
     assert after > 1.2 * before
-    tab(page, "Overview")
+    page.reload()
     assert posteriors(page) == signed
-    tab(page, "Report", "Sign-off")
     page.get_by_role("link", name="Open the report").click()
     assert posteriors(page) == signed
     assert kept in page.inner_text("header") and f"{ANALYST}\t{figure(after)}" not in page.inner_text("main")
