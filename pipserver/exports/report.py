@@ -11,6 +11,7 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from pipserver.briefings.briefing import brief
+from pipserver.casefile.dissents import dissents_from
 from pipserver.challenge.foresight import Foresight
 from pipserver.challenge.hinges import hinges
 from pipserver.challenge.influence_chart import MOST_BARS, influence_chart
@@ -48,6 +49,7 @@ def write_report(conn: Connection, reported: Reported) -> str:
         **reported._asdict(),
         **(_evidence(conn, scenario, in_question(scenario, every)) if scenario.totals.counted else {}),
         odds=every,
+        dissents=dissents_from(conn, scenario.id, scenario.setup.signed),
         conclusion=_conclusion(scenario, every),
         # What the thresholds show is said with each decision.
         concerns=[one for one in concerns(conn, scenario) if one.matter not in (Matter.CROSSED, Matter.OPPOSITE)],
