@@ -48,7 +48,7 @@ def analyse(
     The options are those of `pipserver import`. Bad input raises `Invalid`, whose `fields` say where it is.
     """
     uploads = [Upload.named(*file) for file in files_of(source)]
-    chosen, weights, db = Options.from_words(**in_words(options)), _weights(priors or {}), Scratch()
+    chosen, weights, db = Options.from_words(**in_words(options)), _weights({} if priors is None else priors), Scratch()
     try:
         heads = _heads_of_exports(uploads, chosen)
         if heads and weights:
@@ -64,8 +64,9 @@ def analyse(
 
 
 def _weights(priors: Mapping[str, Any]) -> Weights:
-    if not isinstance(priors, Mapping):
+    if not hasattr(priors, "items"):
         raise Invalid({"priors": 'Give a weight for each hypothesis by its name, as in {"war": 1, "peace": 5}.'})
+    priors = dict(priors.items())  # it may be a pandas Series
     if all(isinstance(each, Mapping) for each in priors.values()):
         return {str(scenario): _parsed(each, f"priors.{scenario}") for scenario, each in priors.items()}
     return {None: _parsed(priors, "priors")}
@@ -115,6 +116,8 @@ def _read(weights: Weights, uploads: list[Upload], options: Options, known: Know
             raise Invalid({"priors": f"No scenario is called {quoted(scenario)}. There is {listed(names.values())}."})
 
     documents = [_with_priors(document, priors_of(document.name)) for document in submission.documents]
+    if documents != submission.documents:
+        submission.findings.notice("The argument priors= takes the place of any priors in the source.")
     declared = {name_key(document.name) for document in documents}
     for key, name in names.items():
         if key not in declared and (priors := priors_of(name)):
@@ -145,5 +148,6 @@ def _with_priors(document: Document, priors: dict[str, float]) -> Document:
 
 
 def _for_python(message: str) -> str:
-    """The reader names an option as the command does. `--leave-out` is `leave_out=` here."""
+    """The reader speaks of the command's options, and of supervisors. `--leave-out` is `leave_out=` here."""
+    message = message.replace("which a supervisor can change", "unless you give priors=")
     return _OPTION.sub(lambda option: option[1].replace("-", "_") + "=", message)

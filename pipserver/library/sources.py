@@ -3,8 +3,9 @@
 import csv
 import io
 import json
+import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import fields, is_dataclass
 from itertools import chain
 from os import PathLike
@@ -80,10 +81,12 @@ def _files(source: Source) -> Iterator[File]:
         yield _table([frame.columns], frame.iter_rows())
     elif _is_document(source):
         yield _documents([source])
+    elif isinstance(source, Mapping) and _are_columns(source.values()):
+        yield _table([list(source)], zip(*source.values(), strict=True))
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes | io.IOBase):
         yield from _files_in(list(source))
     else:
-        wanted = "Give a path, a list of rows, a pandas or Polars frame, or a scenario document with its hypotheses"
+        wanted = "Give a path, a list of rows, a dict of columns of one length, a pandas or Polars frame, or a document"
         raise Invalid({"source": f"{wanted}. This is of the type {type(source).__name__}."})
 
 
@@ -92,6 +95,8 @@ def _files_in(items: list[Any]) -> Iterator[File]:
         return
     if all(map(_is_document, items)):
         yield _documents(items)
+    elif all(type(item) in (list, tuple) for item in items) and all(isinstance(cell, str) for cell in items[0]):
+        yield _table(items[:1], items[1:])
     elif _as_row(items[0]) is None:
         yield from chain.from_iterable(map(_files, items))
     else:
@@ -109,6 +114,11 @@ def _is_a(value: object, library: str, kind: str) -> bool:
 
 def _is_document(value: object) -> bool:
     return isinstance(value, Mapping) and "hypotheses" in value
+
+
+def _are_columns(values: Collection[Any]) -> bool:
+    are_lists = all(isinstance(each, Sized) and not isinstance(each, str | Mapping) for each in values)
+    return are_lists and len(set(map(len, values))) == 1
 
 
 def _as_row(value: Any) -> Mapping[Any, Any] | None:
@@ -141,9 +151,10 @@ def _cell(value: Any) -> Any:
     """A missing value is a blank. A whole number stays one, though a gap in its column has made it a float."""
     if type(value) is str:
         return value
-    if _is_a(value, "pandas.api.typing", "NAType") or value != value:
-        return None
-    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else value
+    if isinstance(value, float):
+        return None if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    # The missing values of NumPy and pandas, which have several types.
+    return None if str(value) in ("nan", "NaT", "<NA>") else value
 
 
 def _documents(documents: list[Any]) -> File:

@@ -109,6 +109,8 @@ def test_it_gives_what_an_import_and_a_report_give(db, seed, form):
         lambda rows: pandas.DataFrame(rows).itertuples(index=False),
         lambda rows: [make_dataclass("Row", row)(**row) for row in rows],
         lambda rows: [row | {"lr": np.float64(row["lr"]), "note": pandas.NA, "time": pandas.NaT} for row in rows],
+        lambda rows: [list(rows[0]), *(tuple(row.values()) for row in rows)],
+        lambda rows: analyse(rows).only().estimates,
         polars.DataFrame,
         polars.LazyFrame,
     ],
@@ -150,6 +152,8 @@ def test_a_table_without_a_scenario_joins_the_document_beside_it_or_takes_its_fi
 def test_priors_replace_the_sources_and_may_differ_by_scenario():
     document = {"name": "Coast", "hypotheses": [{"name": "war", "prior": 9}, {"name": "peace", "prior": 1}]}
     assert [odds(one) for one in analyse([document, ROWS], PRIORS).values()] == approx([1 / 5, 9 / 5])
+    assert "takes the place" in repr(analyse(document, pandas.Series(PRIORS)))
+    assert "equal priors, unless you give priors=" in repr(analyse(ROWS))
     analysis = analyse([document, ROWS], {"border": {"Peace": "75%", "War": "25%"}})
     assert (odds(analysis["Coast"]), analysis["Border"].naive["War"]) == approx((9, 0.75))
 
@@ -168,6 +172,7 @@ def test_priors_replace_the_sources_and_may_differ_by_scenario():
         ({"name": "S", "hypotheses": ["a", "b"]}, {"priors": PRIORS}, "priors", "“a”, “b”"),
         ([{"datum": "d", "lr": 2, "analyst": "ann"}], {}, "line 1", "the option pair="),
         ([], {}, "source", "empty"),
+        ({"datum": ["d1", "d2"], "lr": [2]}, {}, "source", "one length"),
         (7, {}, "source", "int"),
         ([ROWS[0], "file.csv"], {}, "source", "mixes"),
     ],
