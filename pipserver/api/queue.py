@@ -9,6 +9,7 @@ from pipserver.api.attachments import AttachmentItem, attachment_item
 from pipserver.api.describing import optional, required
 from pipserver.api.estimates import Judgment, StoredEstimate, described, given
 from pipserver.casefile.attaching import standing_on
+from pipserver.casefile.comments import clarifications
 from pipserver.estimates.saving import Answer, ticket
 from pipserver.ledger.rows import DatumRow, Kind
 from pipserver.ledger.scenario import load_as_member
@@ -57,6 +58,7 @@ class QueueItem(Schema):
     hypotheses = required(fields.List, "All that have not been retired.", fields.Nested(AskedHypothesis))
     pairs = required(fields.List, "The ratios to ask for, in this order.", fields.Nested(AskedPair))
     given = required(fields.List, "Data to take as already known while judging it.", fields.Nested(ShownDatum))
+    clarifications = required(fields.List, "What the supervisors have said that it means.", fields.String())
     doubtful_source = required(fields.Boolean, "Judge the report as if true. The server allows for the doubt.")
     completing = required(fields.Boolean, "It asks only for ratios that your earlier estimate lacks.")
     round_reason = required(fields.String, "What the supervisor says an open discussion round is about.")
@@ -138,7 +140,8 @@ def next_one(query: dict[str, Any]) -> Any:
             return {"item": None}
         datum = item.question.datum.datum
         attachments = standing_on(conn, item.question.scenario, [datum]).get(datum, [])
-    return {"item": _item(item) | {"attachments": list(map(attachment_item, attachments))}}
+        said = [one.text for one in clarifications(conn, item.question.scenario, datum)]
+    return {"item": _item(item) | {"attachments": list(map(attachment_item, attachments)), "clarifications": said}}
 
 
 @blueprint.post("/scenarios/<int:scenario_id>/work/<int:datum>/answer")

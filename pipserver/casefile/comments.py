@@ -114,6 +114,9 @@ def take_back(tx: Connection, actor: Actor, scenario_id: int, entry: int) -> Com
     if said.author != actor.name and not scenario.is_supervised_by(actor):
         raise Forbidden("Only its author or a supervisor can take this back.")
     retract(tx, actor, scenario, entry, f"{said.author}'s {said.kind}", said.datum)
+    if said.author != actor.name and said.author in scenario.team:  # or an asker would go on waiting
+        text = f"{actor.name} removed your {said.kind} from the discussion of “{scenario.name}”."
+        notify(tx, Notice(Topic.COMMENT, scenario.id, text, _path(scenario, said.datum)), [said.author])
     return said
 
 
@@ -140,6 +143,11 @@ def said_on(conn: Connection, scenario: Scenario, datum: int | None) -> list[Com
     if datum is None:
         return [one for one in all_said(conn, scenario) if one.datum is None]
     return _standing(conn, scenario, read_events(conn, scenario, *KINDS, datum=datum))
+
+
+def clarifications(conn: Connection, scenario: Scenario, datum: int) -> list[Comment]:
+    """What is shown beside a datum wherever it is judged."""
+    return _standing(conn, scenario, read_events(conn, scenario, Event.CLARIFICATION, datum=datum))
 
 
 def all_said(conn: Connection, scenario: Scenario) -> list[Comment]:
@@ -199,7 +207,7 @@ def _say(tx: Connection, scenario: Scenario, act: Act, told: list[str], question
     summary = f"{_VERBS[kind].capitalize()} {about}."
     after = record(tx, scenario, act._replace(summary=summary, reason=text, details=_Details(question, mentioned)))
 
-    path = f"/scenarios/{scenario.id}/discussion" + ("" if act.datum is None else f"/{act.datum}")
+    path = _path(scenario, act.datum)
     where = f"“{scenario.name}”" if act.datum is None else f"{about} in “{scenario.name}”"
     if mentioned:
         mention = Notice(Topic.MENTION, scenario.id, f"{author} mentioned you on {where}.", path)
@@ -207,6 +215,10 @@ def _say(tx: Connection, scenario: Scenario, act: Act, told: list[str], question
     news = Notice(Topic.COMMENT, scenario.id, f"{author} {_VERBS[kind]} {where}.", path)
     notify(tx, news, set(told) - set(mentioned), but=author)
     return _comment(after, read_numbered(tx, after, [scenario.head + 1])[0])
+
+
+def _path(scenario: Scenario, datum: int | None) -> str:
+    return f"/scenarios/{scenario.id}/discussion" + ("" if datum is None else f"/{datum}")
 
 
 def _find(conn: Connection, scenario: Scenario, actor: Actor, entry: int) -> Comment:

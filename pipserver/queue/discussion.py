@@ -79,7 +79,7 @@ def set_discussion(
         act = act._replace(summary="Opened a discussion round: members see each other's estimates.", details=agenda)
     else:
         # Numbers are also read out in meetings, so everyone counts as having seen them.
-        saw_discussion(tx, scenario.setup.members, scenario)
+        saw_discussion(tx, _took_part(tx, scenario), scenario)
         act = act._replace(summary=f"Ended the discussion round.{_outcome(positions(tx, scenario))}")
     return record(tx, scenario, act, scenario.setup.but(discussion=on))
 
@@ -172,6 +172,14 @@ def most_disputed(conn: Connection, scenario: Scenario, most: int) -> list[int]:
     variance = np.bincount(datum_of, squares) / np.maximum(raters - 1, 1)
     widest = np.argsort(-variance, kind="stable")[:most]
     return data[widest[variance[widest] > _ROUNDING]].tolist()
+
+
+def _took_part(conn: Connection, scenario: Scenario) -> set[str]:
+    """The members, and anyone who left during the open round and might come back."""
+    opened = rounds(conn, scenario)[0].opening.seq
+    changes = [one for one in read_events(conn, scenario, Event.MEMBERS) if one.seq > opened]
+    came_or_went = {scenario.setup.present_name(one.analyst, one.seq) for one in changes if one.analyst}
+    return came_or_went.union(scenario.setup.members)
 
 
 def _means(group_of: Ints, rows: Floats) -> Floats:

@@ -136,7 +136,7 @@ def _matters(conn: Connection, scenario: Scenario, work: Outstanding) -> Iterato
     if questions := unanswered(conn, scenario):
         askers = ", ".join(dict.fromkeys(one.author for one in questions))
         yield Matter.QUESTION, f"{count(len(questions), 'question is', 'questions are')} unanswered, from {askers}."
-    if scenario.setup.discussion and not work.in_round:
+    if scenario.setup.discussion and scenario.setup.status == "open" and not work.in_round:
         yield Matter.ROUND, "A discussion round is still open, though nobody is left to confirm or revise."
     if late := list(what_is_late(work)):
         yield Matter.LATE, " ".join(late)

@@ -79,9 +79,8 @@ def send(scenario_id: int, datum: int | None = None) -> ResponseReturnValue:
 
 @blueprint.app_template_global()
 def clarifications(scenario: Scenario, datum: int) -> list[Comment]:
-    """For showing beside a datum, wherever it is judged."""
     with db.read() as conn:
-        return [one for one in comments.said_on(conn, scenario, datum) if one.kind is Event.CLARIFICATION]
+        return comments.clarifications(conn, scenario, datum)
 
 
 def _act(scenario_id: int, datum: int | None) -> None:

@@ -17,6 +17,7 @@ from pipserver.scenarios.data import Wording, add_data
 from tests.support.importing import import_text
 from tests.support.notices import told
 from tests.support.pages import faults, words
+from tests.support.scenarios import Case
 from tests.support.walking import MARKUP, Page, crawl
 
 
@@ -38,7 +39,8 @@ def test_a_question_and_its_answer_unblind_nobody(db, case, cast, login, to_all)
     sam.post(url, data=form.fields | {"text": "The northern one.", "to_all": "yes" if to_all else ""})
     assert waiting(db, cast.sam) == []
     assert "The northern one." in ann.get(url).text
-    for page in (url, f"/scenarios/{case.id}/answers/0/new"):
+    url_of_matrix = f"/scenarios/{case.id}/answers/matrix"
+    for page in (url, f"/scenarios/{case.id}/answers/0/new", url_of_matrix):
         assert ("The northern one." in bob.get(page).text, "Which convoy" in bob.get(page).text) == (to_all, False)
     assert all(case.rate(name, 0, 2).blind for name in ("ann", "bob", "sam"))
 
@@ -64,6 +66,13 @@ def test_a_question_waits_again_if_its_answer_is_taken_back(db, case, cast):
     case.do(comments.take_back, reply.entry)
     assert case.read(comments.said_on, 0) == case.read(comments.unanswered) == [question]
     assert [entry.reason for entry in case.read(read_events, "clarification")] == ["Wrong one."]
+    case.do(comments.take_back, question.entry)
+    assert "sam removed your question from the discussion of “Border”." in told(db, "ann")
+
+
+def test_a_script_is_given_the_clarifications_with_its_item(db, api):
+    Case(db, data=1).do(comments.clarify, 0, "The northern one.")
+    assert api("ann").get("/api/v1/queue/next").json["item"]["clarifications"] == ["The northern one."]
 
 
 @pytest.mark.sqlite

@@ -1,10 +1,21 @@
 """The report carries a dissent, and what was signed stays as it was."""
 
+import io
+from contextlib import closing
+
 import pytest
 
-from pipserver.casefile.dissents import dissent, take_back_dissent
+from pipserver.accounts.actors import OPERATOR
+from pipserver.casefile import comments
+from pipserver.casefile.dissents import all_dissents, dissent, take_back_dissent
+from pipserver.db.migrating import open_database
 from pipserver.errors import Conflict, NotFound
+from pipserver.exports import Export
+from pipserver.imports.importing import import_files
+from pipserver.imports.submission import Options, Upload
+from pipserver.ledger.scenario import load_all
 from pipserver.scenarios.closing import reopen, sign_off
+from pipserver.scenarios.members import set_member
 from tests.support.notices import told
 from tests.support.pages import words
 from tests.support.walking import MARKUP, Page
@@ -52,6 +63,20 @@ def test_only_its_author_takes_a_dissent_back_and_the_report_says_so(case, cast,
     case.do(take_back_dissent, made.entry, actor=cast.ann)
     report = words(login("sam").get(f"/scenarios/{case.id}/report"))
     assert ("Its author took it back" in report, "Too soon." in report) == (True, False)
+
+
+def test_what_was_said_and_who_reads_travel_with_an_export(case, cast, new_database):
+    case.do(set_member, "otto", "reader")
+    said = [case.do(write, 0, "Which?", actor=cast.ann) for write in (comments.ask, comments.comment)]
+    case.do(sign_off)
+    made, file = case.do(dissent, "Too soon.", actor=cast.ann), io.BytesIO()
+    case.read(Export.of("json").write, file)
+    with closing(open_database(new_database())) as elsewhere:
+        import_files(elsewhere, OPERATOR, [Upload("moved", file.getvalue())], Options())
+        with elsewhere.read() as conn:
+            [moved] = load_all(conn)
+            assert (comments.all_said(conn, moved), all_dissents(conn, moved)) == (said, [made])
+    assert moved.setup.members["otto"] == "reader"
 
 
 @pytest.mark.parametrize("shared", [False, True])

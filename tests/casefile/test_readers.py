@@ -57,7 +57,7 @@ def test_a_readers_pages_show_the_result_and_offer_nothing_that_is_refused(app, 
     assert [link for link in links if bob.get(link, buffered=True).status_code != 200] == []
     forms = [form for page in shown for form in page.forms if form.method == "POST"]
     assert [form.url for form in forms if form.url.startswith(inside)] == []
-    assert "80%" in words(bob.get(inside))
+    assert "80.0%" in words(bob.get(inside))
     assert f'href="{inside}"' in bob.get("/", follow_redirects=True).text
 
 

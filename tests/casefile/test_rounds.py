@@ -17,6 +17,7 @@ from pipserver.queue.discussion import confirm, most_disputed, positions, rounds
 from pipserver.queue.outstanding import outstanding
 from pipserver.results.attention import Matter, concerns
 from pipserver.scenarios.exclusions import Subject, exclude
+from pipserver.scenarios.members import set_member
 from tests.support.importing import import_text
 from tests.support.pages import faults, words
 from tests.support.scenarios import Case
@@ -90,6 +91,14 @@ def test_silence_is_recorded_as_silence_and_each_round_asks_afresh(disputed, cas
     assert disputed.read(rounds)[0].ending.summary.endswith("1 confirmed, 0 revised. No word from bob (2), ann (1).")
     disputed.do(set_discussion, True)
     assert set(stances(disputed).values()) == {"silent"}
+
+
+def test_leaving_during_a_round_does_not_make_anyone_blind_again(case):
+    case.do(set_discussion, True)
+    case.do(set_member, "bob", None)
+    case.do(set_discussion, False)
+    case.do(set_member, "bob", "analyst")
+    assert not case.rate("bob", 0, 2).blind
 
 
 def test_a_round_follows_a_scenario_that_changes_meanwhile(db, disputed, cast, api):

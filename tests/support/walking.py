@@ -13,6 +13,7 @@ from werkzeug.routing import AnyConverter, IntegerConverter
 from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.people import add_people
 from pipserver.accounts.tokens import create_token
+from pipserver.casefile import comments
 from pipserver.casefile.attaching import Offered
 from pipserver.casefile.submitting import decline
 from pipserver.db.tables import metadata
@@ -72,6 +73,10 @@ def marked_case(db, cast):
     eve = Actor(ANALYST, Role.ANALYST)
     submit(case, marked("sent"), link, actor=eve, note=marked("note"), description=marked("text"))
     case.do(decline, submit(case, marked("declined"), actor=eve).number, marked("why"))
+    for datum in (0, None):
+        case.do(comments.ask, datum, marked("question"), actor=eve)
+        case.do(comments.clarify, datum, marked("clarification"))
+        case.do(comments.comment, datum, f"{marked('comment')} @{ANALYST}", actor=eve)
     case.refit()
     return case
 
