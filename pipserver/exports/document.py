@@ -15,10 +15,11 @@ from pipserver.errors import Conflict
 from pipserver.exports import document_shape as shape
 from pipserver.exports.estimates import pages, ratios_in_force
 from pipserver.exports.formats import write_list
+from pipserver.indicators.stating import as_document, lacking
 from pipserver.ledger.attachments import read_files_kept
 from pipserver.ledger.files import Piece, read_file
 from pipserver.ledger.format import CURRENT, Entry
-from pipserver.ledger.indicators import catalogue_cited, read_catalogue
+from pipserver.ledger.indicators import catalogue_cited, catalogue_of, read_catalogue
 from pipserver.ledger.rows import read_data, read_wordings
 from pipserver.ledger.scenario import Scenario, load
 
@@ -58,7 +59,7 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
 
 
 def _head(conn: Connection, scenario: Scenario) -> shape.Head:
-    setup = scenario.setup
+    setup, catalogue = scenario.setup, catalogue_of(conn, scenario.setup)
     grouped = read_data(conn, scenario, setup.groups)
     names = {n: row.name for n, row in grouped.items() if n not in setup.excluded_data and not setup.is_withdrawn(n)}
     groups = [
@@ -66,17 +67,24 @@ def _head(conn: Connection, scenario: Scenario) -> shape.Head:
         for label, members in setup.members_of.items()
     ]
     active = [setup.hypotheses[number] for number in setup.active]
+    complete = {number: one for number, one in enumerate(catalogue.indicators) if not lacking(one, setup.active)}
     return shape.Head(
         name=setup.name,
         description=setup.description,
         hypotheses=[shape.Hypothesis(one.name, one.prior, one.description) for one in active],
         model=shape.Model(**asdict(setup.pins)),
         decisions=[shape.Decision(setup.hypotheses[d.hypothesis].name, d.odds, d.action) for d in setup.live_decisions],
-        members=list(setup.members),
+        members=scenario.team,
         groups=[group for group in groups if len(group.data) > 1],
         sources=[shape.Source(one.name, one.reliability, one.description) for one in setup.sources.values()],
         stands_alone=setup.stands_alone,
         outcome=setup.unscored if setup.truth is None else setup.hypotheses[setup.truth].name,
+        indicators=[shape.Indicator(**as_document(setup, one)) for one in complete.values()],
+        findings={
+            complete[number].name: complete[number].results[finding.result].name
+            for number, finding in sorted(setup.standing_findings.items())
+            if number in complete and finding.datum not in setup.excluded_data
+        },
     )
 
 

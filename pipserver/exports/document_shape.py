@@ -48,6 +48,22 @@ class Source(_Exact):
     description: str = ""
 
 
+class Indicator(_Exact):
+    """A figure with an interval is text."""
+
+    name: str
+    sensitivity: float | str | None = None
+    specificity: float | str | None = None
+    lr_positive: float | str | None = None
+    lr_negative: float | str | None = None
+    results: dict[str, dict[str, float | str]] = {}
+    description: str = ""
+    cost: float | None = None
+    source: str = ""
+    group: str = ""
+    repeats: dict[str, float] = {}
+
+
 class Head(Struct, omit_defaults=True):
     name: str
     description: str
@@ -60,6 +76,8 @@ class Head(Struct, omit_defaults=True):
     sources: list[Source] = []
     stands_alone: bool = False
     outcome: str | None = None
+    indicators: list[Indicator] = []
+    findings: dict[str, str] = {}
 
 
 class Datum(_Exact):
@@ -125,5 +143,5 @@ def pack(rows: list[Any]) -> bytes:
 
 def head_digest(head: Head) -> str:
     """The name is left out: a document under another name is a copy, not a forgery."""
-    _, *said = msgspec.to_builtins(head).values()
+    _, *said = msgspec.to_builtins(head, order="deterministic").values()
     return sha256(msgspec.json.encode(said)).hexdigest()

@@ -24,6 +24,7 @@ from pipserver.imports.submission import Options, Progress, Submission, Upload, 
 from pipserver.imports.summary import Outcome, Summary, for_the_trail
 from pipserver.imports.understood import Understood
 from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.staging import stage_catalogues
 from pipserver.notation.names import name_key
 
 Reader = Callable[[list[Upload], Options, Known, Progress], Submission]
@@ -90,6 +91,7 @@ def import_files(
             batch = prepare_import(conn, actor, source, additions, assumed) if additions else None
         batch_id, afters = None, batch.outcomes if batch else list[Scenario]()
         if batch and not dry_run:
+            stage_catalogues(db, (target.catalogue for target in changed))
             batch_id, afters = publish(db, batch, planned.people, partial(progress, "Storing"))
     if not dry_run:
         remember(db, actor, tables)

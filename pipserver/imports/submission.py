@@ -13,6 +13,7 @@ from pipserver.imports.columns import Column, Indices, Mask, first_filled
 from pipserver.imports.findings import MOST_ERRORS, Findings, Origin, quoted
 from pipserver.imports.mapping import IGNORE, Choices, parse_pair
 from pipserver.imports.understood import Understood
+from pipserver.indicators.stating import Stated
 from pipserver.notation.names import LONGEST_NAME, clean_name, tidy
 from pipserver.notation.ratios import DecimalMark
 from pipserver.notation.times import parse_zone
@@ -55,6 +56,7 @@ class Options:
     pair: tuple[str, str] | None = None  # the hypotheses, for ratios that name none
     choices: Choices = field(default_factory=Choices)
     afresh: bool = False  # without the choices that were made for the last file with these headings
+    playbook: str = ""  # the files are tables of its cases
 
     @classmethod
     def from_words(
@@ -72,6 +74,7 @@ class Options:
         leave_out: Iterable[str] = (),
         scale: Iterable[str] = (),
         afresh: bool = False,
+        playbook: str | None = None,
     ) -> "Options":
         """The options as the command, the form and the API all name them."""
         for field_name, given, choices in (
@@ -96,6 +99,7 @@ class Options:
             parse_pair(pair) if pair else None,
             Choices.from_words(column, [*(f"{place}={IGNORE}" for place in leave_out), *row], scale),
             afresh,
+            clean_name(playbook, "playbook") if playbook else "",
         )
 
 
@@ -168,12 +172,19 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class IndicatorGiven:
+    stated: Stated
+    cite: Callable[[str], str]  # where in its file a field such as `sensitivity` stands
+    result: str = ""  # how it turned out, if a table says
+
+
+@dataclass(frozen=True)
 class Document:
     """A scenario document without its data and estimates, which are among the rows."""
 
     origin: Origin
     name: str
-    hypotheses: list[dict[str, Any]]
+    hypotheses: list[dict[str, Any]]  # none, if it is for a scenario that has them already
     description: str = ""
     model: dict[str, float | None] = field(default_factory=dict)
     decisions: list[dict[str, Any]] = field(default_factory=list)
@@ -182,6 +193,8 @@ class Document:
     outcome: str = ""  # a hypothesis, NONE_OF_THESE or NEVER_KNOWN
     groups: list[dict[str, Any]] = field(default_factory=list)  # each has a `label`, and `data` by name
     sources: list[dict[str, Any]] = field(default_factory=list)  # each has a `name`, `reliability` and `description`
+    indicators: list[IndicatorGiven] = field(default_factory=list)
+    findings: dict[str, str] = field(default_factory=dict)  # results, by their indicators' names
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,14 @@ COUNTS = {
     "completions": ("completed estimate", "completed estimates"),
     "notes": ("note", "notes"),
     "known": ("known ratio", "known ratios"),
+    "indicators": ("indicator", "indicators"),
+    "findings": ("finding", "findings"),
     "reworded": ("rewording", "rewordings"),
     "members": ("member", "members"),
     "incomplete": ("incomplete estimate", "incomplete estimates"),
     "skipped": ("estimate", "estimates"),
 }
-_ADDED = ("data", "estimates", "corrections", "completions", "notes", "known", "reworded", "members")
+_ADDED = [what for what in COUNTS if what not in ("repeats", "incomplete", "skipped")]
 _STAY = "With this import on record, they stay if the one that first brought them is withdrawn."
 
 

@@ -29,7 +29,7 @@ def change_catalogue(observations: Observations, new: Catalogue, renamed: Mappin
     old, findings, lost, rerated = observations.catalogue, {}, [], 0
     for number, (place, datum) in [(number, astuple(one)) for number, one in observations.findings.items()]:
         indicator, before = old.indicators[number], rows_of(old)[number][place]
-        match = _match(new, renamed.get(indicator.name, indicator.name), indicator.results[place].name)
+        match = find_result(new, renamed.get(indicator.name, indicator.name), indicator.results[place].name)
         if match is None:
             observations.take_back(number)
             lost.append(before.wording.name)
@@ -51,7 +51,7 @@ def change_catalogue(observations: Observations, new: Catalogue, renamed: Mappin
     return [*told, f"That takes back {_few(lost)}."] if lost else told
 
 
-def _match(catalogue: Catalogue, indicator: str, result: str) -> tuple[int, int] | None:
+def find_result(catalogue: Catalogue, indicator: str, result: str) -> tuple[int, int] | None:
     if (number := catalogue.find(indicator)) is None:
         return None
     keys = [name_key(one.name) for one in catalogue.indicators[number].results]

@@ -295,8 +295,11 @@ def as_document(setup: Setup, indicator: Indicator) -> dict[str, Any]:
             return {key: plain(inner) for key, inner in value.items()}
         return value if "(" in value else float(value)
 
+    # A document names only the hypotheses that count.
+    counting = [replace(one, status="retired") if one.status == "proposed" else one for one in setup.hypotheses]
+    stated = as_stated(setup.but(hypotheses=counting), indicator)
     words = ("name", "description", "source", "group")
-    given = {key: value for key, value in as_stated(setup, indicator)._asdict().items() if value}
+    given = {key: value for key, value in stated._asdict().items() if value}
     return {key: value if key in words else plain(value) for key, value in given.items()}
 
 

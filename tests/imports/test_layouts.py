@@ -161,9 +161,10 @@ def test_over_numbers_hp_and_hd_are_the_hypotheses():
 @pytest.mark.parametrize(
     "headings", ["Test,Sensitivity,Specificity", "datum,LR+,LR−", "Sign,Sens (%),Spec (%)", "x,PLR,NLR"]
 )
-def test_a_table_of_tests_is_refused_because_it_holds_no_findings(headings):
-    with pytest.raises(Invalid, match="not what was found"):
-        submitted(headings, "Fever,0.9,0.8", analyst="ann")
+def test_a_table_of_tests_gives_indicators_and_no_evidence(headings):
+    submission = submitted(headings, "Fever,0.9,0.8", analyst="ann")
+    assert [given.stated.name for document in submission.documents for given in document.indicators] == ["Fever"]
+    assert not len(submission.rows)
 
 
 def test_any_heading_can_be_given_any_meaning():

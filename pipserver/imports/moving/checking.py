@@ -16,12 +16,14 @@ from pipserver.fitting.pins import check_pins
 from pipserver.imports.findings import quoted
 from pipserver.imports.moving.case_file import check_case_file
 from pipserver.imports.moving.reading import Exported, Stored, damaged
+from pipserver.indicators.soundness import fits_setup, is_sound
+from pipserver.indicators.stating import check_together
 from pipserver.inference.panel import Pins
 from pipserver.ledger.events import Event
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import RATIO, fit_digest
 from pipserver.ledger.history import replay_setup
-from pipserver.ledger.indicators import Catalogue
+from pipserver.ledger.indicators import NO_INDICATORS, Catalogue
 from pipserver.ledger.rows import Kind, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import MOST_SOURCES, Setup
@@ -34,6 +36,7 @@ from pipserver.scenarios.decisions import clean_decisions
 from pipserver.scenarios.exclusions import excluded
 from pipserver.scenarios.hypotheses import clean_hypotheses
 
+_NO_SUCH_FINDING = "Its findings, indicators and hypotheses do not belong together."
 _UNREADABLE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError, Invalid)
 
 
@@ -60,8 +63,11 @@ def check(exported: Exported, stored: Stored) -> Sound:
 
 def _checked(exported: Exported, stored: Stored) -> Sound:
     fits = {fit_digest(text): text for text in stored.fits}
-    _check_entries(stored)
     catalogues = {catalogue.digest: catalogue for catalogue in map(Catalogue.read, stored.catalogues)}
+    for catalogue in catalogues.values():
+        _need(all(map(is_sound, catalogue.indicators)), "It holds an indicator that cannot be.")
+        check_together(catalogue.indicators)
+    _check_entries(stored, catalogues)
     record = Record(exported.record.head_hash, stored.entries, stored.data, stored.estimates, stored.runs)
     audited = audit(record, fits, catalogues)
     scenario, setup = audited.scenario, audited.scenario.setup
@@ -84,7 +90,7 @@ def _need(holds: Any, problem: str, entry: int | None = None) -> None:
         raise Discrepancy(problem, entry)
 
 
-def _check_entries(stored: Stored) -> None:
+def _check_entries(stored: Stored, catalogues: dict[str, Catalogue]) -> None:
     """Every setup along the trail, before any array is sized by one."""
     document: dict[str, Any] = {}
     setup, imports = Setup(), 0
@@ -97,6 +103,7 @@ def _check_entries(stored: Stored) -> None:
             _need(setup.signed in (None, before.signed, entry.seq), "It cites another's signature.", entry.seq)
             if entry.event != Event.ADOPTED or msgspec.json.decode(entry.change).keys() - {"fit", "method"}:
                 _check_setup(setup)
+                _need(fits_setup(catalogues.get(setup.indicators, NO_INDICATORS), setup), _NO_SUCH_FINDING, entry.seq)
         _need(setup.name and setup.imports == imports, "Its settings are not those of a scenario.", entry.seq)
         _need(entry.datum is None or 0 <= entry.datum < setup.size, "It speaks of data that it lacks.", entry.seq)
         _need(1 <= entry.base <= entry.seq, "It rests on an entry that was not yet made.", entry.seq)

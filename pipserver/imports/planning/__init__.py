@@ -1,8 +1,9 @@
 """Works out what a submission would add to the scenarios as they stand. Writes nothing.
 
 The steps, a module each: find the `targets` and the `people`; apply the documents' `definitions`; number the `data`
-and set their `relations`; part the rows into `sittings` and make `estimates` of them. Where an analyst has estimated a
-datum before, `matching` finds the sitting that is meant, and `merging` weighs the two.
+and set their `relations`; take in `indicators` and their findings; part the rows into `sittings` and make `estimates`
+of them. Where an analyst has estimated a datum before, `matching` finds the sitting that is meant, and `merging` weighs
+the two.
 """
 
 from hashlib import sha256
@@ -19,6 +20,7 @@ from pipserver.imports.findings import Findings, listed
 from pipserver.imports.planning.data import number_data
 from pipserver.imports.planning.definitions import apply_document, number_hypotheses
 from pipserver.imports.planning.estimates import plan_estimates
+from pipserver.imports.planning.indicators import add_known_ratios, plan_observations
 from pipserver.imports.planning.merging import Merger
 from pipserver.imports.planning.people import People, admit, check_own_work, match_analysts, named_in
 from pipserver.imports.planning.relations import plan_relations
@@ -77,11 +79,13 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
     hypothesis, versus = number_hypotheses(conn, submission, targets, places)
     data, had = number_data(conn, submission, targets, places, amend)
     matched = Matched(np.arange(len(places), dtype=np.int32), places, data, analysts.codes, hypothesis, versus)
+    plan_observations(conn, by_key, submission.documents, amend, findings)
     plan_relations(conn, submission, by_key, places, data, amend)
     plan_estimates(conn, actor, targets, matched, analysts, Merger(submission, amend, source))
     findings.refuse_if_failed()
 
     for key, target in by_key.items():
+        add_known_ratios(target)
         admit(target, named[key])
         if target.is_changed:
             target.details = plain(target.footprint(submission.readings, amend))

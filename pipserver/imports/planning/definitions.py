@@ -35,10 +35,15 @@ class _Change(NamedTuple):
 def apply_document(target: Target, document: Document, amend: bool, findings: Findings) -> None:
     """Changes the target's setup as the document says. What it leaves out stays as it is."""
     if not target.supervised:
-        raise Forbidden(f"Only a supervisor of {quoted(target.setup.name)} can import a scenario document for it.")
-    old, defines = target.setup, _needs_hypotheses(target)
+        what = "a scenario document" if document.hypotheses else "indicators or findings"
+        raise Forbidden(f"Only a supervisor of {quoted(target.setup.name)} can import {what} for it.")
+    old, defines = target.setup, bool(document.hypotheses) and _needs_hypotheses(target)
+    if not (old.hypotheses or document.hypotheses):
+        unknown = f"No scenario is called {quoted(old.name)}, and nothing here names its hypotheses."
+        findings.error(document.origin, None, "", f"{unknown} Check the name, or create the scenario first.")
+        return
     try:
-        new = _with_hypotheses(old, document, defines)
+        new = _with_hypotheses(old, document, defines) if document.hypotheses else old
         new = new.but(description=document.description or old.description, pins=with_pins(old.pins, **document.model))
         _check_model(new)
         new = _with_outcome(_with_decisions(new, document), document)
@@ -55,8 +60,8 @@ def apply_document(target: Target, document: Document, amend: bool, findings: Fi
             target.setup = old.but(hypotheses=[Hypothesis(each["name"]) for each in document.hypotheses])
         return
     target.setup = new
-    said = {"pins": document.model, "stands_alone": document.stands_alone is not None, "hypotheses": True}
-    said |= {field: getattr(document, field) for field in ("description", "decisions", "members")}
+    said = {"pins": document.model, "stands_alone": document.stands_alone is not None}
+    said |= {field: getattr(document, field) for field in ("hypotheses", "description", "decisions", "members")}
     target.stated.update(field for field, value in said.items() if value)
     for change in changes.values():
         if change.sentence:

@@ -19,6 +19,7 @@ from pipserver.imports.findings import quoted
 from pipserver.imports.planning.footprint import Footprint, Sitting, Spans, Statement, changed_settings, in_spans
 from pipserver.imports.submission import Submission
 from pipserver.ledger.events import Event
+from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.rows import EstimateRow
 from pipserver.ledger.scenario import BLANK, Scenario, load_all
 from pipserver.ledger.setup import Setup, ranges
@@ -77,6 +78,8 @@ class Target:
     # What is to be stored.
     data: Sequence[tuple[Any, ...]] = ()
     estimates: list[tuple[Any, ...]] = field(default_factory=list)
+    catalogue: Catalogue | None = None  # that the setup cites, if the files speak of indicators or findings
+    known: list[EstimateRow] = field(default_factory=list)  # the findings' ratios, until they join the estimates
 
     # What the summary tells.
     tally: Counter[str] = field(default_factory=Counter)
@@ -88,6 +91,7 @@ class Target:
     stored_analysts: set[str | None] = field(default_factory=set)
     named_data: Spans = field(default_factory=list)
     identical: list[Sitting] = field(default_factory=list)
+    restated: list[int] = field(default_factory=list)  # the data of findings
     statements: list[Statement] = field(default_factory=list)
     stated: set[str] = field(default_factory=set)
     details: dict[str, Any] = field(default_factory=dict)  # the footprint, for the trail entry

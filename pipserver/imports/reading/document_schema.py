@@ -8,6 +8,7 @@ from marshmallow import Schema, ValidationError, fields, post_load, pre_load, va
 from pipserver.errors import Invalid
 from pipserver.imports.findings import nearest, quoted
 from pipserver.imports.reading.sheets import text_of
+from pipserver.indicators.stating import Stated
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.notation.ratios import parse_number
 from pipserver.scenarios.decisions import parse_threshold
@@ -105,6 +106,33 @@ class _Source(_Forgiving):
     description = _Scalar(_text, load_default="")
 
 
+class _Result(_Scalar):
+    """How an indicator turned out. True and false stand for present and absent."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        return super()._deserialize(str(value) if isinstance(value, bool) else value, *args, **kwargs)
+
+
+class IndicatorSchema(_Forgiving):
+    """Loads as a `Stated`, whose figures are read once the hypotheses are known."""
+
+    name = _Scalar(clean_name, required=True)
+    sensitivity = _Scalar(str)
+    specificity = _Scalar(str)
+    lr_positive = _Scalar(str)
+    lr_negative = _Scalar(str)
+    results = fields.Dict(values=fields.Dict(values=_Scalar(str)))
+    description = _Scalar(str)
+    cost = _Scalar(str)
+    source = _Scalar(str)
+    group = _Scalar(str)
+    repeats = fields.Dict(values=_Scalar(str))
+
+    @post_load
+    def _stated(self, given: dict[str, Any], **_: Any) -> Stated:
+        return Stated(**given)
+
+
 class DocumentSchema(_Forgiving):
     name = _Scalar(clean_name, required=True)
     description = _Scalar(_text)
@@ -121,6 +149,8 @@ class DocumentSchema(_Forgiving):
     outcome = _Scalar(clean_name)
     groups = fields.List(fields.Nested(_Group))
     sources = fields.List(fields.Nested(_Source))
+    indicators = fields.List(fields.Nested(IndicatorSchema))
+    findings = fields.Dict(values=_Result(str, allow_none=True))
     # Rows are checked by column, as a table's are: a schema would take a second for every 50,000.
     data = fields.Raw(load_default=list, validate=_rows)
     estimates = fields.Raw(load_default=list, validate=_rows)

@@ -18,11 +18,11 @@ from marshmallow import ValidationError
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column
-from pipserver.imports.findings import Findings, Origin, listed
+from pipserver.imports.findings import Findings, Origin, listed, quoted
 from pipserver.imports.reading.document_schema import DocumentSchema
 from pipserver.imports.reading.headings import Heading
 from pipserver.imports.reading.sheets import Budget, Cell, Sheet, Unusable
-from pipserver.imports.submission import Document
+from pipserver.imports.submission import Document, IndicatorGiven
 from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import name_key
 
@@ -50,13 +50,22 @@ def read_documents(
                 findings.error(Origin(", ".join(filter(None, (own.label, *path)))), None, "", message)
             continue
         data, estimates = loaded.pop("data"), loaded.pop("estimates")
-        documents.append(Document(own, **loaded))
+        indicators = [
+            IndicatorGiven(stated, partial(_cite_indicator, own, stated.name))
+            for stated in loaded.pop("indicators", ())
+        ]
+        found = {name: result or "" for name, result in loaded.pop("findings", {}).items()}
+        documents.append(Document(own, indicators=indicators, findings=found, **loaded))
         parts["datum"].append((documents[-1], place, [_datum(datum) for datum in data]))
         parts["estimate"].append((documents[-1], place, estimates))
     if ignored := schema.ignored():
         findings.notice(f"Ignored keys: {listed(ignored, 30)}.", origin)
     sheets = (_embedded(part, noun, origin, findings, budget) for noun, part in parts.items())
     return documents, [sheet for sheet in sheets if len(sheet.lines)]
+
+
+def _cite_indicator(document: Origin, name: str, field: str) -> str:
+    return ", ".join(filter(None, (document.label, f"indicator {quoted(name)}", *field.split(".", 2))))
 
 
 def _parsed(text: str, format: str, origin: Origin) -> Any:
@@ -105,7 +114,7 @@ def _flattened(messages: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tupl
         yield path, " ".join(messages)
         return
     for key, inner in messages.items():
-        step = () if key == "_schema" else (f"item {key + 1}" if isinstance(key, int) else key,)
+        step = () if key in ("_schema", "value") else (f"item {key + 1}" if isinstance(key, int) else key,)
         yield from _flattened(inner, path + step)
 
 

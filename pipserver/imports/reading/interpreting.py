@@ -25,7 +25,7 @@ from pipserver.imports.reading import numbers
 from pipserver.imports.reading.asides import guess_rows
 from pipserver.imports.reading.grid import GridColumn
 from pipserver.imports.reading.guessing import Guess, Known
-from pipserver.imports.reading.headings import describes_a_test
+from pipserver.imports.reading.indicator_tables import figure_named, is_full_table, read_indicators
 from pipserver.imports.reading.numbers import Notation
 from pipserver.imports.reading.priors import priors_as_documents
 from pipserver.imports.reading.read_back import columns_taken, read_back
@@ -34,15 +34,10 @@ from pipserver.imports.reading.table import read_rows
 from pipserver.imports.submission import Document, Options, Rows
 from pipserver.imports.understood import ColumnTaken, RowSetAside, Understood
 from pipserver.notation.display import count
-from pipserver.notation.names import name_key
+from pipserver.notation.names import clean_name, name_key, tidy
 from pipserver.notation.ratings import LIKELIHOODS, RELIABILITIES, SCALE, Scale, credibility_of
 
 MOST_SET_ASIDE = 200  # that are shown
-_OF_TESTS = (
-    "This table says how good each test is ({}), but not what was found, so it holds no evidence yet. For each result "
-    "that was observed, give its ratio in a column lr: LR+ or sensitivity / (1 − specificity) if it was positive, and "
-    "LR− or (1 − sensitivity) / specificity if it was negative."
-)
 
 
 @dataclass
@@ -55,7 +50,7 @@ class Interpreter:
     budget: Budget
     parts: list[Rows] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
-    priors: list[Document] = field(default_factory=list)
+    priors: list[Document] = field(default_factory=list)  # and whatever else tables say of the set-up
     tables: list[Understood] = field(default_factory=list)
     readings: list[str] = field(default_factory=list)  # for the trail
     _found: set[Place] = field(default_factory=set)
@@ -69,6 +64,9 @@ class Interpreter:
         chosen = self._chosen_columns(sheet, choices)
         guess = Guess(sheet, self.options, self.known, chosen)
         meanings = [guess[at] for at in range(len(sheet.headings))]
+        if _holds_indicators(sheet, guess):
+            self._read_indicators(sheet)
+            return
         guessed_rows = guess_rows(sheet, meanings)
         set_aside = guessed_rows | self._chosen_rows(sheet, meanings, choices, guessed_rows)
         scale = _scale_in_use(sheet, meanings, {**SCALE, **choices.scale})
@@ -92,6 +90,18 @@ class Interpreter:
                 None if worth_keeping == last_time else worth_keeping,
             )
         )
+
+    def _read_indicators(self, sheet: Sheet) -> None:
+        documents = read_indicators(sheet, self.findings, self.options.decimal)
+        if self.options.scenario and len(documents) > 1:
+            several = f"Several scenarios cannot all become {quoted(self.options.scenario)}."
+            self.findings.error(sheet.origin, sheet.heading_line, "scenario", several)
+        for document in documents:
+            if name := tidy(self.options.scenario or document.name):
+                self.priors.append(replace(document, name=clean_name(name, "scenario")))
+            else:
+                whose = "Say which scenario these indicators are for, with the option --scenario or a column scenario."
+                self.findings.error(sheet.origin, sheet.heading_line, "", whose)
 
     def check_choices(self) -> None:
         """A choice that met nothing is a slip, and the import would not be what was meant."""
@@ -139,16 +149,6 @@ class Interpreter:
 
     def _is_clear(self, sheet: Sheet, guess: Guess, set_aside: dict[int, RowSetAside]) -> bool:
         """Asks about whatever is not."""
-        of_tests = [
-            text
-            for at, text in enumerate(guess.texts)
-            if describes_a_test(text) and at not in guess.chosen and name_key(text) not in guess.hypotheses
-        ]
-        if of_tests[1:] and not any(
-            meaning == Meaning(meaning.role) and meaning.holds_values for meaning in guess.meanings.values()
-        ):
-            self.findings.error(sheet.origin, sheet.heading_line, "", _OF_TESTS.format(listed(of_tests)))
-            return False
         for at, doubt in guess.doubts.items():
             heading = str(sheet.headings[at])
             answers = " or ".join(f'"{heading}={role}"' for role in (doubt.likely, IGNORE))
@@ -243,6 +243,18 @@ class Interpreter:
 def _column_of(sheet: Sheet, meanings: list[Meaning], role: str) -> Column:
     columns = (column for meaning, column in zip(meanings, sheet.columns, strict=True) if meaning.role == role)
     return next(columns, Column.repeating("", len(sheet.lines)))
+
+
+def _holds_indicators(sheet: Sheet, guess: Guess) -> bool:
+    """Whether it says how good each test is, where other tables judge what was observed."""
+    of_tests = [
+        text
+        for at, text in enumerate(guess.texts)
+        if figure_named(text) and at not in guess.chosen and name_key(text) not in guess.hypotheses
+    ]
+    if of_tests[1:]:
+        return not any(meaning == Meaning(meaning.role) and meaning.holds_values for meaning in guess.meanings.values())
+    return not guess.chosen and is_full_table(sheet)
 
 
 def _scale_in_use(sheet: Sheet, meanings: list[Meaning], scale: Scale) -> Scale:
