@@ -65,7 +65,7 @@ SCENARIO = {
         Place("Why did it move?", "comparison.index", shows_past=True),
     ],
     "Evidence": [
-        Place("Matrix", "matrix.index", ("matrix", "challenge.data_grid", "datum", "suspects"), shows_past=True),
+        Place("Matrix", "matrix.index", ("matrix", "datum", "suspects"), shows_past=True),
         Place("Datum by datum", "scenario.by_datum", shows_past=True),
         Place("My answers", "answers.index"),
         Place("Findings", "findings.index", ("findings",)),

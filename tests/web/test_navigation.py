@@ -2,7 +2,9 @@ import re
 
 import pytest
 
+from pipserver.scenarios.members import set_member
 from tests.support.browser import assert_accessible
+from tests.support.rated import rated
 from tests.support.walking import crawl
 
 pytestmark = pytest.mark.sqlite
@@ -50,3 +52,50 @@ def test_on_a_phone_each_navigation_is_one_row_that_the_keyboard_can_walk(case, 
             page.keyboard.press("Tab")
             assert link.evaluate("link => link === document.activeElement") and link.evaluate(in_view)
     assert_accessible(page)
+
+
+def menu(reply, label):
+    row = re.search(f'(?s)<nav[^>]* aria-label="{label}">(.*?)</nav>', reply.text)[1]
+    return {text.strip(): url for url, text in re.findall('<a href="([^"]*)"[^>]*>([^<]*)', row)}
+
+
+def test_an_admin_has_five_sections_and_six_tabs(case, login):
+    page = login("ada").get(f"/scenarios/{case.id}")
+    assert (len(menu(page, "Main")), len(menu(page, "This scenario"))) == (5, 6)
+
+
+def test_a_reader_is_offered_only_the_results(case, login):
+    case.do(set_member, "bob", "reader")
+    bob = login("bob")
+    page = bob.get(f"/scenarios/{case.id}")
+    tabs = menu(page, "This scenario")
+    assert list(tabs) == ["Overview", "Evidence", "Decisions", "Report"]
+    assert {bob.get(url).status_code for url in (tabs | menu(page, "Main")).values()} == {200}
+
+
+SPLIT_WORDS_AND_HIDDEN_COLUMNS = """main => {
+  const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT), word = document.createRange(), faults = [];
+  for (let text; (text = texts.nextNode()); ) {
+    if (!text.parentElement.checkVisibility() || text.parentElement.closest("thead, .visually-hidden")) continue;
+    for (const found of text.data.matchAll(/[a-z]+/gi)) {
+      word.setStart(text, found.index);
+      word.setEnd(text, found.index + found[0].length);
+      if (word.getClientRects().length > 1) faults.push(found[0]);
+    }
+  }
+  const tables = [...main.querySelectorAll(".table-responsive")].filter(table => table.checkVisibility());
+  return [...faults, ...tables.filter(table => table.scrollWidth > table.clientWidth).map(table => table.ariaLabel)];
+}"""
+
+
+def test_on_a_phone_no_name_is_broken_and_no_column_is_hidden(db, new_page, sign_in):
+    priors = {"Misconfiguration": 1, "Counterintelligence": 1, "Ransomware": 1}
+    case = rated(db, [(8, 2), (3, 5)], priors=priors, name="Telecommunications outage")
+    case.refit()
+    page = sign_in(new_page(viewport={"width": 375, "height": 700}), "sam")
+    within = ("", "/matrix", "/by-datum", "/error", "/data/0", "/challenge", "/trail/compare", "/trail/1", "/setup")
+    faults = {}
+    for path in ("/", "/analysts", *(f"/scenarios/{case.id}{path}" for path in within)):
+        assert page.goto(path).ok
+        faults[path] = page.locator("main").evaluate(SPLIT_WORDS_AND_HIDDEN_COLUMNS)
+    assert {path: found for path, found in faults.items() if found} == {}
