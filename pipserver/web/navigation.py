@@ -94,6 +94,7 @@ SCENARIO = {
         Place("Hypotheses", "setup.index", ("setup", "hypotheses")),
         Place("Data", "data.index", ("data",)),
         Place("Indicators", "indicators.index", ("indicators",)),
+        Place("Playbook", "following.index", ("following",)),
         Place("Members", "members.index", ("members",)),
         Place("Exclusions", "exclusions.index", ("exclusions",)),
         Place("Groups", "groups.index", ("groups", "given")),
