@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, insert, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.accounts.people import former_names_of
 from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import account_events
 
@@ -33,6 +34,8 @@ class AccountEvent(Enum):
     SECOND_FACTOR_REQUIRED = "Chose who must have a second factor"
     RECOVERY_CODES_MADE = "Made recovery codes"
     RECOVERY_CODE_USED = "Used a recovery code"
+    RENAMED = "Was renamed"
+    MERGED = "Was merged with another person"
     MAIL_ADDRESS_SET = "Had their mail address set"
     WEBHOOK_ADDED = "Added a webhook"
     WEBHOOK_REMOVED = "Removed a webhook"
@@ -63,7 +66,7 @@ def list_events(
     """The newest first, and how many there are. People may read their own."""
     if subject != actor.name:
         actor.must_be_admin()
-    which = [] if subject is None else [account_events.c.subject == subject]
+    which = [] if subject is None else [account_events.c.subject.in_([subject, *former_names_of(conn, subject)])]
     rows = conn.execute(
         select(account_events).where(*which).order_by(account_events.c.id.desc()).limit(limit).offset(offset)
     )

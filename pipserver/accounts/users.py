@@ -1,4 +1,4 @@
-"""What admins see of people, and may change. Nobody is ever deleted, because the trail cites them."""
+"""What admins see of people, and may change. Nobody is deleted but by merging, because the trail cites them."""
 
 from typing import NamedTuple
 

@@ -13,6 +13,7 @@ from pipserver.db.tables.ledger import estimates
 from pipserver.errors import Forbidden
 from pipserver.estimates.rules import unlinked
 from pipserver.imports.reading.headings import INSTRUCTIONS, likelihood_heading
+from pipserver.ledger.renamings import names_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, bounds, read_data, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import Hypothesis
@@ -70,7 +71,7 @@ def file_name(scenario_id: int) -> str:
 def _waiting(conn: Connection, scenario: Scenario, analyst: str) -> list[_Asked]:
     setup = scenario.setup
     theirs = select(estimates.c.datum).where(
-        visible(estimates), estimates.c.analyst == analyst, shows_a_sitting(setup.withdrawn_imports)
+        visible(estimates), estimates.c.analyst.in_(names_of(setup, analyst)), shows_a_sitting(setup.withdrawn_imports)
     )
     estimated = set(conn.scalars(theirs, bounds(scenario)))
     owed = _owed(conn, scenario, analyst, estimated) if can_be_incomplete(setup) else {}

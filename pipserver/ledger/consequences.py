@@ -15,6 +15,7 @@ from pipserver.inference.panel import mean_square
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
+from pipserver.ledger.renamings import describe, taken_up
 from pipserver.ledger.rows import DatumRow, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, plain
@@ -26,6 +27,15 @@ class Consequence(NamedTuple):
 
     act: Act
     setup: Setup
+
+
+def renaming_due(draft: Draft) -> Consequence | None:
+    """A scenario that is reopened takes up the renamings that were made while it was closed."""
+    setup = draft.scenario.setup
+    if not setup.renamings_due or setup.status != "open":
+        return None
+    act = Act(SERVER, Event.RENAMED, describe(setup.renamings_due), "That was decided while it was closed.")
+    return Consequence(act, taken_up(setup, draft.estimates(setup), draft.scenario.head)[0])
 
 
 def consequence_of(scenario: Scenario) -> Consequence | None:

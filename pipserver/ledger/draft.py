@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.fits import Fit, team_of
 from pipserver.ledger.format import term_type
+from pipserver.ledger.renamings import renamed
 from pipserver.ledger.rows import DatumRow, read_numbers, read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
@@ -42,19 +43,20 @@ class Draft:
         stored = read_wordings(self.conn, self.stored) if self.stored.setup.size else []
         return [*stored, *map(DatumRow._make, self._data)]
 
-    def estimates(self, numbers: Numbers = None) -> list[Any]:
+    def estimates(self, setup: Setup, numbers: Numbers = None) -> list[Any]:
         """Rows that begin with the fields in NUMBERS, each datum's in order of entry."""
         new = self._estimates
         if numbers is not None:
             wanted = set(numbers)
             new = [row for row in new if row[0] in wanted]
-        return [*read_numbers(self.conn, self.stored, numbers), *new]
+        not_stored = setup.renamings[len(self.stored.setup.renamings) :]
+        return renamed(setup, [*read_numbers(self.conn, self.stored, numbers), *new], not_stored)
 
     def work_out(self, setup: Setup, numbers: Numbers) -> TermArray:
         """These data's terms from their estimates, under this setup and its fit."""
         new_fit = self._fits.get(setup.fit.team) if setup.fit else None
         team = new_fit.team if new_fit else team_of(self.conn, setup)
-        return work_out(gather([Part(setup, self.estimates(numbers), numbers)]), team)[0]
+        return work_out(gather([Part(setup, self.estimates(setup, numbers), numbers)]), team)[0]
 
     def terms(self, numbers: Numbers, size: int) -> TermArray:
         """The terms in force, when the scenario has grown to `size` data."""

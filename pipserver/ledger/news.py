@@ -70,7 +70,7 @@ def _news_of_entry(entry: Entry, before: Setup, scenario: Scenario) -> Iterator[
         yield News(Notice(Topic.MEMBERSHIP, scenario.id, text, path), [entry.analyst])
     elif entry.event == Event.SIGNED or (entry.event == Event.REOPENED and before.signed):
         text = f"{entry.actor} {'signed off' if entry.event == Event.SIGNED else 'reopened'} {name}."
-        path = f"/scenarios/{scenario.id}/signed#entry-{entry.seq}"  # the entry keeps each sign-off's news apart
+        path = f"/signed/{scenario.id}#entry-{entry.seq}"  # the entry keeps each sign-off's news apart
         yield News(Notice(Topic.SIGN_OFF, scenario.id, text, path), setup.members)
     elif entry.event == Event.DISCUSSION and setup.discussion and not before.discussion:
         text = f"{entry.actor} opened a discussion round in {name}."

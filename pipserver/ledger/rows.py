@@ -13,6 +13,7 @@ from pipserver.db.prepared import Prepared
 from pipserver.db.tables.ledger import data, estimates
 from pipserver.errors import Invalid, NotFound
 from pipserver.ledger.format import INTERVAL
+from pipserver.ledger.renamings import renamed
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, ranges
 from pipserver.notation.names import clean_name, name_key
@@ -132,12 +133,17 @@ def _read(conn: Connection, query: Prepared, scenario: Scenario, numbers: Iterab
 
 def read_estimates(conn: Connection, scenario: Scenario, numbers: Iterable[int] | None = None) -> list[EstimateRow]:
     """Every row for these data, or for all, whether or not it still counts. By datum, then in order of entry."""
+    return list(map(EstimateRow._make, renamed(scenario.setup, _read(conn, _ESTIMATES, scenario, numbers))))
+
+
+def read_as_stored(conn: Connection, scenario: Scenario, numbers: Iterable[int] | None = None) -> list[EstimateRow]:
+    """The same rows as the trail sealed them, before anyone was renamed or merged."""
     return list(map(EstimateRow._make, _read(conn, _ESTIMATES, scenario, numbers)))
 
 
 def read_numbers(conn: Connection, scenario: Scenario, numbers: Iterable[int] | None = None) -> list[Any]:
     """The same rows, as bare tuples of NUMBERS."""
-    return _read(conn, _NUMBERS, scenario, numbers)
+    return renamed(scenario.setup, _read(conn, _NUMBERS, scenario, numbers))
 
 
 def read_wordings(conn: Connection, scenario: Scenario, numbers: Iterable[int] | None = None) -> list[DatumRow]:
@@ -201,4 +207,4 @@ def read_all_numbers(conn: Connection, scenarios: Sequence[Scenario]) -> list[li
     ids = [scenario.id for scenario in scenarios]
     stored = dict(by_scenario(conn, estimates, NUMBERS, min(ids, default=0), max(ids, default=0)))
     batch = NUMBERS.index("batch")
-    return [[row for row in stored.get(s.id, ()) if row[batch] <= s.setup.imports] for s in scenarios]
+    return [renamed(s.setup, [row for row in stored.get(s.id, ()) if row[batch] <= s.setup.imports]) for s in scenarios]

@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
+from pipserver.casefile.attaching import clear_abandoned
+from pipserver.casefile.due import remind
 from pipserver.config import Settings
 from pipserver.db.database import Database
 from pipserver.db.migrating import open_database
+from pipserver.db.recurring import repeat
 from pipserver.fitting.refitting import keep_fitted
 from pipserver.notifications.sending import keep_calling_webhooks, keep_mailing, keep_tidy
 from pipserver.ops import logs
@@ -21,6 +24,8 @@ JOBS: list[Callable[[Database, Settings, threading.Event], None]] = [
     keep_mailing,
     keep_calling_webhooks,
     keep_tidy,
+    lambda db, settings, stop: repeat("reminding", lambda: remind(db), stop, every=60, share=0.1),
+    lambda db, settings, stop: repeat("clearing of uploads", lambda: clear_abandoned(db), stop, every=3600),
 ]
 
 

@@ -19,6 +19,7 @@ from pipserver.db.tables.ledger import estimates
 from pipserver.estimates.known import known_but_uncovered
 from pipserver.estimates.rules import find_incomplete, is_complete, unreplaced
 from pipserver.inference.panel import Bools, Ints
+from pipserver.ledger.renamings import names_of, renamed
 from pipserver.ledger.rows import EstimateRow, bounds, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, estimate_key
@@ -81,6 +82,7 @@ class OwnRow(NamedTuple):
     analyst: str
     repeat: int
     kind: str
+    blind: int
     ratios: bytes
     time: str | None
 
@@ -89,7 +91,7 @@ _OWN_ROWS = (
     select(*estimates.c[OwnRow._fields])
     .where(
         visible(estimates),
-        estimates.c.analyst == bindparam("name"),
+        estimates.c.analyst.in_(bindparam("names")),
         estimates.c.datum.between(bindparam("first"), bindparam("last")),
     )
     .order_by(estimates.c.datum, estimates.c.id)
@@ -136,7 +138,8 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
     if not span:
         return Tasks(np.zeros(0, np.uint8), {}, {})
     needs = needs or read_needs(conn, scenario, span)
-    rows = not_withdrawn(setup, fetch(conn, _OWN_ROWS, bounds(scenario, name=name, first=start, last=span.stop - 1)))
+    theirs = bounds(scenario, names=names_of(setup, name), first=start, last=span.stop - 1)
+    rows = not_withdrawn(setup, renamed(setup, fetch(conn, _OWN_ROWS, theirs)))
     own = {datum: list(group) for datum, group in groupby(rows, itemgetter(0))}
 
     each = needs.open_to_all * np.uint8(Task.ESTIMATE)

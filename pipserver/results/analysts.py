@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 
+from pipserver.accounts.people import former_names_of
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.repeats import AnalystError, analyst_error
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import team_of
+from pipserver.ledger.renamings import renamed, taken_up
 from pipserver.ledger.rows import NUMBERS, Kind
 from pipserver.ledger.scenario import Scenario, load_all
 
@@ -48,7 +50,7 @@ def repeat_pairs(conn: Connection, name: str, *within: ColumnElement[bool]) -> l
 
     `within` limits the scenarios. Of several hypotheses, the first is taken against the last.
     """
-    theirs = estimates.c.analyst == name
+    theirs = estimates.c.analyst.in_([name, *former_names_of(conn, name)])
     repeated = (
         select(estimates.c.scenario_id, estimates.c.datum)
         .join(scenarios)
@@ -63,7 +65,8 @@ def repeat_pairs(conn: Connection, name: str, *within: ColumnElement[bool]) -> l
     parts = []
     for scenario in load_all(conn, scenarios.c.id.in_(rows)):
         published = [row for row in rows[scenario.id] if row[NUMBERS.index("batch")] <= scenario.setup.imports]
-        parts.append(Part(scenario.setup, published, sorted({row[0] for row in published})))
+        setup, joined = taken_up(scenario.setup, renamed(scenario.setup, published))
+        parts.append(Part(setup, joined, sorted({row[0] for row in joined})))
 
     pairs: list[tuple[float, float]] = []
     for _, evidence in gather_all(parts):

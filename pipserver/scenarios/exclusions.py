@@ -13,11 +13,12 @@ from pipserver.ledger.admissions import describe_proposed_again, once_restored
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Change, Prepared, prepare
+from pipserver.ledger.renamings import cited_as, name_in_force
 from pipserver.ledger.rows import bounds, read_datum, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup, estimate_key
 from pipserver.ledger.withdrawals import not_withdrawn
-from pipserver.notation.names import clean_name, clean_reason
+from pipserver.notation.names import clean_name, clean_reason, name_key
 from pipserver.scenarios.changing import at_once
 
 Key = TypeVar("Key")
@@ -75,8 +76,12 @@ def excluded(setup: Setup) -> list[Subject]:
 
 def analysts_of(conn: Connection, scenario: Scenario) -> list[str]:
     """Everyone who has made an estimate here, whether or not they are still a member."""
-    rated = exists().where(visible(estimates), estimates.c.analyst == users.c.name)
-    return list(conn.scalars(select(users.c.name).where(rated).order_by(users.c.key), bounds(scenario)))
+    setup = scenario.setup
+    if setup.renamings or setup.renamings_due:  # its rows may cite names that nobody has now
+        cited = select(estimates.c.analyst).distinct().where(visible(estimates), estimates.c.analyst.is_not(None))
+    else:
+        cited = select(users.c.name).where(exists().where(visible(estimates), estimates.c.analyst == users.c.name))
+    return sorted({name_in_force(setup, name) for name in conn.scalars(cited, bounds(scenario))}, key=name_key)
 
 
 def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Subject, str]:
@@ -86,10 +91,9 @@ def identify(conn: Connection, scenario: Scenario, subject: Subject) -> tuple[Su
     if datum is None or analyst is not None:
         analyst = clean_name(analyst or "", "analyst")
         person = find_person(conn, analyst)
-        analyst = person.name if person else analyst
+        analyst = cited_as(scenario.setup, analyst, person.name) if person else analyst
         if datum is None:
-            theirs = select(estimates.c.id).where(visible(estimates), estimates.c.analyst == analyst).limit(1)
-            if not conn.scalar(theirs, bounds(scenario)):
+            if analyst not in analysts_of(conn, scenario):
                 raise NotFound(f"Nobody called “{analyst}” has made an estimate in this scenario.")
         else:
             rows = not_withdrawn(scenario.setup, read_estimates(conn, scenario, [datum]))

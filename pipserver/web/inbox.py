@@ -1,11 +1,13 @@
 """One's own notifications, and how they come by mail."""
 
+from contextlib import suppress
+
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from marshmallow import fields
 
-from pipserver.errors import Refusal
-from pipserver.ledger.scenario import load_as_member
+from pipserver.errors import NotFound, Refusal
+from pipserver.ledger.scenario import load_in_any_role
 from pipserver.notifications import inbox
 from pipserver.notifications.mailboxes import Frequency, mailbox_of, set_mailbox
 from pipserver.web import actor, allow, db
@@ -45,8 +47,12 @@ def index() -> str:
 @blueprint.post("/inbox/<int:item_id>")
 @allow.signed_in
 def open_item(item_id: int) -> ResponseReturnValue:
-    with db.write() as tx:
-        return redirect(local_url(inbox.open_item(tx, actor, item_id).path))
+    try:
+        with db.write() as tx:
+            return redirect(local_url(inbox.open_item(tx, actor, item_id).path))
+    except NotFound as gone:  # as when they have left its scenario since the inbox was drawn
+        flash(str(gone), "warning")
+        return redirect(url_for(".index"))
 
 
 @blueprint.post("/inbox/read")
@@ -57,13 +63,14 @@ def mark_all_read() -> ResponseReturnValue:
     return redirect(url_for(".index"))
 
 
-@blueprint.get("/scenarios/<int:scenario_id>/signed")
-@allow.member
-def signed(scenario_id: int) -> ResponseReturnValue:
-    """News of a sign-off has one link for everyone. It leads to what each may see."""
-    with db.read() as conn:
-        supervises = load_as_member(conn, actor, scenario_id).is_supervised_by(actor)
-    return redirect(url_for("signoff.index", scenario_id=scenario_id) if supervises else url_for("home.index"))
+@blueprint.get("/signed/<int:number>")
+@allow.signed_in
+def signed(number: int) -> ResponseReturnValue:
+    """News of a scenario's sign-off has one link for everyone. It leads to what each may see."""
+    with db.read() as conn, suppress(NotFound):
+        if load_in_any_role(conn, actor, number).is_read_by(actor):
+            return redirect(url_for("signoff.index", scenario_id=number))
+    return redirect(url_for("home.index"))
 
 
 @blueprint.get("/inbox/mail")

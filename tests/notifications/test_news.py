@@ -79,7 +79,7 @@ def test_opening_an_item_marks_it_read_and_leads_to_its_page(case, login):
     page = ann.get("/inbox").text
     assert page.count(">New<") == 2
     newest = re.search(r'action="(/inbox/\d+)"', page)[1]
-    assert login("otto").post(newest).status_code == 404
+    assert login("otto").post(newest).location == "/inbox"
     assert ann.post(newest).location == "/work"
     assert ann.get("/inbox").text.count(">New<") == 1
 

@@ -19,6 +19,15 @@ users = Table(
     Index(None, "sso_issuer", "sso_subject", unique=True),
 )
 
+# Names that people had before they were renamed or merged. Files may still use them, and nobody else may.
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("user_id", Integer, ForeignKey("users.id"), nullable=False, index=True),
+)
+
 second_factors = Table(
     "second_factors",
     metadata,

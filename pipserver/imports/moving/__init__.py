@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import OPERATOR, SERVER, Actor
-from pipserver.accounts.people import add_people, spellings
+from pipserver.accounts.people import add_people, present_names, spellings
 from pipserver.db.database import Database
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Conflict, Forbidden, Invalid
@@ -29,6 +29,7 @@ from pipserver.ledger.format import Entry
 from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.posting import Act, Rows
 from pipserver.ledger.preparing import Change, Prepared, prepare
+from pipserver.ledger.renamings import renamed, taken_up, with_renaming_due
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind
 from pipserver.ledger.scenario import BLANK, Scenario, find, load
 from pipserver.ledger.staging import commit_staged, stage_catalogues, stage_fits, stage_rows, stage_scenarios
@@ -116,20 +117,33 @@ def _already_here(conn: Connection, actor: Actor, record: Sound, options: Option
 
 def _prepare_arrival(conn: Connection, actor: Actor, source: str, records: list[Sound], assumed: float | None) -> Batch:
     """The entries that follow each record here, so that a preview shows the figures that will be stored."""
-    claims = [_claim(record.scenario, actor, source) for record in records]
-    parts = [
-        Part((claim and claim.setup) or record.scenario.setup, record.stored.estimates)
-        for record, claim in zip(records, claims, strict=True)
-    ]
+    present = present_names(conn)
+    welcomes = [list(_welcome(record, actor, source, present)) for record in records]
+    parts = []
+    for record, changes in zip(records, welcomes, strict=True):
+        setup = (changes and changes[-1].setup) or record.scenario.setup
+        parts.append(Part(*taken_up(setup, renamed(setup, record.stored.estimates), record.scenario.head)))
 
     def arrive(place: int, proposal: Proposal) -> Prepared:
-        scenario, claim = records[place].scenario, claims[place]
-        changes = [claim] if claim else []
-        if why_adopt(conn, scenario, proposal, freely=True).reason:
+        scenario, changes = records[place].scenario, list(welcomes[place])
+        is_renamed = scenario.setup.status == "open" and proposal.setup.renamings != scenario.setup.renamings
+        if is_renamed or why_adopt(conn, scenario, proposal, freely=True).reason:
             changes.append(adoption(SERVER, proposal, "It now learns from the scenarios on this server."))
         return prepare(conn, scenario, *changes)
 
     return fit_batch(actor, source, parts, read_stored(conn), assumed, arrive)
+
+
+def _welcome(record: Sound, actor: Actor, source: str, present: dict[str, str]) -> Iterator[Change]:
+    """Its claim, and an entry for each person whom it cites by a name that has been changed here."""
+    scenario, setup = record.scenario, record.scenario.setup
+    if claim := _claim(scenario, actor, source):
+        setup = claim.setup or setup
+        yield claim
+    for old in record.people:
+        if new := present.get(name_key(old)):
+            setup = with_renaming_due(setup, old, new, scenario.head)
+            yield Change(Act(SERVER, Event.RENAMED, f"Noted that “{old}” is “{new}” here.", analyst=new), setup)
 
 
 def _claim(scenario: Scenario, actor: Actor, source: str) -> Change | None:
@@ -149,8 +163,8 @@ def _claim(scenario: Scenario, actor: Actor, source: str) -> Change | None:
 
 def _strangers(conn: Connection, records: list[Sound]) -> list[str]:
     """The people to create. A trail cites them by name, so each must be spelt here as it is there."""
-    known = spellings(conn)
-    names = sorted({name for record in records for name in record.people})
+    known, present = spellings(conn), present_names(conn)
+    names = sorted({name for record in records for name in record.people if name_key(name) not in present})
     new = [name for name in names if name_key(name) not in known]
     for name in names:
         if (spelt := known.setdefault(name_key(name), name)) != name:

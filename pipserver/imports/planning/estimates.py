@@ -97,7 +97,11 @@ def _is_part_of_an_import(conn: Connection, target: Target, stored: list[Estimat
     brought = select(columns.datum, columns.analyst, columns.repeat).where(
         columns.scenario_id == scenario.id, columns.batch == batch, columns.analyst.is_not(None)
     )
-    if restated.issuperset(fetch(conn, brought)) or not any(analyst for _, analyst, _ in restated):
+    if scenario.setup.renamings:
+        sittings = [_SITTING(row) for row in read_estimates(conn, scenario) if row.batch == batch and row.analyst]
+    else:
+        sittings = fetch(conn, brought)
+    if restated.issuperset(sittings) or not any(analyst for _, analyst, _ in restated):
         return False
     later = enumerate(import_entries(conn, scenario.id, first=batch + 1), batch + 1)
     return not any(

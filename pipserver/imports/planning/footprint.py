@@ -5,7 +5,7 @@ the server knows that a later file said it too.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -80,6 +80,13 @@ class Footprint(Struct, omit_defaults=True):
         """All that the file restated."""
         found = {(said.datum, said.analyst, said.repeat) for said in self.statements}
         return found.union(*(identical.sittings() for identical in self.identical))
+
+    def rename(self, present: Callable[[Sitting], Sitting]) -> None:
+        """Cites each sitting as it is known now that people have been renamed or merged."""
+        sittings = [present(sitting) for identical in self.identical for sitting in identical.sittings()]
+        self.identical = in_spans(sorted(sittings, key=lambda sitting: sitting[0]))
+        for said in self.statements:
+            _, said.analyst, said.repeat = present((said.datum, said.analyst, said.repeat))
 
 
 class ImportEntry(Struct):

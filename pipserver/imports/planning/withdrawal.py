@@ -15,7 +15,8 @@ from pipserver.imports.findings import listed
 from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, Sitting, Statement, import_entries
 from pipserver.ledger.admissions import describe_proposed_again, without_premature_admissions
 from pipserver.ledger.evidence import Part
-from pipserver.ledger.rows import EstimateRow, Kind, bounds, read_estimates, visible
+from pipserver.ledger.renamings import steps_of
+from pipserver.ledger.rows import EstimateRow, Kind, bounds, read_as_stored, read_estimates, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Hypothesis, Setup, Source, estimate_key, plain, ranges
 from pipserver.ledger.withdrawals import not_withdrawn
@@ -33,7 +34,7 @@ class Without(NamedTuple):
 
 
 def without_import(conn: Connection, scenario: Scenario, batch: int, reason: str) -> Without:
-    old, imports = scenario.setup, dict(enumerate(import_entries(conn, scenario.id), 1))
+    old, imports = scenario.setup, _imports_of(conn, scenario)
     rows = read_estimates(conn, scenario)
     setup = old.but(
         withdrawn_imports=old.withdrawn_imports | {batch: reason},
@@ -49,6 +50,16 @@ def without_import(conn: Connection, scenario: Scenario, batch: int, reason: str
     own = {_sitting(row) for row in rows if row.batch == batch}
     lost = list(_evidence_lost(old, setup, before, after, own))
     return Without(imports[batch], setup, kept, lost, list(_setup_changes(old, setup)))
+
+
+def _imports_of(conn: Connection, scenario: Scenario) -> Imports:
+    """They cite people as the rows now do."""
+    imports = dict(enumerate(import_entries(conn, scenario.id), 1))
+    for step in steps_of(scenario.setup, read_as_stored(conn, scenario)) if scenario.setup.renamings else ():
+        for entry in imports.values():
+            if entry.seq <= step.renaming.head:
+                entry.footprint.rename(step.sitting)
+    return imports
 
 
 def _sitting(row: EstimateRow | Statement) -> Sitting:

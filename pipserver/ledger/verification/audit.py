@@ -17,6 +17,7 @@ from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.format import FORMATS, MARK, Entry, entry_hash, in_format, seal_rows
 from pipserver.ledger.indicators import catalogue_cited
+from pipserver.ledger.renamings import renamed
 from pipserver.ledger.rows import DatumRow, EstimateRow, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.terms import work_out
@@ -59,7 +60,7 @@ def audit(record: Record, fits: Mapping[str, str], catalogues: Collection[str]) 
     setup = scenario.setup
     if setup.sources and setup.reports != reports_in(setup, in_force(setup, map(DatumRow._make, record.data)).values()):
         raise Discrepancy("Its sources' reports are not the data that name them.")
-    return Audited(scenario, record.estimates, terms)
+    return Audited(scenario, renamed(setup, record.estimates), terms)
 
 
 def recompute_all(audited: Sequence[Audited], fits: Mapping[str, str]) -> Iterator[tuple[int, Discrepancy]]:
