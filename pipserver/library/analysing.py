@@ -149,5 +149,5 @@ def _with_priors(document: Document, priors: dict[str, float]) -> Document:
 
 def _for_python(message: str) -> str:
     """The reader speaks of the command's options, and of supervisors. `--leave-out` is `leave_out=` here."""
-    message = message.replace("which a supervisor can change", "unless you give priors=")
+    message = message.replace("which a supervisor can change", "unless you pass your own")
     return _OPTION.sub(lambda option: option[1].replace("-", "_") + "=", message)

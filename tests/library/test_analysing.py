@@ -153,7 +153,7 @@ def test_priors_replace_the_sources_and_may_differ_by_scenario():
     document = {"name": "Coast", "hypotheses": [{"name": "war", "prior": 9}, {"name": "peace", "prior": 1}]}
     assert [odds(one) for one in analyse([document, ROWS], PRIORS).values()] == approx([1 / 5, 9 / 5])
     assert "takes the place" in repr(analyse(document, pandas.Series(PRIORS)))
-    assert "equal priors, unless you give priors=" in repr(analyse(ROWS))
+    assert "equal priors, unless you pass your own" in repr(analyse(ROWS))
     analysis = analyse([document, ROWS], {"border": {"Peace": "75%", "War": "25%"}})
     assert (odds(analysis["Coast"]), analysis["Border"].naive["War"]) == approx((9, 0.75))
 
