@@ -45,6 +45,10 @@ def odds(result, which="naive"):
     return probabilities["war"] / probabilities["peace"]
 
 
+def rest(names, chances):
+    return {name: 1 - chance for name, chance in zip(names, chances, strict=True)}
+
+
 def simulated(seed):
     """Documents with several raters, repeats, known ratios, a group, sources, indicators and resolved cases."""
     rng = np.random.default_rng(seed)
@@ -68,6 +72,11 @@ def simulated(seed):
         "decisions": [{"hypothesis": "a", "odds": 3, "action": "Act"}],
         "groups": [{"label": "One stain", "data": ["d0", "d1", "d2"]}],
         "sources": [{"name": "Defector", "reliability": float(rng.uniform(0.3, 0.9))}],
+        "indicators": [
+            {"name": test, "results": {"clear": dict(zip(names, p, strict=True)), "shadow": rest(names, p)}}
+            for test, p in zip(("Scan", "Swab"), rng.uniform(0.1, 0.9, (2, len(names))).tolist(), strict=True)
+        ],
+        "findings": {"Scan": "shadow"},
     }
     return [document, *past_cases(rng, 14)], [{"scenario": "Open"} | row for row in rows]
 
@@ -96,6 +105,13 @@ def test_it_gives_what_an_import_and_a_report_give(db, seed, form):
         assert [tuple(row.values()) for row in analysis["Open"].terms.rows] == next(terms.chunks)
     assert analysis["Open"].adjusted != approx(analysis["Open"].naive)
     assert analysis["Open"].report["overlap"] < 1
+    assert any("Scan" in datum for datum in analysis["Open"].terms["datum"])
+
+
+def test_a_finding_counts_under_the_priors_that_are_given():
+    fever = {"name": "Fever", "sensitivity": 0.9, "specificity": 0.8}
+    bed = {"name": "Bed 4", "hypotheses": ["ill", "well"], "indicators": [fever], "findings": {"Fever": "present"}}
+    assert analyse(bed, {"well": 3, "ill": 1}).only().adjusted["ill"] == approx(0.9 / (0.9 + 3 * 0.2))
 
 
 @pytest.mark.parametrize(
