@@ -24,6 +24,8 @@ PASSWORD = "simulated benchmark passphrase 4172"
 WHY = {"reason": "To time it"}
 FIRST_ANALYST = "simulated-0"
 QUERIES = {
+    "/search": "q=1-1",
+    "/api/v1/search": "q=1-1",
     "/analyst": f"name={FIRST_ANALYST}",
     "/analyst/repeats.svg": f"name={FIRST_ANALYST}",
     f"{SCENARIO}/analyst-exclusion": f"analyst={FIRST_ANALYST}",
@@ -101,11 +103,17 @@ class Site:
             assert reply.status_code == 303, reply.text
             return self.bob.trips[-1]
 
+        def overview_after_a_save(n):
+            body = {"datum": f"1-{n + 3}", "ratios": ratios(self.draw), "kind": "correction", "reason": "To time it"}
+            self.ann.time("POST", f"{API}/estimates", json=body)
+            return self.ada.time("GET", SCENARIO)
+
         shown, floors, medians = [], [], {}
         for name, task in {
             "Saving an estimate, API": save_by_api,
             "Saving an estimate, form": save_by_form,
             "The scenario page": lambda _: self.ada.time("GET", SCENARIO),
+            "The scenario page, just after a save": overview_after_a_save,
             "The trail": lambda _: self.ada.time("GET", f"{SCENARIO}/trail"),
         }.items():
             floors += [floor() for _ in range(4 * SAVES)]

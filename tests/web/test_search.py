@@ -1,10 +1,12 @@
 import pytest
 
+from pipserver.imports.past_imports import withdraw_import
 from pipserver.results.search import MOST_FOUND
 from pipserver.scenarios.data import Wording, add_data, reword_datum
 from pipserver.scenarios.members import set_member
+from tests.support.importing import import_text
 from tests.support.pages import words
-from tests.support.scenarios import Case
+from tests.support.scenarios import SAM, Case
 
 
 @pytest.fixture
@@ -75,3 +77,11 @@ def test_a_query_past_the_limits_is_refused(api, query):
 def test_a_reader_finds_the_scenario_and_none_of_its_data(river, find):
     river.do(set_member, "bob", "reader")
     assert find("r", "bob") == ["River Ärle"]
+
+
+def test_what_a_withdrawn_import_brought_is_not_found(river, find):
+    rows = "scenario,datum,source,analyst,hypothesis,versus,lr\nRiver Ärle,Foam,Walker,ann,war,peace,2"
+    import_text(river.db, rows, actor=SAM)
+    assert (find("foam"), find("walker")) == (["Foam"], ["Walker"])
+    river.do(withdraw_import, 1, "The wrong file")
+    assert find("foam") == find("walker") == []
