@@ -76,6 +76,7 @@ class SourceTurn(DecisionRule):
 class SourceLeftOut(DatumLeftOut):
     reliability = required(fields.Float, "1 for a source that nobody has rated.")
     turns = required(fields.List, "The decisions that another reliability would turn.", fields.Nested(SourceTurn))
+    turns_are_exact = required(fields.Boolean, "False if they hold the overlap in force, which a refit would change.")
 
 
 class HingeDatum(Schema):
@@ -221,8 +222,7 @@ def sources(query: dict[str, Any], scenario_id: int) -> Any:
         return rule | {"reliability": turn.reliability, "explanation": turn.sentence}
 
     items = (
-        _left_out(scenario, row.without) | {"reliability": row.reliability, "turns": list(map(described, row.turns))}
-        for row in rows
+        _left_out(scenario, row.without) | row._asdict() | {"turns": list(map(described, row.turns))} for row in rows
     )
     return paged(items, total, query)
 

@@ -76,6 +76,7 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
     items, contrary = described[: len(chosen.supporting)], described[len(chosen.supporting) :]
     (total_for, total_against), rest = _totals(chosen.evidence), _totals(np.delete(chosen.evidence, shown))
     stopping, overlap = chosen.stopping, _overlap(scenario, chosen)
+    naively = "Taking every estimate as exact" + (", with no overlap," if has_overlap(scenario.setup) else "")
     return Briefing(
         scenario=scenario.name,
         entry=scenario.head,
@@ -87,7 +88,7 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         log_odds=ahead.adjusted,
         ln_prior_odds=chosen.prior,
         headline=_headline(chosen, leader),
-        summary=[*_figures(chosen, every), *_grounds(chosen, every, overlap), *_decisions(decided)],
+        summary=[*_figures(chosen, every, naively), *_grounds(chosen, every, overlap), *_decisions(decided, naively)],
         items=items,
         contrary=contrary,
         strongest_contrary=contrary[0] if contrary else None,
@@ -132,7 +133,7 @@ def _headline(chosen: Selection, leader: str) -> str:
     return f"“{leader}” is likeliest, but not because of the evidence"
 
 
-def _figures(chosen: Selection, every: list[Odds]) -> list[str]:
+def _figures(chosen: Selection, every: list[Odds], naively: str) -> list[str]:
     """The posterior with its range, and the naive figure where that would lead to another verdict."""
     leader, rival = every[chosen.leader], every[chosen.rival]
     name, chance, low, high = _quoted(leader.name), percent(leader.adjusted), percent(leader.low), percent(leader.high)
@@ -156,9 +157,9 @@ def _figures(chosen: Selection, every: list[Odds]) -> list[str]:
     if meets(naive_leader.naive, CONCLUSIVE_ODDS):
         if not (chosen.conclusive and naive_leader == leader):
             figure = f"{_quoted(naive_leader.name)}, at {percent(naive_leader.naive)}"
-            said.append(f"Taking every estimate as exact would give a verdict for {figure}.")
+            said.append(f"{naively} would give a verdict for {figure}.")
     elif chosen.conclusive:
-        said.append(f"Taking every estimate as exact would give it {percent(leader.naive)}, and no verdict.")
+        said.append(f"{naively} would give it {percent(leader.naive)}, and no verdict.")
     return said
 
 
@@ -179,7 +180,7 @@ def _grounds(chosen: Selection, every: list[Odds], overlap: float) -> list[str]:
     return []
 
 
-def _decisions(decided: list[Call]) -> list[str]:
+def _decisions(decided: list[Call], naively: str) -> list[str]:
     """The levels that are reached, and the first that the naive figure would settle the other way."""
     said = []
     if met := [call for call in decided if call.adjusted_met]:
@@ -191,9 +192,9 @@ def _decisions(decided: list[Call]) -> list[str]:
         level = f"{percent(nearest.threshold)} on {_quoted(nearest.on.name)}"
         said.append(f"The level set for {_quoted(nearest.decision.action)}, {level}, is not reached.")
     if call := next((call for call in decided if call.verdict == "reversed"), None):
-        figure = f"{_quoted(call.on.name)} would have {percent(call.on.naive)}"
+        figure = f"{_quoted(call.on.name)} {percent(call.on.naive)}"
         side = "enough" if call.naive_met else "too little"
-        said.append(f"With every estimate taken as exact, {figure}: {side} for {_quoted(call.decision.action)}.")
+        said.append(f"{naively} would give {figure}: {side} for {_quoted(call.decision.action)}.")
     return said
 
 

@@ -78,7 +78,7 @@ class Foresight:
         """So it is where everything is pinned, and where no error has been measured: less data measure none either."""
         setup = self.scenario.setup
         fitted_freely = setup.fit is not None and replace(setup.pins, overlap=None) == Pins()
-        if _learns_overlap(setup):
+        if learns_overlap(setup):
             return False
         return fit_is_idle(setup) or (fitted_freely and basis(self.conn, self.scenario) == "none")
 
@@ -113,10 +113,10 @@ class Foresight:
 
 def fit_is_idle(setup: Setup) -> bool:
     """Whether the pins leave a refit nothing to change."""
-    return setup.pins.sigma_l2 is not None and setup.pins.sigma_h2 is not None and not _learns_overlap(setup)
+    return setup.pins.sigma_l2 is not None and setup.pins.sigma_h2 is not None and not learns_overlap(setup)
 
 
-def _learns_overlap(setup: Setup) -> bool:
+def learns_overlap(setup: Setup) -> bool:
     """Learned overlap depends on how many data there are, so leaving some out changes it."""
     return setup.pins.overlap is None and setup.overlap.cases > 0
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import scipy
 from msgspec.structs import replace
 
-from pipserver.challenge.foresight import Foresight
+from pipserver.challenge.foresight import Foresight, learns_overlap
 from pipserver.challenge.key_data import Candidates, Without, ranked
 from pipserver.inference.decisions.tolerance import ROUNDING
 from pipserver.inference.panel import Floats
@@ -39,6 +40,7 @@ class WithoutSource(NamedTuple):
     without: Without
     reliability: float  # 1 for a source that nobody has rated
     turns: list[Turn]
+    turns_are_exact: bool  # they allow for the refit that would follow
 
 
 def without_each_source(
@@ -60,10 +62,25 @@ def without_each_source(
         describe=lambda chosen: [facts[one] for one in chosen],
         leave_out=lambda one: foresight.without_data(facts[one].numbers),
     )
+    withouts = ranked(foresight, on, candidates, start, stop)
+
+    def held(supposed: Setup) -> Floats:
+        touched = affected_data(setup, supposed, [])
+        totals = scenario.totals.changed(touched, (setup, terms[touched]), (supposed, terms[touched]))
+        return adjusted_log_odds(setup, totals.adjusted)
+
+    def refitted(supposed: Setup) -> Floats:
+        return np.array([one.adjusted for one in standing(foresight.after(supposed))])
+
+    # Of the whole fit, only learned overlap depends on a reliability.
+    affordable = foresight.refits and foresight.trials >= len(_RELIABILITIES) * len(withouts)
+    under = refitted if learns_overlap(setup) and affordable else held
+    exact = affordable or not learns_overlap(setup)
     found = []
-    for without in ranked(foresight, on, candidates, start, stop):
+    for without in withouts:
         number = setup.reports[without.numbers[0]]
-        found.append(WithoutSource(without, setup.sources[number].reliability, _turns(scenario, terms, number)))
+        turns = _turns(scenario, number, under, exact)
+        found.append(WithoutSource(without, setup.sources[number].reliability, turns, exact))
     return found, len(sources)
 
 
@@ -84,34 +101,33 @@ def _with_every_source(foresight: Foresight, terms: TermArray) -> Setup:
     return setup.but(sources=sources, reports=reports)
 
 
-def _turns(scenario: Scenario, terms: TermArray, number: int) -> list[Turn]:
+def _turns(scenario: Scenario, number: int, under: Callable[[Setup], Floats], exact: bool) -> list[Turn]:
+    """`under` gives each hypothesis's log odds under another setup."""
     setup, source = scenario.setup, scenario.setup.sources[number]
 
     @cache
     def log_odds_at(reliability: float) -> Floats:
-        supposed = setup.but(sources=setup.sources | {number: replace(source, reliability=reliability)})
-        touched = affected_data(setup, supposed, [])
-        totals = scenario.totals.changed(touched, (setup, terms[touched]), (supposed, terms[touched]))
-        return adjusted_log_odds(setup, totals.adjusted)
+        return under(setup.but(sources=setup.sources | {number: replace(source, reliability=reliability)}))
 
     def turn(call: Call) -> Turn | None:
-        def excess(reliability: float) -> float:
-            return float(log_odds_at(reliability)[setup.active.index(call.on.number)]) - call.threshold + ROUNDING
-
-        crossings = [
-            scipy.optimize.brentq(excess, low, high, xtol=1e-15)
-            for low, high in pairwise(sorted({*_RELIABILITIES, source.reliability}))
-            if (excess(low) >= 0) != (excess(high) >= 0)
-        ]
-        if not crossings:
-            return None
-        nearest = min(crossings, key=lambda reliability: abs(reliability - source.reliability))
-        return Turn(call.decision, nearest, _in_words(call, nearest, source.reliability))
+        place = setup.active.index(call.on.number)
+        found = _nearest_crossing(lambda trust: log_odds_at(trust)[place] - call.threshold, source.reliability)
+        return None if found is None else Turn(call.decision, found, _in_words(call, found, source.reliability, exact))
 
     return list(filter(None, map(turn, calls(scenario, standing(scenario)))))
 
 
-def _in_words(call: Call, turning: float, present: float) -> str:
-    level = percent(math.log(turning) - math.log(max(1 - turning, 1e-300)))
+def _nearest_crossing(excess: Callable[[float], float], present: float) -> float | None:
+    crossings = [
+        scipy.optimize.brentq(lambda reliability: excess(reliability) + ROUNDING, low, high, xtol=1e-12)
+        for low, high in pairwise(sorted({*_RELIABILITIES, present}))
+        if (excess(low) + ROUNDING >= 0) != (excess(high) + ROUNDING >= 0)
+    ]
+    return min(crossings, key=lambda reliability: abs(reliability - present), default=None)
+
+
+def _in_words(call: Call, turning: float, present: float, exact: bool) -> str:
     side, outcome = "below" if turning <= present else "above", "lost" if call.adjusted_met else "met"
-    return f"The threshold for “{call.decision.action}” would be {outcome} at a reliability {side} {level}."
+    level = ("" if exact else "roughly ") + percent(math.log(turning) - math.log(max(1 - turning, 1e-16)))
+    turns = f"{'would' if exact else 'may'} be {outcome}"
+    return f"The threshold for “{call.decision.action}” {turns} at a reliability {side} {level}."

@@ -83,11 +83,12 @@ def _conclusion(scenario: Scenario, every: list[Odds]) -> str:
     basis = f"On {count(scenario.totals.counted, 'datum', 'data')},"
     if odds(leader.adjusted) == odds(rival.adjusted):
         return f"{basis} “{leader.name}” and “{rival.name}” are level, at {percent(leader.adjusted)} each."
+    no_overlap = ", with no overlap," if has_overlap(scenario.setup) else ""
     same = "the same " if percent(leader.naive) == percent(leader.adjusted) else ""
     return (
         f"{basis} “{leader.name}” is the likeliest, at {percent(leader.adjusted)} (odds of {odds(leader.adjusted)}). "
         + (f"Next comes “{rival.name}”, at {percent(rival.adjusted)}. " if len(every) > 2 else "")
-        + f"Taking every estimate as exact would give “{leader.name}” {same}{percent(leader.naive)}."
+        + f"Taking every estimate as exact{no_overlap} would give “{leader.name}” {same}{percent(leader.naive)}."
     )
 
 

@@ -180,6 +180,19 @@ def contributions(terms: TermArray, setup: Setup) -> Floats:
     return both
 
 
+def as_far_as_trusted(terms: TermArray, setup: Setup) -> Floats:
+    """Each datum's L″, with a doubted source's reports shrunk as their sum is.
+
+    Overlap grows with the amount of evidence, and reports that count for next to nothing must not add to that.
+    """
+    adjusted = after_grouping(terms, setup)[0][:, 1]
+    for source, data in setup.reports_of.items():
+        if_true, reliability = adjusted[data].sum(axis=0), setup.sources[source].reliability
+        is_neutral = np.ptp(if_true) < 1e-9
+        adjusted[data] *= reliability if is_neutral else np.ptp(discount(if_true, reliability)) / np.ptp(if_true)
+    return adjusted
+
+
 def affected_data(before: Setup, after: Setup, changed: Iterable[int]) -> list[int]:
     """The data that count differently once these have new terms and the setup has changed so."""
     numbers = set(changed)

@@ -86,10 +86,11 @@ def _dot(conn: Connection, scenario: Scenario, terms: TermArray, on: Odds, fitte
     most = int(np.argmax(gap * terms["share"] * (apart[:, place] - apart[:, rival])))
     name = shorten(read_datum(conn, scenario, most).name, 80)
     slip = ", where an estimate looks inverted" if terms["suspect"][most] else ""
-    return " ".join(said) + (
-        f" It lies {'above' if gap > 0 else 'below'} the curve, which gives {odds(on_curve)} there, because the curve "
-        f"trusts every estimate alike. The two differ most over “{name}”{slip}."
-    )
+    why = "trusts every estimate alike"
+    if abs(math.log(stretch := setup.strength.stretch)) > 0.05 and setup.pins.sigma_l2 is None:
+        why += f", and leaves out that outcomes suggest the analysts {'understate' if stretch > 1 else 'overstate'}"
+    said.append(f"It lies {'above' if gap > 0 else 'below'} the curve, which gives {odds(on_curve)} there.")
+    return " ".join([*said, f"That is because the curve {why}. The two differ most over “{name}”{slip}."])
 
 
 def _equivalent_error(terms: TermArray) -> float:

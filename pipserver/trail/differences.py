@@ -14,6 +14,7 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import figure, percent
 from pipserver.scenarios.decisions import describe_decision
+from pipserver.scenarios.sources import describe_reliability
 
 Key = TypeVar("Key", int, str)
 
@@ -84,7 +85,7 @@ def _sources(old: Setup, new: Setup) -> Iterator[tuple[str, str, str]]:
     for number, source in new.sources.items():
         was = old.sources.get(number)
         yield f"Name of the source “{source.name}”", was.name if was else source.name, source.name
-        yield f"Reliability of “{source.name}”", f"{was.reliability:g}" if was else "", f"{source.reliability:g}"
+        yield f"Reliability of “{source.name}”", describe_reliability(was) if was else "", describe_reliability(source)
 
 
 def _left_out(conn: Connection, old: Setup, scenario: Scenario) -> Iterator[tuple[str, str, str]]:

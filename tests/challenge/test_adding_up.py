@@ -150,6 +150,7 @@ def test_a_decision_turns_at_the_reliability_foretold(case):
     case.do(set_decisions, [Decision(0, math.exp(threshold), "Act")])
     sources, _ = case.read(lambda *both: without_each_source(Foresight(*both), standing(case.now)[0]))
     [turn] = next(row.turns for row in sources if row.without.name == "Defector")
+    assert all(row.turns_are_exact for row in sources)
     assert really(case, (rate_source, "Defector", turn.reliability))[0] == approx(threshold, abs=0.05)
 
 
