@@ -29,14 +29,15 @@ def case(case, cast):
 
 def test_the_report_carries_a_dissent_under_the_same_hash_and_figures(db, case, login):
     signed, sam, report = case.do(sign_off), login("sam"), f"/scenarios/{case.id}/report"
-    before = words(sam.get(report))
+    before = sam.get(report).text.splitlines()
     for _ in range(2):
         login("ann").post(f"/scenarios/{case.id}/dissent", data={"text": MARKUP})
     page = Page(report, sam.get(report))
     assert "".join(page.words).count(MARKUP) == 1
     assert "planted" not in [tag for tag, _ in page.elements]
     assert signed.head_hash in page.answer.text
-    assert before.partition("Conclusion")[2] in words(page.answer)
+    after = iter(page.answer.text.splitlines())
+    assert all(line in after for line in before)  # lines were added, and none changed or moved
     assert (case.now.posterior(), case.now.setup, case.findings()) == (signed.posterior(), signed.setup, [])
     assert "ann dissented from the sign-off of “Border”." in told(db, "sam")
 
