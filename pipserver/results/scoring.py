@@ -16,10 +16,14 @@ from pipserver.inference.decisions.scores import Bin, brier_scores, forecasts, l
 from pipserver.inference.decisions.tolerance import ROUNDING
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
+from pipserver.inference.sums import total
 from pipserver.ledger.evidence import Part, gather
+from pipserver.ledger.format import term_type
+from pipserver.ledger.renamings import names_of, renamed, taken_up
 from pipserver.ledger.rows import NUMBERS, bounds, visible
 from pipserver.ledger.scenario import Posterior, Scenario, joined_by, load_all, supervised_by
 from pipserver.ledger.setup import Hypothesis
+from pipserver.ledger.totals import TermArray, Totals
 from pipserver.notation.display import count
 
 LEVELS = (0.9, 0.99)
@@ -127,18 +131,29 @@ def _headline(scores: dict[str, Score]) -> str:
 
 
 def own_record(conn: Connection, actor: Actor, latest: int = 50) -> list[OwnOutcome]:
-    query = select(*estimates.c[NUMBERS]).where(visible(estimates), estimates.c.analyst == actor.name)
-    query = query.order_by(estimates.c.datum, estimates.c.id)
     found = []
     for scenario in _with_a_truth(conn, joined_by(actor), limit=latest):
-        setup, truth, rows = scenario.setup, _truth(scenario), fetch(conn, query, bounds(scenario))
-        panel = gather([Part(setup, rows, sorted({row[0] for row in rows}))]).for_fitting()
-        datum, y = panel.datum[panel.counted], panel.y[panel.counted]
-        if len(datum):
-            total = (1 / np.bincount(datum)[datum]) @ y
-            prior, own = log_odds(np.array([setup.log_prior, setup.log_prior + total]))[:, truth].tolist()
-            found.append(OwnOutcome(setup.name, setup.names[truth], len(set(datum)), prior, own))
+        setup, truth, terms = scenario.setup, _truth(scenario), _own_terms(conn, scenario, actor.name)
+        if rated := int(terms["share"].sum()):
+            own = setup.log_prior + Totals.of(terms, setup).naive
+            prior_and_own = log_odds(np.array([setup.log_prior, own]))[:, truth].tolist()
+            found.append(OwnOutcome(setup.name, setup.names[truth], rated, *prior_and_own))
     return found
+
+
+def _own_terms(conn: Connection, scenario: Scenario, analyst: str) -> TermArray:
+    """Each datum's L′, had nobody else rated it."""
+    theirs = visible(estimates), estimates.c.analyst.in_(names_of(scenario.setup, analyst))
+    query = select(*estimates.c[NUMBERS]).where(*theirs).order_by(estimates.c.datum, estimates.c.id)
+    setup, rows = taken_up(scenario.setup, renamed(scenario.setup, fetch(conn, query, bounds(scenario))))
+    numbers = sorted({row[0] for row in rows})
+    panel = gather([Part(setup, rows, numbers)]).for_fitting()
+    datum = np.array(numbers, dtype=np.intp)[panel.datum[panel.counted]]
+    sittings = np.bincount(datum, minlength=setup.size)
+    terms = np.zeros(setup.size, term_type(len(setup.active)))
+    terms["share"] = sittings > 0
+    terms["naive"] = total(datum, panel.y[panel.counted] / sittings[datum, None], setup.size)
+    return terms
 
 
 def _with_a_truth(conn: Connection, whose: ColumnElement[bool], **page: int) -> list[Scenario]:

@@ -15,6 +15,7 @@ from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import entries_by, outline_at, read_entries, read_numbered
+from pipserver.ledger.renamings import names_of
 from pipserver.ledger.rows import read_datum, read_estimates, read_wordings
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.names import clean_name
@@ -139,36 +140,45 @@ def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> tuple[list
     if wanted.kind and wanted.kind not in KINDS:
         raise Invalid({"kind": f"Choose from {', '.join(KINDS)}."})
     events = [event.value for event in KINDS.get(wanted.kind, ())]
-    analyst, actor = _as_stored(conn, wanted.analyst, "analyst"), _as_stored(conn, wanted.actor, "actor")
+    analyst = _names(conn, scenario, wanted.analyst, "analyst")
+    actor = _names(conn, scenario, wanted.actor, "actor")
     ways, listed = [[entries.c.event == event] for event in events] or [[]], set()
     if wanted.datum is not None:
         ways, listed = [], _about_datum(conn, scenario, wanted.datum, analyst)
     elif analyst:
-        theirs = {about["batch"] for _, about in _imports(conn, scenario) if analyst in about["analysts"]}
-        ways = [[*way, entries.c.analyst == analyst] for way in ways]
+        theirs = {about["batch"] for _, about in _imports(conn, scenario) if analyst.intersection(about["analysts"])}
+        ways = [[*way, entries.c.analyst == name] for way in ways for name in analyst]
         listed = _about_imports(conn, scenario, theirs)
     if actor:
-        ways = [[*way, entries.c.actor == actor] for way in ways]
+        ways = [[*way, entries.c.actor == name] for way in ways for name in actor]
     if listed and (events or actor):
         found = read_numbered(conn, scenario, listed)
-        listed = {entry.seq for entry in found if (not events or entry.event in events) and actor in ("", entry.actor)}
+        listed = {
+            entry.seq for entry in found if (not events or entry.event in events) and _is_any_of(actor, entry.actor)
+        }
     return ways, listed
 
 
-def _as_stored(conn: Connection, typed: str, field: str) -> str:
-    """A person's name with its own capitals."""
-    name = typed and clean_name(typed, field)
-    return person.name if name and (person := find_person(conn, name)) else name
+def _names(conn: Connection, scenario: Scenario, typed: str, field: str) -> set[str]:
+    """A person's name with its own capitals, and their former names. It is empty for "anyone"."""
+    if not (name := typed and clean_name(typed, field)):
+        return set()
+    person = find_person(conn, name)
+    return set(names_of(scenario.setup, person.name if person else name))
 
 
-def _about_datum(conn: Connection, scenario: Scenario, datum: int, analyst: str) -> set[int]:
+def _is_any_of(names: set[str], name: str | None) -> bool:
+    return not names or name in names
+
+
+def _about_datum(conn: Connection, scenario: Scenario, datum: int, analyst: set[str]) -> set[int]:
     """Entries that name the datum, and those that reached it along with others."""
     read_datum(conn, scenario, datum)
-    estimates = [row for row in read_estimates(conn, scenario, [datum]) if analyst in ("", row.analyst)]
+    estimates = [row for row in read_estimates(conn, scenario, [datum]) if _is_any_of(analyst, row.analyst)]
     rows = [*estimates, *(() if analyst else read_wordings(conn, scenario, [datum]))]
     seqs = {row.entry for row in rows if row.entry} | _about_imports(conn, scenario, {row.batch for row in rows})
     own = select(entries.c.seq, entries.c.analyst).where(entries.c.scenario_id == scenario.id, entries.c.datum == datum)
-    seqs.update(seq for seq, whose in fetch(conn, own) if analyst in ("", whose))
+    seqs.update(seq for seq, whose in fetch(conn, own) if _is_any_of(analyst, whose))
     raters = {row.analyst for row in estimates}
     for event in (Event.EXCLUDED, Event.RESTORED):
         seqs.update(seq for seq, keys in _changes(conn, scenario, event, "excluded_analysts") if raters & keys)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from pipserver.accounts.actors import OPERATOR
+from pipserver.accounts.actors import OPERATOR, Actor, Role
 from pipserver.fitting.refitting import refit
 from pipserver.ledger.scenario import named
-from pipserver.results.scoring import track_record
+from pipserver.results.scoring import own_record, track_record
 from pipserver.scenarios.closing import resolve, retract_outcome
+from pipserver.scenarios.groups import group_data
 from tests.support.importing import import_text
 from tests.support.pages import words
 from tests.support.scenarios import SAM
@@ -73,3 +74,13 @@ def test_changing_or_taking_back_an_outcome_changes_the_scores_and_the_overlap(d
     for one in record_of(db).outcomes:
         change(db, one.scenario, resolve, "never known")
     assert (record_of(db).scores, case.now.setup.overlap.tau) == ({}, 1)
+
+
+def test_an_analysts_own_record_counts_a_group_once(case):
+    for datum, lr in ((0, 4), (2, 3)):
+        case.rate("ann", datum, lr)
+    case.do(group_data, "One fact", [0, 2], "The same stain.")
+    case.do(resolve, 0)
+    with case.db.read() as conn:
+        [own] = own_record(conn, Actor("ann", Role.ANALYST))
+    assert (own.data, np.exp(own.own)) == (2, approx(4))
