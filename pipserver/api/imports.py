@@ -43,6 +43,7 @@ class ImportOptions(Schema):
     dry_run = optional(fields.Boolean, "Say what would happen, and store nothing.", load_default=False)
     amend = optional(fields.Boolean, "Store what contradicts a stored value as a correction.")
     scenario = optional(fields.String, "The name of the scenario that everything goes into.")
+    playbook = optional(fields.String, "The files are tables of this playbook's cases, one a row.")
     analyst = optional(fields.String, "The analyst, for rows that name none.")
     decimal = optional(fields.String, "Settles a number like 1,000.", validate=validate.OneOf(list(DECIMALS)))
     dates = optional(fields.String, "Settles a date like 03/04/2026.", validate=validate.OneOf(list(DATES)))

@@ -24,6 +24,7 @@ _MOST_SHOWN = 10
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(dir_okay=False, allow_dash=True))
 @click.option("--scenario", metavar="NAME", help="The scenario that everything goes into.")
+@click.option("--playbook", metavar="NAME", help="The files are tables of this playbook's cases, one a row.")
 @click.option("--analyst", metavar="NAME", help="The analyst, for rows that name none.")
 @click.option("--dry-run", is_flag=True, help="Show what would be added and how the posteriors would move.")
 @click.option("--amend", is_flag=True, help="Store what contradicts a stored value as a correction.")

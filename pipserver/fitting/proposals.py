@@ -23,11 +23,12 @@ from pipserver.inference.panel import Ints
 from pipserver.inference.vectors import connected_parts
 from pipserver.ledger.evidence import Evidence, Part, gather_all
 from pipserver.ledger.fits import Fit
+from pipserver.ledger.renamings import taken_up
 from pipserver.ledger.rows import NUMBERS, read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
 from pipserver.ledger.setup import Adoption, HeldOut, Setup, plain
 from pipserver.ledger.terms import work_out
-from pipserver.ledger.totals import TermArray, Totals, after_grouping
+from pipserver.ledger.totals import TermArray, Totals, as_far_as_trusted
 from pipserver.notation.names import name_key
 
 _NONE_HELD_OUT = HeldOut(0, [0.0] * len(EXPONENTS))
@@ -44,7 +45,7 @@ class Proposal(NamedTuple):
 
 def fit_all(parts: Sequence[Part], assumed: float | None) -> tuple[Fit, list[Proposal]]:
     """Fits these scenarios. Returns the fit to keep as the latest, and each scenario's proposal."""
-    gathered = gather_all(parts)
+    gathered = gather_all([_under_present_names(part) if part.setup.renamings_due else part for part in parts])
     teams, team_number = _fit_teams(gathered, assumed)
     return Fit.of(_roster(teams, assumed)), _propose_all(gathered, teams, team_number)
 
@@ -74,14 +75,21 @@ def read_relatives(conn: Connection, scenario: Scenario) -> Relatives:
     """Reads all that a refit of this scenario needs, whoever is excluded or restored. `conn` must be one snapshot."""
     scenarios = [scenario, *(s for s in load_all(conn) if s.id != scenario.id and not s.setup.stands_alone)]
     keys = {s.id: {*link_keys(s.setup)} for s in scenarios}
-    keys[scenario.id].update(scenario.setup.members)
+    keys[scenario.id].update(scenario.team)
+    present_name = {s.id: s.setup.present_name for s in scenarios}
     raters = select(estimates.c.analyst, estimates.c.scenario_id).where(estimates.c.analyst.is_not(None)).distinct()
     for analyst, scenario_id in fetch(conn, raters):
-        keys.get(scenario_id, set()).add(analyst)
+        if scenario_id in keys:
+            keys[scenario_id].add(present_name[scenario_id](analyst))
     set_number = _number_sets(list(keys.values()))
     related = [s for s, number in zip(scenarios, set_number, strict=True) if number == set_number[0]]
     own, *others = (Part(s.setup, rows) for s, rows in zip(related, read_all_numbers(conn, related), strict=True))
-    return Relatives(own, others, latest(conn).team.assumed)
+    return Relatives(own, list(map(_under_present_names, others)), latest(conn).team.assumed)
+
+
+def _under_present_names(part: Part) -> Part:
+    """A closed scenario keeps people's old names, but teaches under their present ones."""
+    return Part(*taken_up(part.setup, part.rows))
 
 
 def link_keys(setup: Setup) -> Collection[Hashable]:
@@ -176,7 +184,7 @@ def _cases(worked: _Worked) -> Cases:
         total=np.array([Totals.of(terms, part.setup).adjusted for terms, part in each]),
         truth=panel.truth,
         scenario=panel.scenario,
-        adjusted=np.concatenate([after_grouping(terms, part.setup)[0][:, 1] for terms, part in each]),
+        adjusted=np.concatenate([as_far_as_trusted(terms, part.setup) for terms, part in each]),
         estimated=np.isnan(panel.known[:, 0]) & panel.unpinned[panel.scenario] & trusted,
         held_out=np.array([_held_out(part.setup).cases for _, part in each]),
         support=np.array([_held_out(part.setup).support for _, part in each]),
@@ -184,7 +192,8 @@ def _cases(worked: _Worked) -> Cases:
 
 
 def _people(part: Part) -> frozenset[str]:
-    return frozenset(map(_ANALYST, part.rows)).union(part.setup.members) - {None}
+    team = (name for name, role in part.setup.members.items() if role != "reader")
+    return frozenset(map(_ANALYST, part.rows)).union(team) - {None}
 
 
 def _proposal(part: Part, fit: Fit, strength: Strength, terms: TermArray) -> Proposal:

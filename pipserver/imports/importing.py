@@ -15,8 +15,10 @@ from pipserver.imports.additions import Addition
 from pipserver.imports.moving import WithoutRecord, move_in
 from pipserver.imports.moving.reading import find_exported
 from pipserver.imports.planning import Outdated, plan
+from pipserver.imports.planning.cases import plan_cases
 from pipserver.imports.planning.targets import is_emptied, may_see, scenarios_meant
 from pipserver.imports.reading import read
+from pipserver.imports.reading.cases import read_cases
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.remembering import remember, remembered
 from pipserver.imports.storing import importing, prepare_import, publish
@@ -26,6 +28,7 @@ from pipserver.imports.understood import Understood
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.staging import stage_catalogues
 from pipserver.notation.names import name_key
+from pipserver.playbooks.versions import playbook_named
 
 Reader = Callable[[list[Upload], Options, Known, Progress], Submission]
 
@@ -58,13 +61,18 @@ def import_files(
         options = replace(options, analyst=actor.name)
     uploads, remarks = list(uploads), []
     source = ", ".join(upload.name for upload in uploads[:3]) + (f" and {len(uploads) - 3} more" if uploads[3:] else "")
+    with db.read() as conn:
+        playbook = playbook_named(conn, actor, options.playbook) if options.playbook else None
     try:
-        if exported := find_exported(uploads):
+        if not playbook and (exported := find_exported(uploads)):
             return move_in(db, actor, exported, uploads, source, options, dry_run, assumed, progress)
     except WithoutRecord as why:
         remarks.append(str(why))
 
-    submission = reader(uploads, options, _known(db, actor), progress)
+    if playbook:
+        submission = read_cases(playbook.contents, uploads, options)
+    else:
+        submission = reader(uploads, options, _known(db, actor), progress)
     tables = submission.tables
     as_read = _fingerprint(uploads, options, tables)
     expected_as_read, _, expected_plan = expected.partition("-")
@@ -73,7 +81,10 @@ def import_files(
         with db.read() as conn:
             progress("Checking", 0, 0)
             try:
-                planned = plan(conn, actor, submission, options.amend, source)
+                if playbook:
+                    planned = plan_cases(conn, actor, playbook, submission, options, source)
+                else:
+                    planned = plan(conn, actor, submission, options.amend, source)
             except Invalid as invalid:
                 raise Refused(invalid, tables) from None
             del submission  # as large as the rows that were made from it

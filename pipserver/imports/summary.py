@@ -172,6 +172,8 @@ def for_the_trail(target: Target, source: str) -> str:
     sentences = [f"Imported {added} from {source}." if added else f"Imported {source}.", *target.changes]
     if confirmed := target.tally["confirmed"]:
         sentences.append(f"It has {count(confirmed, 'estimate')} of an earlier import, and nothing new.")
+    if target.is_new and target.setup.playbook:
+        return " ".join(sentences)  # its changes say what it starts from
     if target.is_new:
         sentences.insert(1, f"Created “{target.setup.name}” with priors of {describe_priors(target.setup)}.")
     elif not target.has_hypotheses:

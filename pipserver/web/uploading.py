@@ -26,7 +26,7 @@ from pipserver.web import actor, db, real, settings
 
 FORM = {"accept": ".csv,.tsv,.txt,.xlsx,.json,.toml", "limits": limits}
 
-_FIELDS = ("scenario", "analyst", "pair", "decimal", "dates", "zone")
+_FIELDS = ("scenario", "playbook", "analyst", "pair", "decimal", "dates", "zone")
 _UNCONFIRMED = "Nothing was stored: some of this is very strong evidence. Tick the box if you mean it."
 
 

@@ -67,10 +67,12 @@ def read(
     )
 
 
-def read_sheets(upload: Upload, findings: Findings, is_headings: HeadingTest, most_columns: int) -> list[Sheet]:
+def read_sheets(
+    upload: Upload, findings: Findings, is_headings: HeadingTest, most_columns: int, label: str = ""
+) -> list[Sheet]:
     """The cells of a file's tables of some other kind, each under its first row that passes `is_headings`."""
     limits.check(len(upload.content), limits.BYTES, "bytes")
-    budget, origin = Budget(most_columns=most_columns), Origin()
+    budget, origin = Budget(most_columns=most_columns), Origin(label)
     if is_workbook(upload, origin):
         from pipserver.imports.reading.workbook import read_workbook
 

@@ -9,6 +9,7 @@ from pipserver.errors import Invalid
 from pipserver.imports.findings import nearest, quoted
 from pipserver.imports.reading.sheets import text_of
 from pipserver.indicators.stating import Stated
+from pipserver.inference.fit.outcomes import EXPONENTS
 from pipserver.notation.names import clean_name, clean_text, name_key
 from pipserver.notation.ratios import parse_number
 from pipserver.scenarios.decisions import parse_threshold
@@ -168,3 +169,27 @@ class DocumentSchema(_Forgiving):
         for hypothesis, weight in zip(hypotheses, weights, strict=True):
             hypothesis["prior"] = weight
         return document
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10):
+        raise ValueError("Give a whole number.")
+    return int(text)
+
+
+class _HeldOut(_Forgiving):
+    cases = _Scalar(_count, required=True)
+    support = fields.List(
+        _Scalar(parse_number, validate=validate.Range(-1e12, 0)),
+        required=True,
+        validate=validate.Length(equal=len(EXPONENTS), error="Leave this as it was exported: {equal} numbers."),
+    )
+
+
+class PlaybookSchema(DocumentSchema):
+    """The parts of a scenario that its cases have in common, and what past cases showed of overlap."""
+
+    class Meta:
+        fields = ("name", "description", "hypotheses", "decisions", "sources", "indicators", "held_out")
+
+    held_out = fields.Nested(_HeldOut)

@@ -19,10 +19,11 @@ from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column
 from pipserver.imports.findings import Findings, Origin, listed, quoted
-from pipserver.imports.reading.document_schema import DocumentSchema
+from pipserver.imports.reading.document_schema import DocumentSchema, PlaybookSchema
 from pipserver.imports.reading.headings import Heading
 from pipserver.imports.reading.sheets import Budget, Cell, Sheet, Unusable
 from pipserver.imports.submission import Document, IndicatorGiven
+from pipserver.indicators.stating import Stated
 from pipserver.notation.excerpts import shorten
 from pipserver.notation.names import name_key
 
@@ -50,10 +51,7 @@ def read_documents(
                 findings.error(Origin(", ".join(filter(None, (own.label, *path)))), None, "", message)
             continue
         data, estimates = loaded.pop("data"), loaded.pop("estimates")
-        indicators = [
-            IndicatorGiven(stated, partial(_cite_indicator, own, stated.name))
-            for stated in loaded.pop("indicators", ())
-        ]
+        indicators = _placed(own, loaded.pop("indicators", []))
         found = {name: result or "" for name, result in loaded.pop("findings", {}).items()}
         documents.append(Document(own, indicators=indicators, findings=found, **loaded))
         parts["datum"].append((documents[-1], place, [_datum(datum) for datum in data]))
@@ -62,6 +60,23 @@ def read_documents(
         findings.notice(f"Ignored keys: {listed(ignored, 30)}.", origin)
     sheets = (_embedded(part, noun, origin, findings, budget) for noun, part in parts.items())
     return documents, [sheet for sheet in sheets if len(sheet.lines)]
+
+
+def read_playbook_document(text: str, format: str, findings: Findings) -> dict[str, Any]:
+    schema = PlaybookSchema()
+    try:
+        loaded = schema.load(_parsed(text, format, Origin()))
+    except ValidationError as fault:
+        for path, message in _flattened(fault.messages):
+            findings.error(Origin(", ".join(path)), None, "", message)
+        findings.refuse_if_failed()
+    if ignored := schema.ignored():
+        findings.notice(f"Ignored keys: {listed(ignored, 30)}.")
+    return loaded | {"indicators": _placed(Origin(), loaded.get("indicators", []))}
+
+
+def _placed(document: Origin, indicators: list[Stated]) -> list[IndicatorGiven]:
+    return [IndicatorGiven(stated, partial(_cite_indicator, document, stated.name)) for stated in indicators]
 
 
 def _cite_indicator(document: Origin, name: str, field: str) -> str:

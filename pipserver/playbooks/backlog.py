@@ -1,0 +1,190 @@
+"""A playbook's cases side by side, so that a backlog can be triaged: by posterior, decision and best next step."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import IO, Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from pipserver.accounts.actors import Actor
+from pipserver.db.tables.ledger import scenarios
+from pipserver.errors import Invalid
+from pipserver.exports.formats import Table, write_delimited, write_json, write_workbook
+from pipserver.indicators.findings import results_found
+from pipserver.indicators.ranking import decisions_met, rank
+from pipserver.inference.panel import Floats
+from pipserver.inference.posterior import log_odds
+from pipserver.ledger.indicators import catalogue_of
+from pipserver.ledger.scenario import Scenario, load_all, supervised_by
+from pipserver.ledger.setup import Setup
+from pipserver.ledger.staging import chunks
+from pipserver.ledger.terms import read_terms
+from pipserver.notation.names import name_key
+from pipserver.playbooks.contents import CASE, OUTCOME
+from pipserver.playbooks.versions import Playbook
+from pipserver.results.attention import named_like
+from pipserver.results.result import probability
+
+NONE = "none"  # as a decision or a next step to filter by
+STATUSES = ("open", "signed", "resolved", "all")
+ORDERS = {
+    "posterior": "The likeliest first",
+    "doubt": "The most doubtful first",
+    "change": "The nearest to another decision first",
+    "name": "By name",
+}
+
+
+def outcome_in_words(setup: Setup) -> str | None:
+    """As a table of cases has it."""
+    return setup.unscored if setup.truth is None else setup.hypotheses[setup.truth].name
+
+
+def actions_called_for(scenario: Scenario) -> list[str]:
+    """Of the decisions whose thresholds are met."""
+    met = zip(scenario.setup.live_decisions, decisions_met(scenario.setup, _adjusted(scenario)), strict=True)
+    return [decision.action for decision, is_met in met if is_met]
+
+
+def _adjusted(scenario: Scenario) -> Floats:
+    return scenario.setup.log_posteriors(scenario.totals.both)[1]
+
+
+class Step(NamedTuple):
+    indicator: str
+    bits: float
+    chance_of_change: float
+
+
+class Case:
+    """How one case stands. Each figure is worked out when it is first asked for, while `conn` is still open."""
+
+    def __init__(self, conn: Connection, scenario: Scenario) -> None:
+        self.conn, self.scenario, self.setup = conn, scenario, scenario.setup
+
+    @cached_property
+    def odds(self) -> dict[str, float]:
+        """Each hypothesis's adjusted log odds."""
+        return self.setup.by_name(log_odds(_adjusted(self.scenario)))
+
+    def odds_on(self, hypothesis: str) -> float | None:
+        """None if the case, which may follow another version, has no such hypothesis."""
+        number = self.setup.find_hypothesis(hypothesis)
+        return None if number is None else self.odds.get(self.setup.hypotheses[number].name)
+
+    @property
+    def likeliest(self) -> str:
+        return max(self.odds, key=self.odds.__getitem__)
+
+    @property
+    def outcome(self) -> str | None:
+        return outcome_in_words(self.setup)
+
+    @cached_property
+    def actions(self) -> list[str]:
+        return actions_called_for(self.scenario)
+
+    @cached_property
+    def next_step(self) -> Step | None:
+        """The unobserved indicator that would tell most, if the case is still open."""
+        catalogue = catalogue_of(self.conn, self.setup)
+        if self.setup.status != "open" or len(self.setup.standing_findings) == len(catalogue.indicators):
+            return None
+        ranking = rank(self.scenario, catalogue, read_terms(self.conn, self.scenario))
+        for best in ranking.order[:1].tolist():
+            return Step(catalogue.indicators[best].name, ranking.bits.item(best), ranking.chance_of_change.item(best))
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.scenario.id,
+            "case": self.setup.name,
+            "version": self.setup.playbook and self.setup.playbook.version,
+            "status": self.setup.status,
+            "outcome": outcome_in_words(self.setup),
+            "findings": len(self.setup.standing_findings),
+            "adjusted": {name: probability(odds) for name, odds in self.odds.items()},
+            "likeliest": self.likeliest,
+            "decisions": self.actions,
+            "next": self.next_step and self.next_step._asdict(),
+        }
+
+
+class Triage(NamedTuple):
+    """Which cases, and in what order. A blank leaves a thing open."""
+
+    status: str = "open"
+    order: str = "posterior"
+    hypothesis: str = ""  # for the order by posterior; by default the playbook's first
+    decision: str = ""  # an action that is called for, or NONE
+    next: str = ""  # an indicator that is the best next step, or NONE
+    search: str = ""  # words in the name
+
+    def hypothesis_in(self, playbook: Playbook) -> str:
+        setup = playbook.setup
+        return setup.names[setup.hypothesis_named(self.hypothesis, "hypothesis") if self.hypothesis else 0]
+
+
+def list_cases(conn: Connection, actor: Actor, playbook: Playbook, triage: Triage) -> list[Case]:
+    """Those that the actor supervises, outside the archive."""
+    for field, choices in (("status", STATUSES), ("order", ORDERS)):
+        if getattr(triage, field) not in choices:
+            raise Invalid({field: f"Choose from {', '.join(choices)}."})
+    sort_key = _sort_key(triage.order, triage.hypothesis_in(playbook))
+    conditions = [playbook.its_cases, supervised_by(actor), ~scenarios.c.archived, *named_like(triage.search)]
+    if triage.status != "all":
+        conditions.append(scenarios.c.status == triage.status)
+    cases = [Case(conn, scenario) for scenario in load_all(conn, *conditions)]
+    if wanted := name_key(triage.decision):
+        cases = [case for case in cases if wanted in map(name_key, case.actions or [NONE])]
+    if wanted := name_key(triage.next):
+        cases = [case for case in cases if wanted == name_key(case.next_step.indicator if case.next_step else NONE)]
+    return sorted(cases, key=sort_key)
+
+
+def _sort_key(order: str, hypothesis: str) -> Callable[[Case], Any]:
+    return {
+        "posterior": lambda case: math.inf if (odds := case.odds_on(hypothesis)) is None else -odds,
+        "doubt": lambda case: max(case.odds.values()),
+        "change": lambda case: -case.next_step.chance_of_change if case.next_step else 1,
+        "name": lambda case: name_key(case.setup.name),
+    }[order]
+
+
+def write_cases(playbook: Playbook, cases: list[Case], format: str, file: IO[bytes]) -> None:
+    """A table with a row for each case. It has the findings too, so it can be imported, or learned from."""
+    table = _table(playbook, cases)
+    if format == "xlsx":
+        write_workbook(table, file, "Cases")
+    elif format == "json":
+        write_json(table, file)
+    else:
+        write_delimited(table, file, "," if format == "csv" else "\t")
+
+
+def is_figure_heading(heading: str) -> bool:
+    """Whether a column is one that `write_cases` works out, and so no finding."""
+    return heading.startswith("[") and heading.endswith("]")
+
+
+def _table(playbook: Playbook, cases: list[Case]) -> Table:
+    # Cases of earlier versions may have hypotheses and indicators that the latest lacks.
+    setups = [playbook.setup, *(case.setup for case in cases)]
+    catalogues = dict.fromkeys([playbook.catalogue, *(catalogue_of(case.conn, case.setup) for case in cases)])
+    hypotheses = list({name_key(name): name for setup in setups for name in setup.names}.values())
+    indicators = {name_key(one.name): one.name for catalogue in catalogues for one in catalogue.indicators}
+    figures = ["status", "version", *(f"P({name})" for name in hypotheses), "decision"]
+    figures += ["next step", "bits", "chance of change"]
+
+    def row(case: Case) -> Iterator[Any]:
+        setup = case.setup
+        yield from (setup.name, outcome_in_words(setup), setup.status, setup.playbook and setup.playbook.version)
+        yield from (None if odds is None else probability(odds) for odds in map(case.odds_on, hypotheses))
+        yield "; ".join(case.actions)
+        yield from case.next_step or (None, None, None)
+        found = results_found(setup, catalogue_of(case.conn, setup))
+        yield from map(dict(zip(map(name_key, found), found.values(), strict=True)).get, indicators)
+
+    headings = [CASE, OUTCOME, *(f"[{figure}]" for figure in figures), *indicators.values()]
+    return Table(headings, ([tuple(row(case)) for case in some] for some in chunks(cases, 1_000)))
