@@ -17,6 +17,7 @@ from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import Fit
 from pipserver.ledger.preparing import prepare
 from pipserver.ledger.recording import Overtaken, commit
+from pipserver.ledger.renamings import taken_up
 from pipserver.ledger.rows import read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
 from pipserver.ledger.staging import discard_staged
@@ -47,7 +48,9 @@ def fresh_team(conn: Connection, assumed: float | None) -> Team:
 
 
 def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
-    return [Part(s.setup, rows) for s, rows in zip(scenarios, read_all_numbers(conn, scenarios), strict=True)]
+    """A closed scenario keeps the names that it was closed with, but what it teaches is of people as they are now."""
+    rows = read_all_numbers(conn, scenarios)
+    return [Part(*taken_up(s.setup, own)) for s, own in zip(scenarios, rows, strict=True)]
 
 
 def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]], fitted_inputs: str) -> None:

@@ -29,8 +29,10 @@ from pipserver.ledger.consequences import with_reports
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.evidence import Part
 from pipserver.ledger.fits import Fit
+from pipserver.ledger.news import announce
 from pipserver.ledger.preparing import Prepared, prepare
 from pipserver.ledger.recording import Overtaken
+from pipserver.ledger.renamings import taken_up
 from pipserver.ledger.rows import read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
 from pipserver.ledger.setup import Setup
@@ -101,7 +103,7 @@ def fit_batch(
     prepare_one: Callable[[int, Proposal], Prepared],
 ) -> Batch:
     """Fits the imported `parts` together with the other scenarios, and has each prepared with its proposal."""
-    fit, proposals = fit_all([*parts, *(Part(s.setup, rows) for s, rows in others.values())], assumed)
+    fit, proposals = fit_all([*parts, *(Part(*taken_up(s.setup, rows)) for s, rows in others.values())], assumed)
     prepared = [prepare_one(place, proposal) for place, proposal in enumerate(proposals[: len(parts)])]
     bystanders = list(zip((s for s, _ in others.values()), proposals[len(parts) :], strict=True))
     edits = sum(scenario.edits for scenario, _ in bystanders) + sum(one.after.edits for one in prepared)
@@ -130,6 +132,9 @@ def publish(
             changed = f"“{overtaken.scenario.name}” changed during the import"
             raise Conflict(f"{changed}, so nothing was stored. Run the import again.") from None
         _add_people(tx, people)
+        # New scenarios were staged whole, so no commit has told of them.
+        stored = zip(batch.prepared, outcomes, strict=True)
+        announce(tx, (one._replace(after=after) for one, after in stored if not one.before.id))
         links = [(scenario.id, scenario.setup.imports) for scenario in outcomes]
         batch_id = list_import(tx, now(), batch.actor.name, batch.source, links)
     offer_to_bystanders(db, batch)

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.ledger.consequences import consequence_of, with_overlap_resized, with_reports
+from pipserver.ledger.consequences import consequence_of, renaming_due, with_overlap_resized, with_reports
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import AFTER_CLOSING, Event
 from pipserver.ledger.fits import Fit
@@ -70,7 +70,7 @@ def prepare(conn: Connection, scenario: Scenario, *changes: Change, supposing: b
         change, posting = _apply(draft, change)
         done.append(change)
         postings.append(posting)
-    while not supposing and (due := consequence_of(draft.scenario)):
+    while not supposing and (due := renaming_due(draft) or consequence_of(draft.scenario)):
         postings.append(_apply(draft, Change(due.act, due.setup, touches="all"))[1])
     return Prepared(scenario, draft.scenario, done, postings)
 

@@ -68,8 +68,8 @@ def mark_all_read() -> ResponseReturnValue:
 def signed(number: int) -> ResponseReturnValue:
     """News of a scenario's sign-off has one link for everyone. It leads to what each may see."""
     with db.read() as conn, suppress(NotFound):
-        if load_in_any_role(conn, actor, number).is_read_by(actor):
-            return redirect(url_for("signoff.index", scenario_id=number))
+        sees_results = load_in_any_role(conn, actor, number).is_read_by(actor)
+        return redirect(url_for("signoff.index" if sees_results else "dissent.index", scenario_id=number))
     return redirect(url_for("home.index"))
 
 

@@ -2,8 +2,11 @@
 
 import re
 
+import pytest
+
 from pipserver.accounts.actors import OPERATOR, Role
 from pipserver.accounts.users import set_role
+from pipserver.ledger import news
 from pipserver.ledger.setup import Decision
 from pipserver.scenarios.closing import reopen, sign_off
 from pipserver.scenarios.data import Wording, add_data
@@ -69,9 +72,24 @@ def test_every_sign_off_and_reopening_is_told_in_order(case):
     assert [text.split()[1] for text in told(case.db, "bob", "sign_off")] == ["signed", "reopened", "signed"]
 
 
+def test_the_link_of_a_sign_off_leads_everyone_to_a_page_that_they_may_see(case, login):
+    case.do(set_member, "bob", "reader")
+    case.rate("ann", 0, 3)
+    case.do(sign_off)
+    pages = [login(name).get(f"/signed/{case.id}", follow_redirects=True) for name in ("sam", "bob", "ann")]
+    assert {page.status_code for page in pages} == {200}
+    assert [page.request.path.rpartition("/")[2] for page in pages] == ["sign-off", "sign-off", "dissent"]
+
+
 def test_an_import_of_judged_data_is_no_news(db, cast, run, tmp_path):
     import_scenarios(run, tmp_path, 3, ratio=4)
     assert told(db, "ann") == []
+
+
+@pytest.mark.parametrize(("how_many", "notices"), [(2, 2), (news.MOST_NOTICES + 1, 1)])
+def test_work_in_many_scenarios_at_once_is_summed_up(db, cast, run, tmp_path, how_many, notices):
+    import_scenarios(run, tmp_path, how_many, ratio="")
+    assert len(told(db, "ann", "work")) == notices
 
 
 def test_opening_an_item_marks_it_read_and_leads_to_its_page(case, login):
