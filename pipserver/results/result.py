@@ -18,7 +18,7 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.notation import display
-from pipserver.results.turning import tolerable_error, tolerable_overlap
+from pipserver.results.turning import has_overlap, tolerable_error, tolerable_overlap
 
 
 class Odds(NamedTuple):
@@ -41,6 +41,7 @@ class Call(NamedTuple):
     naive_met: bool
     adjusted_met: bool
     verdict: Verdict
+    overlap: bool = False  # whether the adjusted figure allows for any, which the naive one never does
 
     @property
     def threshold(self) -> float:
@@ -75,7 +76,8 @@ class Call(NamedTuple):
         span = low if low == high else f"{low} to {high}"
         said = []
         if self.verdict == "reversed":
-            said.append(f"Taken as exact, the estimates would {'meet' if self.naive_met else 'miss'} it, at {naive}.")
+            exact = "Taken as exact, with no overlap" if self.overlap else "Taken as exact"
+            said.append(f"{exact}, the estimates would {'meet' if self.naive_met else 'miss'} it, at {naive}.")
         if self.spanned:
             level = display.percent(self.threshold)
             said.append(f"It could be otherwise: the range, {span}, spans the threshold of {level}.")
@@ -102,7 +104,10 @@ def leading(odds: list[Odds]) -> list[int]:
 
 def calls(scenario: Scenario, odds: list[Odds]) -> list[Call]:
     setup = scenario.setup
-    return [call_on(odds[setup.active.index(decision.hypothesis)], decision) for decision in setup.live_decisions]
+    return [
+        call_on(odds[setup.active.index(decision.hypothesis)], decision)._replace(overlap=has_overlap(setup))
+        for decision in setup.live_decisions
+    ]
 
 
 def call_on(on: Odds, decision: Decision) -> Call:

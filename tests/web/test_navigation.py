@@ -77,7 +77,7 @@ SPLIT_WORDS_AND_HIDDEN_COLUMNS = """main => {
   const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT), word = document.createRange(), faults = [];
   for (let text; (text = texts.nextNode()); ) {
     if (!text.parentElement.checkVisibility() || text.parentElement.closest("thead, .visually-hidden")) continue;
-    for (const found of text.data.matchAll(/[a-z]+/gi)) {
+    for (const found of text.data.matchAll(/[a-z]+|[0-9][0-9,.]*[0-9]/gi)) {
       word.setStart(text, found.index);
       word.setEnd(text, found.index + found[0].length);
       if (word.getClientRects().length > 1) faults.push(found[0]);

@@ -61,6 +61,7 @@ def test_groups_sources_and_overlap_are_named_wherever_they_change_a_figure(knot
     case = knotty
     overview, matrix, by_datum = read(case), read(case, "/matrix"), read(case, "/by-datum")
     assert "Group: One stain" in overview and "Source: Defector" in overview
+    assert "Taking every estimate as exact, with no overlap, would give" in overview
     assert "learned from 16 resolved cases" in overview and "learned from 16 resolved cases" in by_datum
     assert matrix.count("Group: One stain") == by_datum.count("In a group") == 3
     assert matrix.count("Defector Reliability 80%") == 3 and by_datum.count("Doubted source") == 4
