@@ -20,7 +20,7 @@ from pipserver.ledger.attachments import read_files_kept
 from pipserver.ledger.files import Piece, read_file
 from pipserver.ledger.format import CURRENT, Entry
 from pipserver.ledger.indicators import catalogue_cited, catalogue_of, read_catalogue
-from pipserver.ledger.rows import read_data, read_wordings
+from pipserver.ledger.rows import read_as_stored, read_data, read_wordings
 from pipserver.ledger.scenario import Scenario, load
 
 _lines = msgspec.json.Encoder().encode_lines
@@ -43,7 +43,8 @@ def write_document(conn: Connection, scenario: Scenario, file: IO[bytes]) -> Non
                 estimates_digest.update(ratios)
                 estimates.write(ratios)
                 packed_data.write(_packed(read_wordings(conn, scenario, page.data)))
-                packed_estimates.write(_packed(page.rows))
+                sealed = read_as_stored(conn, scenario, page.data) if scenario.setup.renamings else page.rows
+                packed_estimates.write(_packed(sealed))
                 yield told
 
         _write_key(file, "data", data())

@@ -79,7 +79,8 @@ def _checked(exported: Exported, stored: Stored) -> Sound:
     for _, discrepancy in recompute_all([audited], fits):
         raise discrepancy
 
-    people = sorted({*setup.members, *map(attrgetter("analyst"), stored.estimates)} - {None})
+    analysts = set(map(attrgetter("analyst"), stored.estimates)) - {None}
+    people = sorted({*setup.members, *map(setup.present_name, analysts)})
     _need(all(clean_person(name) == name for name in people), "A person's name is not a clean one.")
     _need(len(set(map(name_key, people))) == len(people), "Two people have one name.")
     return Sound(scenario, stored, list(map(Fit.read, stored.fits)), people)
