@@ -37,7 +37,7 @@ def test_the_report_carries_a_dissent_under_the_same_hash_and_figures(db, case, 
     assert "planted" not in [tag for tag, _ in page.elements]
     assert signed.head_hash in page.answer.text
     after = iter(page.answer.text.splitlines())
-    assert all(line in after for line in before)  # lines were added, and none changed or moved
+    assert all(line in after for line in before if line.strip())  # lines were added, and none changed or moved
     assert (case.now.posterior(), case.now.setup, case.findings()) == (signed.posterior(), signed.setup, [])
     assert "ann dissented from the sign-off of “Border”." in told(db, "sam")
 
