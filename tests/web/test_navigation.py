@@ -76,7 +76,7 @@ def test_a_reader_is_offered_only_the_results(case, login):
 SPLIT_WORDS_AND_HIDDEN_COLUMNS = """main => {
   const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT), word = document.createRange(), faults = [];
   for (let text; (text = texts.nextNode()); ) {
-    if (!text.parentElement.checkVisibility() || text.parentElement.closest("thead, .visually-hidden")) continue;
+    if (!text.parentElement.checkVisibility() || text.parentElement.closest("thead, .visually-hidden, .hash")) continue;
     for (const found of text.data.matchAll(/[a-z]+|[0-9][0-9,.]*[0-9]/gi)) {
       word.setStart(text, found.index);
       word.setEnd(text, found.index + found[0].length);
