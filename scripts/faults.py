@@ -6,18 +6,21 @@ The seed fixes the estimates and the draws that time each kill. Where a kill lan
 """
 
 import argparse
+import http.client
 import itertools
 import json
 import logging
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
@@ -26,28 +29,83 @@ from sqlalchemy import func, select
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from pipserver.accounts.actors import OPERATOR, Actor, Role
 from pipserver.accounts.credentials import Credential
 from pipserver.accounts.keys import generated_key
 from pipserver.db.database import connect
 from pipserver.db.migrating import formats, open_database, stored_format
-from pipserver.db.tables.ledger import estimates, scenarios
+from pipserver.db.tables.ledger import entries, estimates, scenarios
 from pipserver.errors import Unavailable
 from pipserver.fitting.latest import is_stale
 from pipserver.fitting.refitting import JOB, refit
+from pipserver.ledger.events import Event
+from pipserver.ledger.history import read_entries
 from pipserver.ledger.scenario import find
 from pipserver.ledger.verification.verifying import verify
+from pipserver.notifications.inbox import list_items, mark_all_read
+from pipserver.notifications.mailboxes import set_mailbox
+from pipserver.notifications.notices import Topic
+from pipserver.notifications.webhooks import add_webhook
 from pipserver.web.cookies import COOKIE, form_token
 from tests.support import stored
 from tests.support.clients import credential
 from tests.support.crowd import Crowd, write_table
 from tests.support.installations import durable_cluster
-from tests.support.servers import FORM, Server, launch, until
+from tests.support.notices import MailServer, Receiver, free_port, let_time_pass
+from tests.support.scenarios import Case
+from tests.support.servers import FORM, Server, ask, launch, until
 
 IMPORTED = 1_000  # data in each import, with three estimates each
 OLDEST_DATABASE = min((Path(__file__).parents[1] / "tests" / "formats").glob("*.json"))
+MEMBER = Actor("cleo", Role.ANALYST)  # of the scenario that is signed off
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
 # Otherwise most of a migration's time, and so most kills, would go to loading it.
 WITH_ALEMBIC_LOADED = (sys.executable, "-c", "import alembic.command, pipserver.cli; pipserver.cli.main()")
+
+
+class Signer:
+    """Signs a scenario off and reopens it, again and again. Each of those must reach an inbox, a webhook and a mail."""
+
+    def __init__(self, stack, db):
+        self.db, self.case, self.stopping = db, Case(db, "Signed", analysts=(MEMBER.name,)), threading.Event()
+        self.case.rate(MEMBER.name, 0, 2)
+        self.headers = {"Authorization": f"Bearer {credential(db, Credential.TOKEN, 'sam')}"}
+        self.mail, self.receiver = MailServer(), Receiver()
+        for stop in (self.mail.stop, self.receiver.stop, self.stopping.set):
+            stack.callback(stop)
+        with db.write() as tx:
+            add_webhook(tx, OPERATOR, self.receiver.url, [Topic.SIGN_OFF])
+            set_mailbox(tx, OPERATOR, MEMBER.name, "reader@example.org")
+            mark_all_read(tx, MEMBER, up_to=1_000)
+
+    def start(self, port):
+        self.thread = threading.Thread(target=self._work, args=[port], daemon=True)
+        self.thread.start()
+
+    def _work(self, port):
+        for step, body in itertools.cycle([("sign-off", {}), ("reopening", {"reason": "Again."})]):
+            if self.stopping.wait(0.5):
+                return
+            with suppress(OSError, http.client.HTTPException):  # the trail says which of them were stored
+                ask(port, f"/api/v1/scenarios/{self.case.id}/{step}", body, self.headers)
+
+    def check(self, seen):
+        self.stopping.set()
+        self.thread.join()
+        events = len(self.case.read(read_entries, entries.c.event.in_([Event.SIGNED.value, Event.REOPENED.value])))
+        with self.db.read() as conn:
+            in_inbox = list_items(conn, MEMBER, unread=True, limit=0)[1]
+        assert events and in_inbox == events, f"{events} events made {in_inbox} notices."
+        until(lambda: let_time_pass(self.db) or min(self._delivered()) >= events, "every notice to arrive", every=0.5)
+        assert self._delivered() == (events, events), f"{events} events were delivered as {self._delivered()}."
+        seen["notices that reached an inbox, a webhook and a mail"] += events
+        seen["webhook calls repeated under the same id"] += len(self.receiver.calls) - events
+
+    def _delivered(self):
+        """How many notices came by webhook and by mail. A repeat is known by its id."""
+        texts = "".join({letter["Message-ID"]: letter.get_content() for letter in self.mail.letters}.values())
+        mailed = texts.count("/signed/") + sum(map(int, re.findall(r"And (\d+) more", texts)))
+        return len({call.headers["webhook-id"] for call in self.receiver.calls}), mailed
 
 
 class Installation:
@@ -59,9 +117,12 @@ class Installation:
         self.crowd = Crowd(self.db, 8, data=1_000, pause=0.15, seed=seed)
         self.login = credential(self.db, Credential.LOGIN, "sam")
         self.form_token = form_token(generated_key(self.db), self.login)
-        self.server = Server(folder, url).start()
-        stack.callback(self.server.kill)
+        self.signer, port = Signer(stack, self.db), free_port()
+        self.server = Server(folder, url, **self.signer.mail.settings)
+        self.server.port = port
+        stack.callback(self.server.start().kill)
         stack.enter_context(self.crowd.saving(self.server.ready().port))
+        self.signer.start(port)
         self.crowd.saves(20)
 
     def ask(self, query):
@@ -88,6 +149,7 @@ class Installation:
 
     def check(self):
         self.crowd.finish()
+        self.signer.check(self.seen)
         until(self._is_fitted, "the refitter to catch up")
         lost, doubled = self.crowd.losses()
         assert not lost and not doubled, f"Lost: {lost}. Doubled: {doubled}."
@@ -177,6 +239,18 @@ class Killer:
             server.pids("refitter", running + 1)
         return caught and "the refitter"
 
+    def during_a_delivery(self):
+        """The receiver has the call, and has not answered yet."""
+        server, receiver = self.site.server, self.site.signer.receiver
+        running = len(server.pids("refitter"))
+        receiver.may_answer.clear()
+        calls = len(receiver.calls)
+        until(lambda: len(receiver.calls) > calls, "a call")
+        os.kill(server.pids("refitter")[-1], signal.SIGKILL)
+        receiver.may_answer.set()
+        server.pids("refitter", running + 1)
+        return "the background process"
+
     def during_a_migration(self):
         """A server cannot run on a format that it has yet to upgrade, so this is the oldest stored database."""
         stored.load(url := self.empty_url(), self.rows, OLDEST_DATABASE.stem)
@@ -265,7 +339,7 @@ def run(database, kills, seed):
             site.endure(stopped(cluster), "a restart of PostgreSQL")
         killer = Killer(site, urls.__next__, seed)
         jobs = [killer.during_writes, killer.during_an_import, killer.during_a_refit, killer.during_a_migration]
-        for _, job in zip(range(kills), itertools.cycle(jobs)):
+        for job in [killer.during_a_delivery, *itertools.islice(itertools.cycle(jobs), kills)]:
             outcome = until(job, "a kill that lands", seconds=600)
             seen[f"killed {job.__name__.replace('_', ' ')}: {outcome}"] += 1
         site.check()

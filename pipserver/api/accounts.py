@@ -12,6 +12,7 @@ from pipserver.api.describing import optional, required
 from pipserver.api.writing import reveals_secret
 from pipserver.http.context import site_url, visitor
 from pipserver.notifications.mail import mail_link
+from pipserver.people.renaming import merge_people, plan_merge, rename_person
 
 blueprint = Blueprint("accounts", __name__, description="People, API tokens and the log of account events.")
 
@@ -45,6 +46,26 @@ class AccountSearch(Paging):
 class AccountChange(Schema):
     role = fields.Enum(Role, by_value=True)
     active = fields.Boolean()
+
+
+class NewName(Schema):
+    name = fields.String(required=True)
+    reason = optional(fields.String, "For the trail of each of their scenarios.", load_default="")
+
+
+class Merge(Schema):
+    into = required(fields.String, "The other person's name, which is kept.")
+    reason = required(fields.String, "For the trail of each of their scenarios.")
+
+
+class MergeOptions(Schema):
+    dry_run = optional(fields.Boolean, "Say what would happen, and store nothing.", load_default=False)
+
+
+class Renamed(Schema):
+    id = required(fields.Integer, "Of the account that lasts.", attribute="account.id")
+    name = fields.String(required=True, attribute="new")
+    effects = fields.List(fields.String(), required=True, attribute="sentences")
 
 
 class SignInPolicy(Schema):
@@ -160,6 +181,28 @@ def change_user(body: dict[str, Any], user_id: int) -> Any:
     if "active" in body:
         users.set_active(transaction(), actor, user_id, body["active"])
     return users.get_user(transaction(), actor, user_id)
+
+
+@blueprint.post("/users/<int:user_id>/rename")
+@allow.admin
+@blueprint.arguments(NewName)
+@blueprint.response(200, Renamed)
+def rename(body: dict[str, Any], user_id: int) -> Any:
+    """Give someone another name. Their estimates, scenarios and tokens follow."""
+    return rename_person(db, real(actor), user_id, **body)
+
+
+@blueprint.post("/users/<int:user_id>/merge")
+@allow.admin
+@blueprint.arguments(Merge)
+@blueprint.arguments(MergeOptions, location="query")
+@blueprint.response(200, Renamed)
+def merge(body: dict[str, Any], query: dict[str, Any], user_id: int) -> Any:
+    """Make this person and another one. It cannot be undone."""
+    if query["dry_run"]:
+        with db.read() as conn:
+            return plan_merge(conn, real(actor), user_id, **body)
+    return merge_people(db, real(actor), user_id, **body)
 
 
 @blueprint.post("/users/<int:user_id>/link")

@@ -65,6 +65,34 @@ def set_mail_address(name: str, address: str) -> None:
     click.echo(f"{name}'s mail goes {f'to {mailbox.address}' if mailbox.address else 'nowhere'}.", err=True)
 
 
+@user.command()
+@click.argument("name")
+@click.argument("new_name")
+@click.option("--reason", default="", help="For the trail of each of their scenarios.")
+def rename(name: str, new_name: str, reason: str) -> None:
+    """Give NAME another name. Their estimates, scenarios and tokens follow."""
+    from pipserver.people.renaming import rename_person
+
+    click.echo("\n".join(rename_person(database(), OPERATOR, name, new_name, reason).sentences), err=True)
+
+
+@user.command()
+@click.argument("name")
+@click.argument("into")
+@click.option("--reason", default="", help="For the trail of each of their scenarios. It is needed.")
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and store nothing.")
+def merge(name: str, into: str, reason: str, dry_run: bool) -> None:
+    """Make NAME and INTO one person, called INTO. It cannot be undone."""
+    from pipserver.people.renaming import merge_people, plan_merge
+
+    if dry_run:
+        with database().read() as conn:
+            plan = plan_merge(conn, OPERATOR, name, into)
+    else:
+        plan = merge_people(database(), OPERATOR, name, into, reason)
+    click.echo("\n".join([*plan.sentences, *["This was a dry run: nothing is stored."] * dry_run]), err=True)
+
+
 @user.command("role")
 @click.argument("name")
 @click.argument("role", type=_ROLES)

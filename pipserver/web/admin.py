@@ -7,6 +7,7 @@ from marshmallow import fields
 from pipserver.accounts import second_factor, users
 from pipserver.accounts.events import list_events
 from pipserver.accounts.links import reset_link
+from pipserver.accounts.people import former_names_of
 from pipserver.accounts.tokens import list_tokens
 from pipserver.errors import Refusal
 from pipserver.notifications.mail import mail_link
@@ -91,6 +92,7 @@ def person(user_id: int) -> str:
         return render_template(
             "accounts/person.html",
             user=user,
+            former_names=former_names_of(conn, user.name),
             mailbox=mailbox_of(conn, user.name),
             unsupervised=unsupervised(conn, user.name),
             tokens=list_tokens(conn, actor, user.name)[0],

@@ -17,5 +17,5 @@ def test_no_fault_loses_doubles_or_half_stores_anything(backend):
     command = [sys.executable, SCRIPT, "--database", backend, "--kills", "4", "--seed", "1"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("killed during") == 4
+    assert result.stdout.count("killed during") == 5
     assert result.stdout.count("recovered from") == 2

@@ -1,0 +1,1 @@
+"""Renaming a person, and merging two that are one."""
