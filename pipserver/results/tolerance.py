@@ -127,6 +127,8 @@ def overlap_margin(scenario: Scenario, call: Call, tau: float | None) -> str:
     setup = scenario.setup
     if not scenario.totals.counted:
         return ""
+    if scenario.totals.counted == 1 and not has_overlap(setup):
+        return "With one datum, nothing can be counted twice."
     met = bool(meets(with_overlap_of(scenario, call.decision, 1), call.decision.odds))
     if tau is None:
         return f"However much of the evidence were counted twice, the threshold would {'be' if met else 'not be'} met."
