@@ -13,6 +13,7 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import count, percent
+from pipserver.results.facts import doubted
 from pipserver.results.result import Call, call_on, calls, leading, standing
 
 _RECENT = 512
@@ -68,10 +69,14 @@ def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
         advice, headline = "collect", "Keep collecting"
         if not scenario.totals.counted:
             said = ["No data count yet."]
-        elif variance := _recent_variance(conn, scenario, place, rival):
-            further = round(float(f"{expected_further(gap, variance):.2g}"))
+        elif (variance := _recent_variance(conn, scenario, place, rival)) is None:
+            said.append("All its data come from doubted sources, and each of those can count for only so much.")
+        elif variance and setup.overlap.tau:
+            further = round(float(f"{expected_further(gap / setup.overlap.tau, variance):.2g}"))
             more = count(further, "more datum", "more data")
             said.append(f"If it is true, that should take about {more} as telling as the recent ones.")
+            if len(setup.overlap.factors) > 1:
+                said.append("It may take many more, since overlap grows with the data.")
         else:
             said.append(
                 f"The recent data do not tell it from “{setup.names[rival]}”, so more of the same will not settle it."
@@ -106,12 +111,13 @@ def _in_question(scenario: Scenario, false_alarm: float) -> Call:
     return min(candidates, key=lambda call: call.threshold - call.on.adjusted)
 
 
-def _recent_variance(conn: Connection, scenario: Scenario, leader: int, rival: int) -> float:
-    """The variance of one more datum's log ratio, from its mean square m = v + v²/4."""
+def _recent_variance(conn: Connection, scenario: Scenario, leader: int, rival: int) -> float | None:
+    """The variance of one more datum's log ratio, from its mean square m = v + v²/4. Doubted reports are no guide."""
     for stop in range(scenario.setup.size, 0, -_RECENT):
         terms = read_terms(conn, scenario, max(0, stop - _RECENT), stop)
-        if terms["share"].any():  # the latest data may still be waiting for their estimates
+        weights = terms["share"] * ~doubted(scenario.setup, np.arange(stop - len(terms), stop))
+        if weights.any():  # the latest data may still be waiting for their estimates
             ratios = terms["adjusted"][:, leader] - terms["adjusted"][:, rival]
-            square = float(np.average(ratios**2, weights=terms["share"]))
+            square = float(np.average(ratios**2, weights=weights))
             return float(sigma_h2_from(np.array(square), 2)) if square > ROUNDING else 0.0
-    return 0.0
+    return None

@@ -65,10 +65,16 @@ def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge
         + (" A group or a doubted source counts as one datum here." if len(facts.data) > len(facts.adjusted) else "")
         + ("" if exact else " That holds the fit as it is: a refit could change it."),
         by_prior=(
-            f"A prior {'below' if call.adjusted_met else 'of at least'} {percent(tipping)} ({odds(tipping)}) "
-            f"would {crossing}. The prior is now {percent(on.prior)} ({odds(on.prior)})."
+            f"A prior {'below' if call.adjusted_met else 'of at least'} {_as_prior(tipping)} "
+            f"would {crossing}. The prior is now {_as_prior(on.prior)}."
         ),
     )
+
+
+def _as_prior(log_odds: float) -> str:
+    """Beyond a million to one, a percentage is only "under" or "over" some figure."""
+    chance = percent(log_odds)
+    return f"{chance} ({odds(log_odds)})" if chance[0].isdigit() else odds(log_odds)
 
 
 def _fewest(foresight: Foresight, facts: Facts, call: Call, trials: int) -> tuple[Fewest, bool]:

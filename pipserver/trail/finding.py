@@ -160,7 +160,7 @@ def _ways_in(conn: Connection, scenario: Scenario, wanted: Filter) -> tuple[list
 
 
 def _names(conn: Connection, scenario: Scenario, typed: str, field: str) -> set[str]:
-    """A person's name with its own capitals, and their former names. It is empty for "anyone"."""
+    """A person's name with its own capitals, and their former names. Empty for anyone."""
     if not (name := typed and clean_name(typed, field)):
         return set()
     person = find_person(conn, name)

@@ -17,6 +17,8 @@ from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
+from pipserver.ledger.scenario import named
+from tests.support.importing import import_text, table
 from tests.support.rated import rated
 
 pytestmark = pytest.mark.sqlite
@@ -183,3 +185,11 @@ def test_a_stricter_reader_needs_more_data(db):
     lenient = case.read(enough_evidence).further
     case.do(set_reader, Reader(0.001, 0.001, 1))
     assert case.read(enough_evidence).further > 2 * lenient
+
+
+def test_more_reports_from_a_doubted_source_are_not_promised_to_settle_it(db):
+    rows = [f"r{n},ann,war,peace,3,Defector,0.8" for n in range(10)]
+    import_text(db, table(*rows, extra="source,reliability"), scenario="Spy")
+    with db.read() as conn:
+        enough = enough_evidence(conn, named(conn, "Spy"))
+    assert (enough.advice, enough.further) == ("collect", None)

@@ -154,6 +154,13 @@ def test_a_decision_turns_at_the_reliability_foretold(case):
     assert really(case, (rate_source, "Defector", turn.reliability))[0] == approx(threshold, abs=0.05)
 
 
+def test_a_worthless_source_does_not_make_the_other_data_overlap_more(case):
+    really(case, (rate_source, "Defector", 1e-6))
+    tau = case.now.setup.overlap.tau
+    really(case, *((exclude, Subject(number)) for number in (3, 4, 5)))
+    assert tau == approx(case.now.setup.overlap.tau, abs=0.01)
+
+
 def test_a_decision_turns_at_the_overlap_foretold(case):
     threshold = really(case, (pin, Pins(overlap=0.3)))[0]
     really(case, (pin, Pins()))
