@@ -11,13 +11,13 @@ from pipserver.briefings.reader import set_reader
 from pipserver.errors import Invalid
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
+from pipserver.ledger.scenario import named
 from pipserver.ledger.setup import Decision, Reader
 from pipserver.scenarios.closing import resolve, sign_off
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.groups import group_data
-from pipserver.ledger.scenario import named
 from tests.support.importing import import_text, table
 from tests.support.rated import rated
 
