@@ -27,7 +27,9 @@ from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.sources import rate_source
 from pipserver.trail.arrivals import arrivals
 from pipserver.trail.steps import read_step
+from tests.support.importing import import_text
 from tests.support.pages import words
+from tests.support.scenarios import SAM
 from tests.support.tangled import tangled
 
 pytestmark = pytest.mark.sqlite
@@ -155,10 +157,12 @@ def test_a_decision_turns_at_the_reliability_foretold(case):
 
 
 def test_a_worthless_source_does_not_make_the_other_data_overlap_more(case):
-    really(case, (rate_source, "Defector", 1e-6))
-    tau = case.now.setup.overlap.tau
-    really(case, *((exclude, Subject(number)) for number in (3, 4, 5)))
-    assert tau == approx(case.now.setup.overlap.tau, abs=0.01)
+    before, (*others, last) = really(case), case.now.setup.names
+    rows = [f"rumour {n},{name},{last},30,Crank,0.000001" for n in range(30) for name in others]
+    text = "\n".join(["datum,hypothesis,versus,true_lr,source,reliability", *rows])
+    import_text(case.db, text, actor=SAM, scenario=case.now.name)
+    assert case.now.totals.counted == 40
+    assert really(case) == approx(before, abs=0.01)
 
 
 def test_a_decision_turns_at_the_overlap_foretold(case):
