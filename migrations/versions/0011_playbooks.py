@@ -29,4 +29,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("playbook_id", "version", name=op.f("pk_playbook_versions")),
     )
     op.add_column("scenarios", sa.Column("playbook", sa.Text()))
+    op.add_column("scenarios", sa.Column("routine", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.create_index(op.f("ix_scenarios_playbook_status"), "scenarios", ["playbook", "status"])
+    op.create_index(op.f("ix_scenarios_routine"), "scenarios", ["routine"])

@@ -68,6 +68,7 @@ def _without_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # or it would at once search all that is still there
         gc.enable()
 
 

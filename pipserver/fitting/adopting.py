@@ -49,6 +49,8 @@ def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freel
         return Decided()
     if setup.fit is None:
         return Decided("It is this scenario's first fit.")
+    if proposal.setup.fit == setup.fit:
+        return Decided()
     refitted = scenario._replace(setup=proposal.setup, totals=Totals.of(proposal.terms, setup))
     odds, new_odds = log_odds(np.array([scenario.posterior().adjusted, refitted.posterior().adjusted]))
     for decision in setup.live_decisions:

@@ -20,6 +20,7 @@ from pipserver.inference.fit.outcomes import EXPONENTS, Cases, learn_from_outcom
 from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.repeats import roster
 from pipserver.inference.panel import Ints
+from pipserver.inference.sums import total
 from pipserver.inference.vectors import connected_parts
 from pipserver.ledger.evidence import Evidence, Part, gather_all
 from pipserver.ledger.fits import Fit
@@ -175,19 +176,26 @@ def _with_outcomes(worked: list[_Worked], teams: list[Team]) -> list[_Worked]:
 
 
 def _cases(worked: _Worked) -> Cases:
-    panel, each = worked.evidence.panel, list(zip(worked.terms, worked.evidence.parts, strict=True))
-    # A report that its source may have made up says nothing of the analysts' scale.
-    trusted = np.concatenate([np.append(part.setup.reliabilities, 1)[part.setup.source_of] == 1 for _, part in each])
+    evidence, panel = worked.evidence, worked.evidence.panel
+    # Most scenarios are plain sums, and those are added up together.
+    adjusted = np.concatenate([terms["adjusted"] * terms["share"][:, None] for terms in worked.terms])
+    totals, trusted = total(panel.scenario, adjusted, len(worked.terms)), np.ones(len(adjusted), bool)
+    for place, (terms, (setup, *_), span) in enumerate(zip(worked.terms, evidence.parts, evidence.spans, strict=True)):
+        if setup.groups or setup.reports:
+            totals[place], adjusted[span] = Totals.of(terms, setup).adjusted, as_far_as_trusted(terms, setup)
+            # A report that its source may have made up says nothing of the analysts' scale.
+            trusted[span] = np.append(setup.reliabilities, 1)[setup.source_of] == 1
+    held_out = [_held_out(part.setup) for part in evidence.parts]
     return Cases(
         team=worked.team_number,
         log_prior=panel.log_prior,
-        total=np.array([Totals.of(terms, part.setup).adjusted for terms, part in each]),
+        total=totals,
         truth=panel.truth,
         scenario=panel.scenario,
-        adjusted=np.concatenate([as_far_as_trusted(terms, part.setup) for terms, part in each]),
+        adjusted=adjusted,
         estimated=np.isnan(panel.known[:, 0]) & panel.unpinned[panel.scenario] & trusted,
-        held_out=np.array([_held_out(part.setup).cases for _, part in each]),
-        support=np.array([_held_out(part.setup).support for _, part in each]),
+        held_out=np.array([one.cases for one in held_out]),
+        support=np.array([one.support for one in held_out]),
     )
 
 

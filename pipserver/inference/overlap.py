@@ -63,9 +63,9 @@ def with_overlap(log_prior: Floats, total: Floats, overlap: Overlap) -> Floats:
 
 def averaged_posterior(weighed: Floats, weights: Floats) -> Floats:
     """Log probabilities (…, K), averaged over the values of τ. `weighed` is (values, …, K): log prior + τ·total."""
-    by_hypothesis = np.ascontiguousarray(np.moveaxis(weighed, -1, 0))  # NumPy is slow along a short last axis
-    log_p = np.moveaxis(by_hypothesis - _log_sum_exp(by_hypothesis), 0, -1)
-    return _log_sum_exp((log_p.T + np.log(weights)).T)
+    by_hypothesis = np.ascontiguousarray(weighed.T)  # NumPy is slow along a short last axis
+    weighted = by_hypothesis - _log_sum_exp(by_hypothesis) + np.log(weights)
+    return _log_sum_exp(np.ascontiguousarray(weighted.T))
 
 
 def _log_sum_exp(logs: Floats) -> Floats:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import accumulate, chain
+from functools import lru_cache
+from itertools import accumulate, chain, compress
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -107,8 +108,8 @@ def gather(parts: Sequence[Part]) -> Evidence:
     answers = counts & rows.is_known
     known, known_variance = np.full((size, y.shape[1]), np.nan), np.zeros(size)
     known[datum[answers]] = y[answers]
-    for place in np.flatnonzero(answers).tolist():
-        known_variance[datum[place]] = _variance(rows.stored[place][_PLACE["intervals"]])
+    intervals = map(itemgetter(_PLACE["intervals"]), compress(rows.stored, answers.tolist()))
+    known_variance[datum[answers]] = list(map(_variance, intervals))
 
     usable = (standing[order] <= Standing.REPLACED) & ~rows.is_known[order]
     source = order[usable]
@@ -219,6 +220,7 @@ def _covered(setup: Setup, rows: _Rows, counts: Bools, size: int) -> Bools:
     return covered
 
 
+@lru_cache(maxsize=10_000)  # the cases of a playbook repeat the same few
 def _variance(intervals: bytes | None) -> float:
     """Of a known answer: the mean over those of its ratios that have an interval."""
     if intervals is None:

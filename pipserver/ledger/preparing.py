@@ -100,7 +100,7 @@ def _apply(draft: Draft, change: Change) -> tuple[Change, Posting]:
 def _with_all_terms(draft: Draft, setup: Setup, terms: Any) -> tuple[Scenario, list[Run]]:
     """Stores the terms that differ. If those are most of them, it starts a new base, which leaves out only blanks."""
     before = draft.scenario
-    base, written = before.head + 1, differing(terms, np.zeros_like(terms))
+    base, written = before.head + 1, differing(terms, np.zeros(len(terms), terms.dtype))
     if before.id and before.head and setup.active == before.setup.active:
         changed = differing(terms, draft.terms(None, setup.size))
         if 2 * len(changed) < len(written):

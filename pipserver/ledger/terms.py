@@ -57,8 +57,9 @@ def differing(terms: TermArray, others: TermArray) -> Ints:
 
 def as_runs(terms: TermArray, numbers: Sequence[int] | Ints) -> list[Run]:
     """The terms of these data, cut wherever a number is skipped or a block ends."""
-    if len(numbers) == 1:  # a save
-        return [Run(int(numbers[0]), int(numbers[0]) + 1, terms.tobytes())]
+    start, stop = (int(numbers[0]), int(numbers[-1]) + 1) if len(numbers) else (0, -1)
+    if stop - start == len(numbers) and start // BLOCK == (stop - 1) // BLOCK:  # a save, or a small scenario
+        return [Run(start, stop, terms.tobytes())]
     numbers = np.asarray(numbers, np.intp)
     cuts = np.flatnonzero((np.diff(numbers, prepend=-2) != 1) | (numbers % BLOCK == 0))
     spans = zip(numbers[cuts].tolist(), pairwise([*cuts.tolist(), len(numbers)]), strict=True)

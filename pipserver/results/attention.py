@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, false, select, true, union_all
 
 from pipserver.accounts.actors import Actor
 from pipserver.casefile.comments import unanswered
@@ -54,6 +54,8 @@ class Concern(NamedTuple):
     sentence: str
 
 
+ROUTINE_CASES = 10
+
 _ORDER = list(Matter)
 _UNMEASURED = {
     "assumed": "The analysts' error is still only assumed.",
@@ -83,10 +85,18 @@ def named_like(search: str) -> list[ColumnElement[bool]]:
     return [scenarios.c.key.contains(word, autoescape=True) for word in words]
 
 
+def worth_watching(actor: Actor) -> ColumnElement[bool]:
+    """A condition that leaves out all but their newest routine cases. There may be thousands, listed by playbook."""
+    c = scenarios.c
+    newest = select(c.id).where(c.routine == true(), c.visible, supervised_by(actor)).order_by(c.id.desc())
+    others = select(c.id).where(c.routine == false())
+    return c.id.in_(union_all(others, select(newest.limit(ROUTINE_CASES).subquery())))
+
+
 def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> dict[Matter, list[Concern]]:
     """The concerns in every open scenario of theirs outside the archive, the latest changed first."""
     c = scenarios.c
-    theirs = c.visible, c.status == "open", ~c.archived, supervised_by(actor), *conditions
+    theirs = c.visible, c.status == "open", ~c.archived, supervised_by(actor), worth_watching(actor), *conditions
     heads = dict(fetch(conn, select(c.id, c.head_hash).where(*theirs).order_by(c.changed.desc(), c.id)))
     deactivated = deactivated_people(conn)
 

@@ -12,7 +12,7 @@ from pipserver.accounts.actors import Role
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.scenario import load_all, supervised_by
-from pipserver.results.attention import Concern, Matter, named_like, survey
+from pipserver.results.attention import ROUTINE_CASES, Concern, Matter, named_like, survey, worth_watching
 from pipserver.results.result import leading, standing
 from pipserver.web import actor, allow, db
 from pipserver.web.paging import CARDS, Page
@@ -49,6 +49,8 @@ def index() -> ResponseReturnValue:
         return redirect(url_for("queue.index"))
     page, archive, search = Page.requested(CARDS), "archive" in request.args, _search()
     c, theirs = scenarios.c, supervised_by(actor)
+    if not (search or archive):
+        theirs &= worth_watching(actor)
     with db.read() as conn:
         counting = select(c.archived, func.count()).where(c.visible, theirs, *search).group_by(c.archived)
         counts = defaultdict(int, fetch(conn, counting))
@@ -65,6 +67,8 @@ def index() -> ResponseReturnValue:
         "home/index.html",
         rows=rows,
         archive=archive,
+        has_cases=any(scenario.setup.playbook for scenario in shown),
+        routine_cases=ROUTINE_CASES,
         current=counts[False],
         archived=counts[True],
         page=page,

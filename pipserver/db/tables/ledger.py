@@ -4,7 +4,7 @@
 caches of what those say. People are named, not numbered, so that a record means the same in any database.
 """
 
-from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, SmallInteger, Table, Text, text
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, SmallInteger, Table, Text, false, text
 
 from pipserver.db.tables import RowId, metadata
 
@@ -26,7 +26,9 @@ scenarios = Table(
     Column("totals", LargeBinary, nullable=False),
     Column("setup", Text, nullable=False),
     Column("playbook", Text),  # the key of the one that it is a case of
+    Column("routine", Boolean, nullable=False, server_default=false()),  # a case with nothing but findings
     Index(None, "playbook", "status"),
+    Index(None, "routine"),
     Index("ix_scenarios_key", "key", unique=True, sqlite_where=text("visible = 1"), postgresql_where=text("visible")),
 )
 
