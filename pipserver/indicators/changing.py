@@ -119,9 +119,17 @@ def prepare_indicators(
     conn: Connection, actor: Actor, scenario_id: int, stated: Sequence[Stated], reason: str = ""
 ) -> Prepared:
     """Adds indicators, and replaces those that have the same names."""
+    indicators = clean_indicators(load_as_supervisor(conn, actor, scenario_id).setup, stated)
+    return prepare_catalogue(conn, actor, scenario_id, indicators, reason)
+
+
+def prepare_catalogue(
+    conn: Connection, actor: Actor, scenario_id: int, indicators: Sequence[Indicator], reason: str = ""
+) -> Prepared:
+    """The same, for indicators that have been read already."""
     scenario = load_as_supervisor(conn, actor, scenario_id)
     old = catalogue_of(conn, scenario.setup)
-    new = with_indicators(old, clean_indicators(scenario.setup, stated))
+    new = with_indicators(old, indicators)
     return _prepare(conn, actor, scenario, new, describe_changes(old, new), reason)
 
 

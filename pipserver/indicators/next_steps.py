@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import scipy
 from sqlalchemy import Connection
 
 from pipserver.indicators.ranking import Ranking, decisions_met, furthest_odds, rank
@@ -17,7 +18,7 @@ from pipserver.ledger.fits import team_of
 from pipserver.ledger.indicators import Catalogue, catalogue_of
 from pipserver.ledger.rows import read_data, read_estimates
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import Decision
+from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.withdrawals import not_withdrawn
 from pipserver.notation.display import count
@@ -43,7 +44,6 @@ class Outcome(NamedTuple):
 
 
 class SecondRater(NamedTuple):
-    datum: int
     raters: int  # so far
     low: float  # where the answer would leave the log odds of the hypothesis in question
     high: float
@@ -54,7 +54,8 @@ class SecondRater(NamedTuple):
 class Step(NamedTuple):
     """Observing an indicator, or asking one more analyst about a datum."""
 
-    name: str  # of the indicator or the datum
+    number: int  # of the indicator or the datum
+    name: str
     bits: float
     chance_of_change: float
     cost: float | None = None
@@ -66,6 +67,10 @@ class Step(NamedTuple):
     def bits_per_cost(self) -> float | None:
         return self.bits / self.cost if self.cost else None
 
+    @property
+    def tells_something(self) -> bool:
+        return self.bits > NO_BITS
+
 
 class NextSteps(NamedTuple):
     steps: list[Step]
@@ -73,6 +78,10 @@ class NextSteps(NamedTuple):
     prospect: Prospect
     headline: str
     notes: list[str]  # on what could not be ranked
+
+    @property
+    def summary(self) -> str:
+        return " ".join([self.headline, *self.notes])
 
 
 def next_steps(conn: Connection, scenario: Scenario, order: Order = "bits") -> NextSteps:
@@ -128,6 +137,7 @@ def _observations(scenario: Scenario, catalogue: Catalogue, ranking: Ranking) ->
     def step(number: int) -> Step:
         indicator = catalogue.indicators[number]
         return Step(
+            number=number,
             name=indicator.name,
             bits=float(ranking.bits[number]),
             chance_of_change=float(ranking.chance_of_change[number]),
@@ -160,14 +170,13 @@ def _second_raters(conn: Connection, scenario: Scenario, removed: Floats, raters
         numbers, movement.bits(), movement.chance_of_change(), *movement.reach(place), strict=True
     ):
         second_rater = SecondRater(
-            datum=datum,
             raters=int(raters[datum]),
             low=float(low),
             high=float(high),
             ask=next((name for name in analysts if (datum, name) not in spoken_for), None),
             asked=[one.name for one in waiting if one.datum == datum],
         )
-        steps.append(Step(data[datum].name, float(bits), float(chance), second_rater=second_rater))
+        steps.append(Step(datum, data[datum].name, float(bits), float(chance), second_rater=second_rater))
     return steps
 
 
@@ -176,7 +185,7 @@ def _place(order: Order, step: Step) -> tuple[float, ...]:
     if order == "decision":
         return -round(step.chance_of_change, 12), -step.bits
     if order == "cost":
-        return step.bits < NO_BITS, bool(step.second_rater), bool(step.cost), -(step.bits_per_cost or step.bits)
+        return not step.tells_something, bool(step.second_rater), bool(step.cost), -(step.bits_per_cost or step.bits)
     return (-step.bits,)
 
 
@@ -190,3 +199,27 @@ def _prospect(scenario: Scenario, steps: list[Step], might: bool) -> tuple[Prosp
     if might:
         return "together", f"No single step that is ranked could change {which}, though several together might."
     return "none", f"Nothing left could change {which}, even all of it together."
+
+
+def step_as_json(setup: Setup, ahead: NextSteps, step: Step) -> dict[str, Any]:
+    """For the command and the API, in probabilities."""
+    results = [
+        {"result": one.result, "chance": one.chance, "adjusted": setup.by_name(scipy.special.expit(one.log_odds))}
+        | {"meets": one.meets, "loses": one.loses}
+        for one in step.outcomes
+    ]
+    second_rater = None
+    if rater := step.second_rater:
+        low, high = scipy.special.expit([rater.low, rater.high]).tolist()
+        about = {"number": step.number, "hypothesis": setup.names[ahead.in_question]}
+        second_rater = about | rater._replace(low=low, high=high)._asdict()
+    return {
+        "indicator": None if rater else step.name,
+        "datum": step.name if rater else None,
+        "bits": step.bits,
+        "chance_of_change": step.chance_of_change,
+        "cost": step.cost,
+        "bits_per_cost": step.bits_per_cost,
+        "results": results,
+        "second_rater": second_rater,
+    }
