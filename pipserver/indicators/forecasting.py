@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipserver.indicators.stating import lacking
-from pipserver.inference.combining import count_once, discount
+from pipserver.inference.combining import count_once, discount, share_trusted
 from pipserver.inference.overlap import averaged_posterior, effective_size
 from pipserver.inference.panel import Bools, Floats, Ints, mean_square
 from pipserver.inference.sums import total
@@ -85,8 +85,8 @@ def forecast(scenario: Scenario, catalogue: Catalogue, terms: TermArray) -> Fore
 
     counted = after_grouping(terms, setup)[0][:, 1]
     parts = _parts(setup, stated, source, group_of, terms, counted)
-    added = _after_discounting(scenario, parts, len(stated.owner))
-    factors, weights = overlap_at(setup, _sizes_after(counted, parts))
+    added, sizes = _after_discounting(setup, counted, parts, len(stated.owner))
+    factors, weights = overlap_at(setup, sizes)
     scaled = factors[:, :, None] * (scenario.totals.adjusted + added)
     return Forecast(
         stated=stated,
@@ -146,22 +146,37 @@ def _parts(
     return _Parts(result[order], source[order], before[order], count_once(alone[order], result[order]))
 
 
-def _after_discounting(scenario: Scenario, parts: _Parts, results: int) -> Floats:
-    """What each result adds in all, where a part from a rated source adds only what that source still can."""
-    totals, reported, change = scenario.totals, parts.source >= 0, parts.after - parts.before
-    added = total(parts.result[~reported], change[~reported], results)
-    if reported.any():
-        sources = len(totals.reliability)
-        pairs, pair = np.unique((parts.result * sources + parts.source)[reported], return_inverse=True)
-        result, source = np.divmod(pairs, sources)
-        if_true = totals.rows["both"][1 + source, 1] + total(pair, change[reported], len(pairs))
-        gained = discount(if_true, totals.reliability[source]) - totals.by_source[source, 1]
-        added = added + total(result, gained, results)
-    return added
+class _Sums(NamedTuple):
+    """Over the data of one source, or of none, as if it were honest. Each array has a row for each such sum."""
+
+    ln: Floats  # (sums, K)
+    roots: Floats  # of √q and of q, which give the effective number of data
+    q: Floats
+
+    @classmethod
+    def of(cls, vectors: Floats, place: Ints, size: int) -> "_Sums":
+        q = mean_square(vectors)
+        return cls(total(place, vectors, size), total(place, np.sqrt(q), size), total(place, q, size))
+
+    def trusted(self, reliability: Floats) -> "_Sums":
+        if (reliability == 1).all():
+            return self
+        share = share_trusted(self.ln, reliability)
+        return _Sums(discount(self.ln, reliability), self.roots * share, self.q * share**2)
 
 
-def _sizes_after(counted: Floats, parts: _Parts) -> Floats:
-    """The effective number of data that each result would leave, on which learned overlap depends."""
-    now, before, after = map(mean_square, (counted, parts.before, parts.after))
-    sum_of_roots = np.sqrt(now).sum() + np.bincount(parts.result, np.sqrt(after) - np.sqrt(before))
-    return effective_size(sum_of_roots, now.sum() + np.bincount(parts.result, after - before))
+def _after_discounting(setup: Setup, counted: Floats, parts: _Parts, results: int) -> tuple[Floats, Floats]:
+    """What each result would add in all, and the effective number of data that it would leave.
+
+    A part from a rated source adds only what that source still can. Place 0 is for the data that have none.
+    """
+    reliability = np.append(1, setup.reliabilities)
+    now = _Sums.of(counted, 1 + setup.source_of, len(reliability))
+    pairs, pair = np.unique(parts.result * len(reliability) + 1 + parts.source, return_inverse=True)
+    result, source = np.divmod(pairs, len(reliability))
+    lost, gained = (_Sums.of(vectors, pair, len(pairs)) for vectors in (parts.before, parts.after))
+    then = _Sums(*(whole[source] - less + more for whole, less, more in zip(now, lost, gained, strict=True)))
+
+    now, then = now.trusted(reliability), then.trusted(reliability[source])
+    change = _Sums(*(total(result, new - old[source], results) for old, new in zip(now, then, strict=True)))
+    return change.ln, effective_size(now.roots.sum() + change.roots, now.q.sum() + change.q)

@@ -30,6 +30,12 @@ def discount(reports: Floats, reliability: Floats | float) -> Floats:
     return _centred(_trusted(_against_the_likeliest(reports), np.asarray(reliability)[..., None]))
 
 
+def share_trusted(reports: Floats, reliability: Floats) -> Floats:
+    """How much of the strength of each source's summed reports, (sources, K), is left by `discount`."""
+    if_true, counted = np.ptp(reports, axis=1), np.ptp(discount(reports, reliability), axis=1)
+    return np.where(if_true < 1e-9, reliability, counted / np.maximum(if_true, 1e-9))
+
+
 def passed_on(reports: Floats, variance: Floats, reliability: Floats) -> Floats:
     """The share of an error in the sum of a source's reports that survives `discount`. `reports` are (sources, K).
 

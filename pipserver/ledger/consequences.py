@@ -19,7 +19,7 @@ from pipserver.ledger.renamings import describe, taken_up
 from pipserver.ledger.rows import DatumRow, in_force
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, plain
-from pipserver.ledger.totals import after_grouping
+from pipserver.ledger.totals import as_far_as_trusted
 
 
 class Consequence(NamedTuple):
@@ -90,7 +90,7 @@ def with_overlap_resized(draft: Draft, setup: Setup) -> Setup:
     """The setup with its learned overlap applied to the data that it has now. It reads all their terms."""
     if not (setup.fit and setup.strength.overlap.exponents):
         return setup
-    q = mean_square(after_grouping(draft.terms(None, setup.size), setup)[0][:, 1])
+    q = mean_square(as_far_as_trusted(draft.terms(None, setup.size), setup))
     overlap = setup.strength.overlap.at_size(float(effective_size(np.sqrt(q).sum(), q.sum())))
     return setup.but(fit=replace(setup.fit, strength=setup.fit.strength | {"overlap": plain(overlap)}))
 

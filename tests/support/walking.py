@@ -17,8 +17,12 @@ from pipserver.casefile import comments
 from pipserver.casefile.attaching import Offered
 from pipserver.casefile.submitting import decline
 from pipserver.db.tables import metadata
+from pipserver.indicators.changing import prepare_indicators
+from pipserver.indicators.findings import prepare_findings
+from pipserver.indicators.stating import Stated
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision
+from pipserver.scenarios.changing import at_once
 from pipserver.scenarios.closing import reopen
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
@@ -77,6 +81,10 @@ def marked_case(db, cast):
         case.do(comments.ask, datum, marked("question"), actor=eve)
         case.do(comments.clarify, datum, marked("clarification"))
         case.do(comments.comment, datum, f"{marked('comment')} @{ANALYST}", actor=eve)
+    table = {marked(result): dict.fromkeys(names, "0.5") for result in ("seen", "unseen")}
+    details = {field: marked(field) for field in ("description", "source", "group")}
+    case.do(at_once(prepare_indicators), [Stated(marked(name), results=table, **details) for name in ("sign", "test")])
+    case.do(at_once(prepare_findings), {marked("sign"): marked("seen")})
     case.refit()
     return case
 
