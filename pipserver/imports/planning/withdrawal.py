@@ -13,8 +13,10 @@ from pipserver.estimates.comparing import completed, merged, with_ratios, withou
 from pipserver.estimates.ratios import pair_of
 from pipserver.imports.findings import listed
 from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, Sitting, Statement, import_entries
+from pipserver.imports.planning.withdrawn_findings import without_its_findings
 from pipserver.ledger.admissions import describe_proposed_again, without_premature_admissions
 from pipserver.ledger.evidence import Part
+from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.renamings import steps_of
 from pipserver.ledger.rows import EstimateRow, Kind, bounds, read_as_stored, read_estimates, visible
 from pipserver.ledger.scenario import Scenario
@@ -31,6 +33,7 @@ class Without(NamedTuple):
     estimates: list[EstimateRow]  # to store again, since somebody else said them too
     evidence_lost: list[str]  # in sentences
     setup_changes: list[str]  # likewise
+    catalogue: Catalogue | None  # that the setup cites
 
 
 def without_import(conn: Connection, scenario: Scenario, batch: int, reason: str) -> Without:
@@ -47,9 +50,15 @@ def without_import(conn: Connection, scenario: Scenario, batch: int, reason: str
     setup = _without_spent_rulings(setup, after)
     setup = _without_its_settings(setup, imports, batch, after)
     setup = without_premature_admissions(Part(old, rows), Part(setup, [*rows, *kept]), imports[batch].seq)
+    later = (one for number, one in imports.items() if number > batch and number not in setup.withdrawn_imports)
+    restated = any("indicators" in one.footprint.stated for one in later)
+    put_back = without_its_findings(conn, scenario, setup, imports[batch].seq, restated, after)
+    setup, kept = put_back.setup, sorted([*kept, *put_back.known], key=lambda row: row.datum)
     own = {_sitting(row) for row in rows if row.batch == batch}
     lost = list(_evidence_lost(old, setup, before, after, own))
-    return Without(imports[batch], setup, kept, lost, list(_setup_changes(old, setup)))
+    return Without(
+        imports[batch], setup, kept, lost, [*_setup_changes(old, setup), *put_back.sentences], put_back.catalogue
+    )
 
 
 def _imports_of(conn: Connection, scenario: Scenario) -> Imports:
@@ -244,7 +253,7 @@ def _evidence_lost(
         yield f"{count(estimates, 'estimate stops', 'estimates stop')} counting."
     if known := len(gone) - estimates:
         yield f"{count(known, 'known ratio stops', 'known ratios stop')} counting."
-    if data_gone:
+    if data_gone > 0:
         them = "it" if data_gone == 1 else "them"
         yield f"{count(data_gone, 'datum goes', 'data go')}, since nobody else has named or estimated {them}."
     if changed:
