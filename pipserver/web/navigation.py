@@ -137,7 +137,7 @@ def scenario_menu(scenario: Scenario) -> Menu:
 def _menu(sections: dict[str, list[Place]], is_open: Callable[[Place], bool], address: Callable[[Place], str]) -> Menu:
     menu, present = Menu([], []), _present(sections)
     for label, every in sections.items():
-        places = [place for place in every if place.endpoint in current_app.view_functions and is_open(place)]
+        places = [place for place in every if is_open(place)]
         if places:
             menu.sections.append(Link(address(places[0]), label, present in places))
         if present in places and len(places) > 1:
