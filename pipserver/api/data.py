@@ -30,7 +30,7 @@ class DatumItem(Schema):
     description = fields.String(required=True)
     source = fields.String(required=True)
     time = required(fields.String, _WHEN, allow_none=True)
-    withdrawn = required(fields.Boolean, "It went with an import that was withdrawn.")
+    withdrawn = required(fields.Boolean, "It went with an import that was withdrawn, or with a finding taken back.")
     given = required(fields.List, "The numbers of the data to take as known when judging it.", fields.Integer())
     excluded = optional(fields.Boolean, "For supervisors.")
     group = optional(fields.String, "For supervisors.", allow_none=True)

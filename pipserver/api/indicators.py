@@ -80,7 +80,7 @@ class FindingsChange(Schema):
         "Results by indicator. Another result corrects a finding, and null or “not done” takes it back.",
         fields.String(),
         fields.String(allow_none=True),
-        validate=validate.Length(1, MOST_INDICATORS),
+        validate=validate.Length(max=MOST_INDICATORS),
     )
     reason = optional(fields.String, "For the trail.", load_default="")
 

@@ -148,7 +148,7 @@ def situation_of(
 def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) -> DatumRow:
     datum = read_datum(conn, scenario, which) if isinstance(which, int) else datum_named(conn, scenario, which, "datum")
     if scenario.setup.is_withdrawn(datum.datum):
-        raise Conflict(f"“{datum.name}” was withdrawn with its import.")
+        raise Conflict(f"“{datum.name}” was withdrawn, and no longer counts.")
     return datum
 
 

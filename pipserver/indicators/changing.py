@@ -8,17 +8,20 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Invalid, NotFound
 from pipserver.indicators.findings import Observations, in_brief, rows_of
-from pipserver.indicators.stating import Stated, check_together, clean_indicator, clean_indicators
+from pipserver.indicators.stating import Stated, as_stated, check_together, clean_indicator, clean_indicators
 from pipserver.ledger.events import Event
 from pipserver.ledger.indicators import Catalogue, Indicator, catalogue_of
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Prepared, prepare
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
-from pipserver.ledger.setup import Finding
+from pipserver.ledger.setup import Finding, Setup
 from pipserver.notation.display import count
+from pipserver.notation.excerpts import shorten
 from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import clean_reason, clean_text, name_key
 from pipserver.scenarios.faults import fields_renamed
+
+_LONGEST_TOLD = 600  # characters on one indicator
 
 
 def change_catalogue(observations: Observations, new: Catalogue, renamed: Mapping[str, str] = {}) -> list[str]:
@@ -115,6 +118,32 @@ def _few(names: Sequence[str]) -> str:
     return quoted_list(names) if len(names) <= 8 else "“" + "”, “".join(names[:7]) + "” and others"
 
 
+def _new_figures(setup: Setup, old: Catalogue, new: Catalogue, renamed: Mapping[str, str]) -> list[str]:
+    """For the trail, each figure or detail that an indicator now gives otherwise."""
+    told = []
+    for was in old.indicators:
+        if (number := new.find(renamed.get(was.name, was.name))) is not None and (now := new.indicators[number]) != was:
+            before, after = _by_label(setup, was), _by_label(setup, now)
+            changes = [
+                f"{label} from {before.get(label) or 'none'} to {after.get(label) or 'none'}"
+                for label in before | after
+                if before.get(label, "") != after.get(label, "")
+            ]
+            told += [shorten(f"For “{now.name}”: {'; '.join(changes)}.", _LONGEST_TOLD)] if changes else []
+    return told
+
+
+def _by_label(setup: Setup, indicator: Indicator) -> dict[str, str]:
+    stated = as_stated(setup, indicator)
+    labels = {"LR+": stated.lr_positive, "LR−": stated.lr_negative}
+    labels |= {field: getattr(stated, field) for field in ("sensitivity", "specificity", "cost", "source", "group")}
+    return labels | {
+        f"the chance of “{result}” if “{hypothesis}”": text
+        for result, cells in stated.results.items()
+        for hypothesis, text in cells.items()
+    }
+
+
 def prepare_indicators(
     conn: Connection, actor: Actor, scenario_id: int, stated: Sequence[Stated], reason: str = ""
 ) -> Prepared:
@@ -172,7 +201,8 @@ def _prepare(
     if new.digest == scenario.setup.indicators:
         return Prepared.nothing(scenario)
     observations = Observations.on(conn, scenario, catalogue_of(conn, scenario.setup))
-    told = told + change_catalogue(observations, new, renamed)
+    told = told + _new_figures(scenario.setup, observations.catalogue, new, renamed)
+    told += change_catalogue(observations, new, renamed)
     # A reason is needed only where a finding, and so perhaps the posterior, is affected.
     affected = observations.known or observations.wordings or observations.regrouped
     act = Act(

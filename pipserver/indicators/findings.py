@@ -16,6 +16,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.db.stamps import now
 from pipserver.errors import Conflict
 from pipserver.estimates.known import known_answer
+from pipserver.estimates.ratios import in_words, intervals_of
 from pipserver.indicators.stating import ABSENT, NOT_DONE, PRESENT, datum_name, lacking
 from pipserver.ledger.events import Event
 from pipserver.ledger.indicators import Catalogue, Indicator, Result, catalogue_of
@@ -217,6 +218,9 @@ def prepare_findings(
     faults.refuse()
     if not told:
         return Prepared.nothing(scenario)
+    if len(told) == 1 and observations.wordings:
+        known = observations.known[next(iter(observations.wordings))]
+        told[0] += f" That is {in_words(scenario.setup, known.unpacked(), intervals_of(known))}."
     datum = next(iter(observations.wordings or observations.taken_back)) if len(told) == 1 else None
     act = Act(actor, Event.FINDING, in_brief(told), clean_text(reason, "reason"), datum)
     return prepare(conn, scenario, observations.as_change(scenario, act))

@@ -87,7 +87,8 @@ def forecast(scenario: Scenario, catalogue: Catalogue, terms: TermArray) -> Fore
     parts = _parts(setup, stated, source, group_of, terms, counted)
     added, sizes = _after_discounting(setup, counted, parts, len(stated.owner))
     factors, weights = overlap_at(setup, sizes)
-    scaled = factors[:, :, None] * (scenario.totals.adjusted + added)
+    # Laid out with the hypotheses first, as `averaged_posterior` works on it.
+    weighed = setup.log_prior[:, None, None] + factors * (scenario.totals.adjusted + added).T.copy()[:, None]
     return Forecast(
         stated=stated,
         open=still_open,
@@ -95,7 +96,7 @@ def forecast(scenario: Scenario, catalogue: Catalogue, terms: TermArray) -> Fore
         tangled=(stated.group >= 0) & np.isin(stated.group, with_a_source),
         added=added,
         now=setup.log_posteriors(scenario.totals.both)[1],
-        after=averaged_posterior(setup.log_prior + scaled, weights),
+        after=averaged_posterior(np.moveaxis(weighed, 0, -1), weights),
     )
 
 

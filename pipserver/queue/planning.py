@@ -211,7 +211,7 @@ def _named(conn: Connection, scenario: Scenario, names: Sequence[str], most: int
     for name in names:
         row = datum_named(conn, scenario, name, "data")
         if scenario.setup.is_withdrawn(row.datum):
-            raise Invalid({"data": f"“{row.name}” was withdrawn with its import."})
+            raise Invalid({"data": f"“{row.name}” was withdrawn, and no longer counts."})
         if row.datum in scenario.setup.excluded_data:
             raise Invalid({"data": f"“{row.name}” is excluded, so no queue would offer it."})
         found[row.datum] = row

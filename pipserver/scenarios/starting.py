@@ -48,15 +48,16 @@ def examples() -> dict[str, Pattern]:
 
 
 def pattern_of(conn: Connection, actor: Actor, scenario_id: int) -> Pattern:
-    """A scenario that the actor supervises, without the data that no longer count in it."""
+    """A scenario that the actor supervises, without its findings, and the data that no longer count in it."""
     scenario = load_as_supervisor(conn, actor, scenario_id)
     setup = scenario.setup
     if setup.size > MOST_AT_ONCE:
         return Pattern(setup, None)
+    left_out = {finding.datum for finding in setup.findings.values()}.union(setup.excluded_data)
     data = {
         number: typed_wording(row.name, row.description, row.source, row.time or "")
         for number, row in read_data(conn, scenario).items()
-        if number not in setup.excluded_data and not setup.is_withdrawn(number)
+        if number not in left_out and not setup.is_withdrawn(number)
     }
     return Pattern(setup, data)
 

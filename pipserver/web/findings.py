@@ -9,6 +9,7 @@ from pipserver.indicators.next_steps import next_steps
 from pipserver.ledger.indicators import catalogue_of
 from pipserver.ledger.recording import commit
 from pipserver.ledger.scenario import load_as_member
+from pipserver.ledger.terms import read_terms
 from pipserver.results.result import calls, leading, standing
 from pipserver.web import actor, allow, db
 from pipserver.web.forms import Form, Text, show_again
@@ -34,6 +35,7 @@ def index(scenario_id: int) -> str:
             figures = {
                 "odds": [odds[place] for place in leading(odds)],
                 "calls": calls(scenario, odds),
+                "terms": read_terms(conn, scenario),
                 "ahead": next_steps(conn, scenario),
             }
     return render_template("indicators/findings.html", scenario=scenario, catalogue=catalogue, **figures)

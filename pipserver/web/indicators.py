@@ -1,7 +1,6 @@
 """Setting up a scenario's indicators: one by a form, or many from a table."""
 
-import math
-
+import numpy as np
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
@@ -11,11 +10,12 @@ from pipserver.imports.indicator_files import read_indicator_file
 from pipserver.imports.submission import Upload
 from pipserver.indicators import changing
 from pipserver.indicators.stating import as_stated, lacking
+from pipserver.inference.panel import Floats
 from pipserver.ledger.indicators import Indicator, Result, catalogue_of
 from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Setup
-from pipserver.notation.display import figure, times
+from pipserver.notation.display import times
 from pipserver.web import actor, allow, db
 from pipserver.web.editing import Plan, catch_up, effect_of, may_refit, store, supervised
 from pipserver.web.forms import previewing, show_again
@@ -37,18 +37,22 @@ def _chance(chance: float) -> str:
 
 @blueprint.app_template_global()
 def what_it_tells(setup: Setup, result: Result) -> str:
-    """A result's greatest ratio among the hypotheses that count, read back in words."""
-    least, *_, most = sorted(setup.active, key=result.chances.__getitem__)
-    size = times(math.log(result.chances[most] / result.chances[least]))
+    return greatest_ratio(setup, np.log([result.chances[number] for number in setup.active]))
+
+
+@blueprint.app_template_global()
+def greatest_ratio(setup: Setup, log_likelihoods: Floats) -> str:
+    """Among the hypotheses that count, read back in words."""
+    least, most, size = log_likelihoods.argmin(), log_likelihoods.argmax(), times(float(np.ptp(log_likelihoods)))
     if size == "1":
         return "tells nothing"
-    against = f" over “{setup.hypotheses[least].name}”" if len(setup.active) > 2 else ""
-    return f"favours “{setup.hypotheses[most].name}”{against} by {size} to 1"
+    against = f" over “{setup.names[least]}”" if len(setup.active) > 2 else ""
+    return f"favours “{setup.names[most]}”{against} by {size} to 1"
 
 
 @blueprint.app_template_filter("bits")
 def _bits(bits: float) -> str:
-    return f"{bits:.3f}" if bits >= 0.0005 else "under 0.001" if bits > 1e-9 else figure(0)
+    return f"{bits:.3f}" if bits >= 0.0005 else "under 0.001" if bits > 1e-9 else "0"
 
 
 @blueprint.get("")

@@ -9,10 +9,12 @@ from pipserver.errors import Conflict, Forbidden, Invalid
 from pipserver.indicators.changing import prepare_indicator, prepare_indicators, prepare_removal
 from pipserver.indicators.findings import prepare_findings
 from pipserver.indicators.stating import Stated
+from pipserver.ledger.history import read_entries
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.setup import Hypothesis
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis
+from pipserver.scenarios.starting import pattern_of
 from tests.support.indicators import FEVER, RASH, SCAN, Patient
 
 ANN = Actor("ann", Role.ANALYST)
@@ -22,6 +24,10 @@ WITH_FAKING = SCAN._replace(
         for (name, cells), chance in zip(SCAN.results.items(), ("0.5", "0.3", "0.2"), strict=True)
     }
 )
+
+
+def last_entry(patient):
+    return patient.read(read_entries)[-1].summary
 
 
 def standing_data(patient):
@@ -74,6 +80,18 @@ def test_a_finding_that_is_taken_back_leaves_nothing_even_if_it_was_rated(patien
     assert "Fever" in [step.name for step in patient.next().steps]
 
 
+def test_the_trail_says_what_was_found_and_what_that_is_worth(patient):
+    patient.find(Fever="absent")
+    patient.find(Fever="present")
+    told = "Corrected “Fever” from “absent” to “present”. That is 4.5 times likelier if “ill” than if “well”."
+    assert last_entry(patient) == told
+
+
+def test_a_scenario_that_is_modelled_on_another_gets_none_of_its_findings(patient):
+    patient.find(Fever="present")
+    assert patient.do(pattern_of).data == {}
+
+
 def test_recording_the_same_result_again_adds_no_entry(patient):
     assert patient.find(Fever="present").head == patient.find(Fever="yes").head
 
@@ -121,6 +139,7 @@ def test_a_finding_follows_its_indicator_and_that_takes_a_reason(patient):
     with pytest.raises(Invalid, match="Give a reason"):
         patient.change(prepare_indicator, hotter, replacing="Fever")
     patient.change(prepare_indicator, hotter, "A newer study", replacing="Fever")
+    assert "For “High fever”: specificity from 0.8 to 0.9. That gives new ratios to 1 finding." in last_entry(patient)
     assert standing_data(patient) == ["High fever: present", "Rash: present"]
     assert patient.odds("adjusted") == pytest.approx(9 * 3.4 / 3)
 

@@ -79,6 +79,18 @@ def test_an_analyst_ticks_findings_but_sees_no_figure_and_no_ranking(patient, lo
         assert api("ann").get(f"/api/v1/scenarios/1/{route}").status_code == 403
 
 
+def test_what_an_analyst_sees_does_not_depend_on_the_indicators_figures(patient, login, api):
+    patient.find(Fever="present")
+    ann, script = login("ann"), api("ann")
+
+    def shown():
+        return ann.get("/scenarios/1/findings").text, script.get("/api/v1/scenarios/1/findings").json
+
+    before = shown()
+    patient.change(prepare_indicators, [FEVER._replace(specificity="0.99"), RASH._replace(lr_positive="90")], "Newer")
+    assert shown() == before
+
+
 def test_nobody_is_asked_to_judge_a_finding(patient):
     patient.find(Fever="present")
     assert [backlog.waiting for backlog in patient.read(outstanding).backlogs.values()] == [0, 0, 0]
