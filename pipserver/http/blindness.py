@@ -19,6 +19,7 @@ WITHOUT_NUMBERS = frozenset(
     | {"inbox", "deliveries", "webhooks", "api_notifications"}
     | {"assignments", "members", "setup", "data.index", "data.add", "data.save_new"}
     | {"api_assignments", "api_scenarios", "api_data.index", "search", "api_search"}
+    | {"submissions", "attachments", "api_submissions", "api_attachments"}
     # These show them only after a warning, or in a round, and note that themselves.
     | {"discussion", "rounds", "dissent", "api_discussion"}
 )

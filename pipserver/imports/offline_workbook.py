@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,11 +14,13 @@ from pipserver.db.tables.ledger import estimates
 from pipserver.errors import Forbidden
 from pipserver.estimates.rules import unlinked
 from pipserver.imports.reading.headings import INSTRUCTIONS, likelihood_heading
+from pipserver.ledger.attachments import read_attachments
 from pipserver.ledger.renamings import names_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, bounds, read_data, read_estimates, visible
 from pipserver.ledger.scenario import Scenario, load_as_member
 from pipserver.ledger.setup import Hypothesis
 from pipserver.ledger.withdrawals import not_withdrawn, shows_a_sitting
+from pipserver.notation.names import LONGEST_NAME
 from pipserver.queue.tasks import can_be_incomplete, sitting_to_complete
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -28,6 +31,7 @@ _ADVICE = [
     "Do not ask how likely the hypothesis is.",
     "Put a number under every hypothesis. Only their proportions count, so give either probabilities "
     "(0.8 and 0.2, or 80% and 20%) or ratios against a 1 (4 and 1).",
+    "A datum whose cell has a note has links or files, which the note names. They are not in this workbook.",
     "In one row, write % after every number or after none.",
     "Where some cells of a row are grey, you have judged that datum before, but not under every hypothesis. Fill in "
     "only the coloured cells.",
@@ -43,6 +47,7 @@ class _Asked(NamedTuple):
     datum: DatumRow
     hypotheses: list[int]  # by number
     repeat: str = ""  # of the estimate that these would complete
+    attachments: Sequence[str] = ()  # their names
 
 
 def template(conn: Connection, actor: Actor, scenario_id: int, analyst: str = "") -> bytes:
@@ -79,7 +84,11 @@ def _waiting(conn: Connection, scenario: Scenario, analyst: str) -> list[_Asked]
     waiting = (number for number in range(setup.size) if number not in done and not setup.is_withdrawn(number))
     everything = setup.numbers("active", "proposed"), ""
     data = read_data(conn, scenario, islice(waiting, MOST_DATA))
-    return [_Asked(datum, *owed.get(number, everything)) for number, datum in data.items()]
+    attached = defaultdict(list)
+    for attachment in read_attachments(conn, scenario):
+        if attachment.stands:
+            attached[attachment.datum].append(attachment.attached.name[:LONGEST_NAME])
+    return [_Asked(datum, *owed.get(number, everything), attached[number]) for number, datum in data.items()]
 
 
 def _owed(conn: Connection, scenario: Scenario, analyst: str, data: set[int]) -> dict[int, tuple[list[int], str]]:
@@ -111,7 +120,10 @@ def _write_grid(
     for column, (name, width) in enumerate(columns):
         sheet.set_column(column, column, width)
         sheet.write_string(0, column, name, heading)
-    for row, (datum, asked, repeat) in enumerate(data, 1):
+    for row, (datum, asked, repeat, attachments) in enumerate(data, 1):
+        if attachments:
+            advice = "Before you judge this, open its links and files, under Evidence → Files:"
+            sheet.write_comment(row, 0, "\n".join([advice, *attachments]), {"x_scale": 2.5, "y_scale": 1.5})
         cells = [
             *((words, given) for words in (datum.name, datum.description, datum.source)),
             *(("", to_fill if number in asked else not_asked) for number in hypotheses),

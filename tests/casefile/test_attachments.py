@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from openpyxl import load_workbook
 from sqlalchemy import delete, func, select, update
 
 from pipserver.accounts.actors import OPERATOR
@@ -18,7 +19,9 @@ from pipserver.db.migrating import open_database
 from pipserver.db.stamps import now
 from pipserver.db.tables.files import files
 from pipserver.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from pipserver.estimates.sightings import seen
 from pipserver.exports import Export
+from pipserver.imports import offline_workbook
 from pipserver.ledger import files as stored_files
 from pipserver.ledger.attachments import Attached, read_attachment, read_attachments
 from pipserver.ledger.events import Event
@@ -368,3 +371,23 @@ def test_destroying_on_the_page_needs_a_reason_and_a_tick(case, login):
     assert pieces(case.db) == 1
     assert "bytes are wiped" in ada.post(address, data={"reason": "x", "sure": "yes"}, follow_redirects=True).text
     assert pieces(case.db) == 0
+
+
+@pytest.mark.sqlite
+def test_an_offline_workbook_names_a_datums_attachments_and_still_comes_back(case):
+    attach_to(case, 1, file(b"seen", "patrol.txt"))
+    workbook = load_workbook(io.BytesIO(case.read(lambda conn, _: offline_workbook.template(conn, ANN, case.id))))
+    sheet = workbook["Estimates"]
+    assert sheet["A2"].comment is None and "patrol.txt" in sheet["A3"].comment.text
+    sheet["D3"], sheet["E3"] = "4", "1"
+    workbook.save(filled := io.BytesIO())
+    import_text(case.db, filled.getvalue(), name="filled.xlsx")
+    assert case.odds("naive") == pytest.approx(4)
+
+
+@pytest.mark.sqlite
+def test_a_supervisor_who_reviews_and_opens_files_stays_blind(case, login):
+    number = submit(case, "Convoy", file(b"seen")).number
+    for path in ("submissions", f"submissions/{number}", "attachments", f"attachments/{number + 1}/file"):
+        assert login("sam").get(f"/scenarios/{case.id}/{path}", buffered=True).status_code == 200
+    assert not case.read(lambda conn, scenario: seen(conn, "sam", scenario, 0))
