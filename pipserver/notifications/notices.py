@@ -54,11 +54,11 @@ def notify(tx: Connection, notice: Notice, names: Collection[str], *, but: str =
     if notice.once and tx.scalar(select(notices.c.id).where(same_scenario, notices.c.once == notice.once).limit(1)):
         return
     wanted = set(tx.scalars(select(users.c.id).where(users.c.name.in_(set(names) - {but}), users.c.active)))
-    recent = same_scenario, notices.c.time > now(hours=-QUIET_HOURS)
     same_words = notices.c.text == notice.text, notices.c.path == notice.path
-    aware = set(tx.scalars(select(inbox.c.user_id).join(notices).where(*recent, *same_words, ~inbox.c.read)))
-    if wanted and wanted <= aware and not notice.once:
-        return
+    lately = select(notices.c.id).where(same_scenario, *same_words, notices.c.time > now(hours=-QUIET_HOURS))
+    aware = set(tx.scalars(select(inbox.c.user_id).where(inbox.c.notice_id.in_(lately), ~inbox.c.read)))
+    if wanted <= aware and not notice.once and tx.scalar(lately.limit(1)):
+        return  # it is news to nobody, so webhooks are spared it too
     notice_id = bulk.insert_one(tx, notices, notice._asdict() | {"time": now(), "dispatched": False})
     if unaware := sorted(wanted - aware):
         row = {"notice_id": notice_id, "read": False, "dispatched": False}

@@ -11,6 +11,7 @@ from pipserver.errors import Invalid
 from pipserver.notifications import outbox
 from pipserver.notifications.sending import call_due_webhooks
 from pipserver.notifications.webhooks import TOPICS, add_webhook
+from pipserver.scenarios.data import Wording, add_data
 from tests.support.notices import let_time_pass, told
 from tests.support.scenarios import Case
 from tests.support.servers import until
@@ -89,6 +90,15 @@ def test_one_that_refuses_holds_no_other_up_and_is_given_up_in_the_end(db, cast,
     assert told(db, "ada") == ["A webhook could not be delivered."]
     [failed] = api("ada").get("/api/v1/deliveries?troubled=true").json["items"]
     assert failed["state"] == "failed" and "hush" not in failed["fault"]
+
+
+def test_data_added_one_by_one_make_one_call_even_with_nobody_to_tell(db, settings, receiver):
+    add(db, receiver.url)
+    case = Case(db, analysts=())
+    for name in "abc":
+        case.do(add_data, [Wording(name)])
+    call_due_webhooks(db, settings)
+    assert len(receiver.calls) == 1
 
 
 def test_an_admin_adds_tests_and_removes_one_on_the_page(db, settings, receiver, login):
