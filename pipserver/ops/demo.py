@@ -21,6 +21,9 @@ from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.scenario import named
 from pipserver.ledger.setup import Decision, Hypothesis
+from pipserver.playbooks.cases import start_case
+from pipserver.playbooks.learning import PastCases, learn
+from pipserver.playbooks.versions import create_playbook
 from pipserver.queue.planning import assign
 from pipserver.scenarios.closing import archive
 from pipserver.scenarios.data import Wording, add_data
@@ -51,6 +54,14 @@ INVERTED = ("Cattle DNA marker found", "sim-bold")  # a slip for the supervisor 
 DECISIONS = [Decision(0, 9, "Serve notice on the farm"), Decision(0, 999, "Prosecute")]
 INFORMANT = "Former farmhand"
 PAST_CASES = 80
+PLAYBOOK = "First checks at a fish kill (simulated)"
+CHECKS = {  # the chance that each is present after pollution, and after natural causes
+    "Ammonia raised": (0.7, 0.1),
+    "Deaths begin at one spot": (0.8, 0.25),
+    "Insect larvae dead": (0.6, 0.2),
+    "Hot week beforehand": (0.35, 0.8),
+    "Green scum": (0.1, 0.45),
+}
 CAUSES = {
     "slurry": Hypothesis("Farm slurry", 3, "Slurry escaped from the dairy farm's lagoon."),
     "factory": Hypothesis("Factory discharge", 2, "The plating works released effluent."),
@@ -67,6 +78,8 @@ def fill(db: Database) -> list[tuple[str, Role]]:
             add_people(tx, [name], role)
         _paper(tx)
     _river(db)
+    with db.write() as tx:
+        _playbook(tx)
     _past_cases(db)
     return [*logins, (ANALYSTS[-1].name, Role.ANALYST)]
 
@@ -125,6 +138,19 @@ def _river(db: Database) -> None:
         refit(db)
     with db.write() as tx:
         assign(tx, SUPERVISOR, scenario, NEWCOMER, [row["datum"] for row in rows[:30]])
+
+
+def _playbook(tx: Connection) -> None:
+    """It is learned from simulated cases, and has one new case in which nothing has been checked yet."""
+    random = np.random.default_rng(1973)
+    outcomes = random.integers(2, size=200)
+    chances = np.array(list(CHECKS.values())).T[outcomes]
+    is_absent = random.random(chances.shape) >= chances
+    results = {check: ["present", "absent"] for check in CHECKS}
+    contents = learn(PLAYBOOK, PastCases(["Pollution", "Natural causes"], results, outcomes, is_absent.astype(np.intp)))
+    contents = contents.but(decisions=[Decision(0, 9, "Open an investigation")])
+    playbook = create_playbook(tx, SUPERVISOR, contents, "from 200 simulated cases")
+    start_case(tx, SUPERVISOR, playbook.id, "Dead fish in the mill pond (simulated)")
 
 
 def _past_cases(db: Database) -> None:
