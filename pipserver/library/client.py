@@ -125,10 +125,14 @@ class Client:
         *,
         dry_run: bool = False,
         expect: str | None = None,
+        playbook: str | None = None,
         **options: Unpack[ReadingOptions],
     ) -> replies.Import:
-        """Imports whatever `analyse` takes, all or nothing. `expect` is the fingerprint of a dry run."""
-        query = in_words(options) | {"dry_run": dry_run, "expect": expect}
+        """Imports whatever `analyse` takes, all or nothing. `expect` is the fingerprint of a dry run.
+
+        With a `playbook`, the source is a table of its cases, one a row.
+        """
+        query = in_words(options) | {"dry_run": dry_run, "expect": expect, "playbook": playbook}
         files = [("file", tuple(file)) for file in files_of(source)]
         reply = self._connection.send("POST", "/imports", params=query, files=files)
         return msgspec.convert(json_of(reply), replies.Import)
@@ -163,6 +167,11 @@ class Client:
         body = {"ratios": _listed(ratios), "note": note, "ticket": item.ticket, "completing": item.completing}
         self.call("POST", f"{self._path(item.scenario_id)}/work/{item.datum.number}/answer", body)
 
+    def record_findings(self, scenario: Which, findings: Mapping[str, str | None], reason: str = "") -> dict[str, str]:
+        """Records results by indicator, and gives all that now stand. None takes one back."""
+        body = {"findings": dict(findings), "reason": reason}
+        return self.call("POST", f"{self._path(scenario)}/findings", body)["findings"]
+
     # Results
 
     def posterior(self, scenario: Which, at: int | None = None) -> replies.Posterior:
@@ -173,6 +182,10 @@ class Client:
         """Each datum's terms. Every page is of the same entry, though people go on saving."""
         scenario = self._id(scenario)
         return self._each(replies.Terms, f"{self._path(scenario)}/terms", at=at or self.posterior(scenario).entry)
+
+    def next_steps(self, scenario: Which) -> Iterator[replies.NextStep]:
+        """What to collect next, the most informative first."""
+        return self._each(replies.NextStep, f"{self._path(scenario)}/next")
 
     def analysts(self) -> Iterator[replies.Analyst]:
         return self._each(replies.Analyst, "/analysts")

@@ -136,6 +136,16 @@ class Terms(Struct):
     adjusted_after: dict[str, float]
 
 
+class NextStep(Struct):
+    """An indicator to observe, or a datum to have judged by a second rater."""
+
+    indicator: str | None
+    datum: str | None
+    bits: float
+    chance_of_change: float
+    cost: float | None
+
+
 class Analyst(Struct):
     name: str
     estimates: int

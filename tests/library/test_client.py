@@ -121,6 +121,17 @@ def test_lists_come_whole_and_terms_of_one_moment(client_of, monkeypatch):
     assert [entry.entry for entry in sam.trail("Border")] == [3, 2, 1]
 
 
+@pytest.mark.sqlite
+def test_a_playbooks_cases_come_from_a_frame_and_take_findings(client_of):
+    sam = client_of("sam")
+    tests = [{"name": name, "sensitivity": 0.9, "specificity": 0.8} for name in ("Fever", "Rash")]
+    sam.call("POST", "/playbooks", {"name": "Ward", "hypotheses": ["ill", "well"], "indicators": tests})
+    sam.import_(pandas.DataFrame({"case": ["Bed 4"], "Fever": ["present"]}), playbook="Ward")
+    assert [step.indicator for step in sam.next_steps("Bed 4")] == ["Rash"]
+    assert sam.record_findings("Bed 4", {"Fever": None, "Rash": "absent"}, "The wrong bed.") == {"Rash": "absent"}
+    assert sam.posterior("Bed 4").naive["ill"] == approx(1 / 9)
+
+
 @pytest.mark.parametrize("mishap", ["lost", "cut"])
 def test_a_call_whose_reply_is_lost_takes_effect_once(db, case, client_of, mishaps, pauses, mishap):
     ann = client_of("ann")
