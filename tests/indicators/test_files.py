@@ -1,19 +1,22 @@
 import io
 import json
 import math
-from contextlib import closing
+from collections import defaultdict
+from contextlib import closing, suppress
+from random import Random
 
 import pytest
 from msgspec.structs import replace
 
 from pipserver.db.migrating import open_database
-from pipserver.errors import Invalid
+from pipserver.errors import Invalid, NotFound
 from pipserver.exports.document import write_document
 from pipserver.imports.indicator_files import read_indicator_file
 from pipserver.imports.past_imports import prepare_withdrawal
 from pipserver.imports.submission import Upload
+from pipserver.indicators.changing import prepare_indicators, prepare_removal
 from pipserver.indicators.findings import Observations
-from pipserver.indicators.stating import as_stated
+from pipserver.indicators.stating import Stated, as_stated
 from pipserver.ledger.events import Event
 from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.posting import Act
@@ -249,3 +252,38 @@ def test_a_record_with_a_finding_of_no_datum_is_refused(patient, other_db):
     patient.change(lambda conn, *_: prepare(conn, patient.now, Change(Act(SAM, Event.FINDING, "Found."), setup)))
     with pytest.raises(Invalid, match="do not belong together"):
         import_text(other_db, exported(patient), name="bed.json")
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("seed", [0, 21, 36, 79])
+def test_after_any_history_the_posterior_is_that_of_the_findings_that_stand(db, other_db, seed):
+    patient, random = Patient(db), Random(seed)
+
+    def indicator():
+        details = {"sensitivity": random.choice(["0.6", "0.9"]), "group": random.choice(["", "g"])}
+        return {"name": random.choice("abc"), "specificity": "0.8"} | details
+
+    def results():
+        return {random.choice("abc"): random.choice(["present", "absent", "not done"]) for _ in range(2)}
+
+    steps = [
+        lambda: patient.find(**results()),
+        lambda: patient.find(**results()),
+        lambda: patient.change(prepare_indicators, [Stated(**indicator())], "Newer"),
+        lambda: patient.change(prepare_removal, random.choice("abc"), "Unreliable"),
+        lambda: bring(db, amend=True, indicators=[indicator()]),
+        lambda: bring(db, amend=True, indicators=[indicator()], findings=results()),
+        lambda: bring(db, amend=True, findings=results()),
+        lambda: withdraw(patient, random.randint(1, patient.now.setup.imports or 1)),
+    ]
+    for _ in range(60):
+        with suppress(Invalid, NotFound):
+            random.choice(steps)()
+        ratios = defaultdict(list)
+        for number, finding in patient.now.setup.standing_findings.items():
+            one = patient.catalogue.indicators[number]
+            ill, well = one.results[finding.result].chances.values()
+            ratios[one.group or one.name].append(ill / well)
+        expected = math.prod(max(1, *group) * min(1, *group) for group in ratios.values())
+        assert patient.odds("adjusted") == pytest.approx(expected / 3)
+    assert import_text(other_db, exported(patient), name="bed.json").changed

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from pipserver.imports.findings import listed
 from pipserver.imports.planning.footprint import Sitting
 from pipserver.indicators.changing import describe_changes, find_result
-from pipserver.indicators.findings import rows_of
+from pipserver.indicators.findings import Observations, rows_of
 from pipserver.ledger.history import outline_at
 from pipserver.ledger.indicators import Catalogue, Indicator, catalogue_of
 from pipserver.ledger.rows import EstimateRow
@@ -58,11 +58,17 @@ def without_its_findings(
     """
     if not (setup.indicators or setup.taken_back):
         return PutBack(setup, None, [], [])
-    earlier = outline_at(conn, scenario, seq - 1).setup if seq > 1 else Setup()
-    before, after = _Stage.of(conn, earlier), _Stage.of(conn, outline_at(conn, scenario, seq).setup)
-    present = _Stage.of(conn, scenario.setup)
+    imported = outline_at(conn, scenario, seq).setup
+    # A case has its indicators from its playbook, and not from the table that started it.
+    at_first = Setup(indicators=imported.indicators if imported.playbook else "")
+    earlier = outline_at(conn, scenario, seq - 1).setup if seq > 1 else at_first
+    before, after, present = (_Stage.of(conn, one) for one in (earlier, imported, scenario.setup))
     known = {datum: row for (datum, analyst, _), row in standing.items() if analyst is None and row.ratios}
 
+    # For a finding that the import made, ratios from before it are those of an older one, which had gone.
+    for _, made in after.found.items() - before.found.items():
+        if (row := known.get(made.datum)) and row.entry < seq and row.batch < imported.imports:
+            del known[made.datum]
     # A finding stands if its ratios do. One that the import corrected or took back has its ratios again.
     untouched = {key: one for key, one in before.found.items() if present.found.get(key) == after.found.get(key)}
     found = {key: one for key, one in [*untouched.items(), *present.found.items()] if one.datum in known}
@@ -87,6 +93,8 @@ def without_its_findings(
         taken_back=sorted(taken_back),
         withdrawn_data=ranges(sorted(withdrawn)),
     )
+    if (before.catalogue, before.found) != (after.catalogue, after.found):
+        setup = _regrouped(setup, catalogue, [before, after, present])
     sentences = describe_changes(present.catalogue, catalogue)
     if staying:
         sentences.append(f"These indicators stay, since findings were recorded with them: {listed(staying)}.")
@@ -107,6 +115,18 @@ def _indicators_without(
         elif key in before.indicators:
             indicators.append(before.indicators[key])
     return Catalogue.of(indicators), staying
+
+
+def _regrouped(setup: Setup, catalogue: Catalogue, stages: list[_Stage]) -> Setup:
+    """With each finding in its indicator's group, unless a supervisor has put it in one of their own."""
+    of_indicators = {"", *(one.group for stage in stages for one in stage.catalogue.indicators)}
+    observations = Observations(setup, catalogue)
+    observations.regrouped = {
+        finding.datum: catalogue.indicators[number].group
+        for number, finding in setup.findings.items()
+        if setup.groups.get(finding.datum, "") in of_indicators
+    }
+    return observations.setup()
 
 
 def _known(catalogue: Catalogue, indicator: str, found: _Found) -> EstimateRow | None:
