@@ -16,7 +16,7 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.notifications.notices import Notice, Topic, notify
 
-MOST_NOTICES = 20  # on one topic from one commit. More, as from a large import or refit, are summed up in one
+MOST_NOTICES = 20  # on one topic from one commit. More, as from a large import, are summed up in one
 _SUMMED_UP = {
     Topic.WORK: ("There is new work in one or more of your scenarios.", "/work"),
     Topic.THRESHOLD: ("A decision's threshold was crossed in one or more of your scenarios.", "/attention"),
