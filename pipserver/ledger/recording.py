@@ -11,8 +11,8 @@ from sqlalchemy import Connection, Table, bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
 
 from pipserver.db import bulk
-from pipserver.db import prepared as statements
 from pipserver.db.database import Database
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables import ledger as tables
 from pipserver.errors import Conflict, Invalid
 from pipserver.ledger.draft import Draft
@@ -28,7 +28,7 @@ from pipserver.ledger.setup import Setup
 from pipserver.ledger.terms import touched_since
 
 _SCENARIOS = tables.scenarios.c
-_HEADS = statements.Prepared(
+_HEADS = RawStatement(
     select(_SCENARIOS.id, _SCENARIOS.head)
     .where(_SCENARIOS.id.between(bindparam("first"), bindparam("last")))
     .order_by(_SCENARIOS.id)
@@ -142,9 +142,9 @@ def _remove_members(tx: Connection, prepared: Prepared) -> None:
 
 
 @cache
-def _advance(*columns: str) -> statements.Prepared:
+def _advance(*columns: str) -> RawStatement:
     values: dict[str, Any] = {column: bindparam(column) for column in columns}
-    return statements.Prepared(update(tables.scenarios).where(_SCENARIOS.id == bindparam("scenario")).values(values))
+    return RawStatement(update(tables.scenarios).where(_SCENARIOS.id == bindparam("scenario")).values(values))
 
 
 def _caught_up(tx: Connection, prepared: Prepared) -> Prepared:

@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 
 from pipserver.db.bulk import fetch
-from pipserver.db.prepared import Prepared
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import data, estimates
 from pipserver.errors import Invalid, NotFound
 from pipserver.ledger.format import INTERVAL
@@ -110,9 +110,9 @@ def bounds(scenario: Scenario, **others: Any) -> dict[str, Any]:
     return {"scenario": scenario.id, "head": scenario.head, "imports": scenario.setup.imports, **others}
 
 
-def _between(table: Table, fields: Sequence[str]) -> Prepared:
+def _between(table: Table, fields: Sequence[str]) -> RawStatement:
     wanted = table.c.datum.between(bindparam("first"), bindparam("last"))
-    return Prepared(
+    return RawStatement(
         select(*(table.c[field] for field in fields)).where(visible(table), wanted).order_by(table.c.datum, table.c.id)
     )
 
@@ -120,10 +120,10 @@ def _between(table: Table, fields: Sequence[str]) -> Prepared:
 _DATA = _between(data, DatumRow._fields)
 _ESTIMATES = _between(estimates, EstimateRow._fields)
 _NUMBERS = _between(estimates, NUMBERS)
-_NAMED = Prepared(select(data.c.datum).where(visible(data), data.c.key == bindparam("key")))
+_NAMED = RawStatement(select(data.c.datum).where(visible(data), data.c.key == bindparam("key")))
 
 
-def _read(conn: Connection, query: Prepared, scenario: Scenario, numbers: Iterable[int] | None) -> list[Any]:
+def _read(conn: Connection, query: RawStatement, scenario: Scenario, numbers: Iterable[int] | None) -> list[Any]:
     spans = [(0, scenario.setup.size)] if numbers is None else ranges(sorted(set(numbers)))
     found = []
     for start, stop in spans:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, true
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.bulk import fetch
-from pipserver.db.prepared import Prepared
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import members, scenarios
 from pipserver.errors import Conflict, Forbidden, NotFound
 from pipserver.inference.panel import Floats
@@ -78,9 +78,9 @@ BLANK = Scenario(0, Setup(), Totals.zero(0))
 
 _ALL = select(*(scenarios.c[field] for field in Scenario._fields)).where(scenarios.c.visible)
 _BY_ID = _ALL.where(scenarios.c.id == bindparam("id"))
-_ONE = Prepared(_BY_ID)
+_ONE = RawStatement(_BY_ID)
 # SQLite has one writer anyway. On PostgreSQL this row lock is what keeps the chain from forking.
-_LOCKED = Prepared(_BY_ID.with_for_update(key_share=True))
+_LOCKED = RawStatement(_BY_ID.with_for_update(key_share=True))
 _MISSING = "There is no such scenario, or you are not a member of it."
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from pipserver.db.bulk import fetch
-from pipserver.db.prepared import Prepared
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import terms as stored
 from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.terms import terms as infer
@@ -72,7 +72,7 @@ _CURRENT = select(stored.c.start, stored.c.stop, stored.c.packed).where(
 _BLOCKS = _CURRENT.where(stored.c.block.between(bindparam("first"), bindparam("last"))).order_by(
     stored.c.block, stored.c.seq
 )
-_LATEST = Prepared(
+_LATEST = RawStatement(
     _CURRENT.where(
         stored.c.block == bindparam("block"), stored.c.start <= bindparam("n"), stored.c.stop > bindparam("n")
     )

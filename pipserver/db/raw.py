@@ -19,8 +19,8 @@ class _Compiled(NamedTuple):
         return given if self.order is None else [given[name] for name in self.order]
 
 
-class Prepared:
-    """Values and results are the driver's own: text, numbers and bytes. SQLite gives a boolean as 0 or 1."""
+class RawStatement:
+    """A statement that skips SQLAlchemy when it runs. Values are the driver's own, so SQLite gives True as 1."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self.statement = statement
