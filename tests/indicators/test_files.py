@@ -132,6 +132,10 @@ def test_ratios_are_taken_where_a_table_has_both_forms(headings):
     assert rash == {"name": "Rash", "lr_positive": "3.4 (2.4 to 4.8)", "lr_negative": "0.32", "cost": "5"}
 
 
+def test_a_small_number_under_a_percent_sign_is_a_percentage_if_others_are():
+    assert stated_in("Test,Sens (%),Spec (%)", "Rare,0.5,99.9")[0]["sensitivity"] == "0.005"
+
+
 def test_a_fault_in_a_table_names_its_line_and_column():
     with pytest.raises(Invalid) as refusal:
         stated_in("Test,Sens,Spec", "Fever,0.9,0.8", "Rash,9,0.7", "Cough,0.5,1")

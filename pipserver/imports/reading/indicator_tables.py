@@ -120,12 +120,12 @@ class _Reader:
     def _find_percentages(self) -> None:
         """Bare numbers above 1 can only be percentages. One among smaller ones is a slip, unless the heading says %."""
         chances = [one for key, one in self.figures.items() if not (self.is_short and key in FORMS["ratios"])]
-        for together in [[one] for one in chances] if self.is_short else [chances]:
-            above = [number > 1 for one in together for number in self._bare_numbers(one.at)]
+        above = {one.at: [number > 1 for number in self._bare_numbers(one.at)] for one in chances}
+        in_percent = any(map(any, above.values()))
+        for one in chances:
+            said = "%" in re.sub(_INTERVAL, "", one.heading)
             # In a full table the sums would show a slip.
-            certain = all(above) or not self.is_short or "%" in re.sub(_INTERVAL, "", together[0].heading)
-            for one in together:
-                one.percent = any(above) and certain
+            one.percent = in_percent and (said or all(above[one.at]) or not self.is_short)
 
     def _bare_numbers(self, at: int) -> Iterator[float]:
         for text in map(text_of, self.sheet.columns[at].values):
