@@ -3,6 +3,6 @@
 Modules import the rest of the package inside their functions, so that `--help` loads nothing heavy.
 """
 
-from pipserver.cli.commands import database, main, settings
+from pipserver.cli.commands import database, database_as_it_is, fitted_database, main, settings
 
-__all__ = ["database", "main", "settings"]
+__all__ = ["database", "database_as_it_is", "fitted_database", "main", "settings"]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipserver.cli import database, settings
+from pipserver.cli import database, database_as_it_is, settings
 
 if TYPE_CHECKING:
     from pipserver.ledger.verification.verifying import Verdict
@@ -23,7 +23,7 @@ def backup(file: Path, overwrite: bool) -> None:
     """
     from pipserver.ops.backups import back_up
 
-    click.echo(back_up(database(), file, overwrite=overwrite))
+    click.echo(back_up(database_as_it_is(), file, overwrite=overwrite))
 
 
 @click.command()
@@ -59,9 +59,10 @@ def move(url: str, no_verify: bool) -> None:
     from pipserver.db.migrating import open_database
     from pipserver.ops import backups
 
+    source = database_as_it_is()
     with closing(open_database(url)) as target:
-        verdict = backups.move(database(), target, check=not no_verify)
-    click.echo(f"Copied everything from {database()} to {target}\n{_checked(verdict)}")
+        verdict = backups.move(source, target, check=not no_verify)
+    click.echo(f"Copied everything from {source} to {target}\n{_checked(verdict)}")
     click.echo("Now set database_url to the new database, and start the server.")
     click.echo("The old one is unchanged. Whatever a running server still saves there is not copied.")
 

@@ -37,6 +37,24 @@ def database() -> "Database":
     return context.meta["database"]
 
 
+def database_as_it_is() -> "Database":
+    """For commands that must change nothing: one that an earlier release left is not upgraded."""
+    from pipserver.db.database import connect
+    from pipserver.db.migrating import stored_format
+
+    db = connect(settings().database_url)
+    click.get_current_context().call_on_close(db.close)
+    return db if stored_format(db) else database()
+
+
+def fitted_database() -> "Database":
+    """For commands that show or move figures. No server may have run since an upgrade, to take up its method."""
+    from pipserver.fitting.refitting import take_up_method
+
+    take_up_method(database(), settings().assumed_sigma_l2)
+    return database()
+
+
 def _note_config(context: click.Context, _: click.Parameter, path: str | None) -> None:
     if path:
         context.meta["config"] = path

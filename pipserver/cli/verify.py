@@ -4,7 +4,7 @@ import json
 
 import click
 
-from pipserver.cli import database
+from pipserver.cli import database_as_it_is
 
 
 @click.command("verify")
@@ -18,8 +18,9 @@ def verify(name: str | None, hashes: tuple[str, ...], as_json: bool) -> None:
     thing that differs in each scenario, and then exits with status 1.
     """
     from pipserver.ledger.verification import verifying
+    from pipserver.ops.backups import in_present_format
 
-    with database().read() as conn:
+    with in_present_format(database_as_it_is()) as conn:
         verdict = verifying.verify(conn, None if name is None else verifying.id_to_verify(conn, name), hashes)
     if as_json:
         lists = {key: [one._asdict() for one in getattr(verdict, key)] for key in ("findings", "anchors")}

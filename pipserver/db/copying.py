@@ -1,8 +1,8 @@
-"""Copies every row between two databases of this release's format, of the same kind or not."""
+"""Copies every row between two databases of one format, of the same kind or not."""
 
 from collections.abc import Callable
 
-from sqlalchemy import Connection, Table, delete, func, select
+from sqlalchemy import Connection, MetaData, Table, delete, func, select
 
 from pipserver.db import bulk, tables
 from pipserver.discovery import modules_in
@@ -16,15 +16,22 @@ def all_tables() -> list[Table]:
     return tables.metadata.sorted_tables
 
 
-def count_rows(conn: Connection) -> int:
-    return sum(conn.scalar(select(func.count()).select_from(table)) or 0 for table in all_tables())
+def tables_in(conn: Connection) -> list[Table]:
+    """`all_tables` for a database of any format, as it describes them itself."""
+    found = MetaData()
+    found.reflect(conn)
+    return [table for table in found.sorted_tables if table.name != "alembic_version"]
 
 
-def copy_rows(source: Connection, target: Connection, progress: Callable[[int], object] = lambda rows: None) -> None:
-    """Replaces whatever `target` holds."""
-    for table in reversed(all_tables()):
+def count_rows(conn: Connection, counted: list[Table]) -> int:
+    return sum(conn.scalar(select(func.count()).select_from(table)) or 0 for table in counted)
+
+
+def copy_rows(source: Connection, target: Connection, copied: list[Table], progress: Callable[[int], object]) -> None:
+    """Replaces whatever `target` holds in these tables."""
+    for table in reversed(copied):
         target.execute(delete(table))
-    for table in all_tables():
+    for table in copied:
         with source.execute(select(table).order_by(*table.primary_key).execution_options(yield_per=_AT_ONCE)) as rows:
             for some in rows.partitions():
                 bulk.insert(target, table, table.columns.keys(), list(map(tuple, some)))

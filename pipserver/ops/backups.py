@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import URL, Connection, exc, select
+from sqlalchemy import URL, Connection, Table, exc, select
 from tqdm import tqdm
 
 from pipserver.db.backups import copy_file, new_backup
-from pipserver.db.copying import copy_rows, count_rows
+from pipserver.db.copying import all_tables, copy_rows, count_rows, tables_in
 from pipserver.db.database import Database, SQLite
 from pipserver.db.migrating import formats, stored_format, upgrade
 from pipserver.db.tables.accounts import users
@@ -21,7 +21,7 @@ from pipserver.ledger.verification.verifying import Verdict, verify
 
 
 def back_up(db: Database, path: Path, *, overwrite: bool = False) -> Path:
-    """Given a folder, it names the file by the time."""
+    """Copies the database into one file, in the format that it has. Given a folder, it names the file by the time."""
     if path.is_dir():
         path /= f"pipserver-{datetime.now(UTC):%Y%m%d-%H%M%S}.backup"
     if isinstance(db, SQLite) and str(path.resolve()) in (f"{db.path}{side}" for side in ("", "-wal", "-shm")):
@@ -30,14 +30,19 @@ def back_up(db: Database, path: Path, *, overwrite: bool = False) -> Path:
         raise Conflict(f"{path} exists already. Name another file, or add --overwrite.")
     if not path.parent.is_dir():
         raise Refusal(f"There is no folder {path.parent}.")
-    if isinstance(db, SQLite):
-        copy_file(db, path)
-        return path
-    with new_backup(path) as partial, closing(_file(partial)) as copy:
-        upgrade(copy)
-        with db.read() as source, copy.write() as target:
-            _copy(source, target)
+    _copy_to_file(db, path)
     return path
+
+
+@contextmanager
+def in_present_format(db: Database) -> Iterator[Connection]:
+    """A snapshot that this release can read. An older database is left as it is, and an upgraded copy is read."""
+    if stored_format(db) == formats()[-1]:
+        with db.read() as conn:
+            yield conn
+    else:
+        with _upgraded_copy(db) as conn:
+            yield conn
 
 
 def restore(db: Database, path: Path, *, keep_in: Path | None, check: bool) -> tuple[Verdict | None, Path | None]:
@@ -53,7 +58,7 @@ def restore(db: Database, path: Path, *, keep_in: Path | None, check: bool) -> t
 
 def move(db: Database, target: Database, *, check: bool) -> Verdict | None:
     """The old database is left as it is."""
-    with db.read() as source:
+    with in_present_format(db) as source:
         return _fill(target, source, "Name an empty database.", check)
 
 
@@ -61,7 +66,7 @@ def _fill(db: Database, source: Connection, if_in_use: str | None, check: bool) 
     with db.exclusive(JOB), db.write() as target:
         if if_in_use and any(target.execute(select(table.c.id).limit(1)).first() for table in (users, scenarios)):
             raise Conflict(f"{db} already holds people or scenarios, so nothing was changed. {if_in_use}")
-        _copy(source, target)
+        _copy(source, target, all_tables())
         verdict = verify(target) if check else None
         if verdict and verdict.findings:
             advice = "These records fail `verify`, so nothing was changed. To take them as they are, add --no-verify."
@@ -69,9 +74,19 @@ def _fill(db: Database, source: Connection, if_in_use: str | None, check: bool) 
     return verdict
 
 
-def _copy(source: Connection, target: Connection) -> None:
-    with tqdm(total=count_rows(source), unit=" rows", unit_scale=True, disable=None, leave=False) as bar:
-        copy_rows(source, target, bar.update)
+def _copy_to_file(db: Database, path: Path) -> None:
+    if isinstance(db, SQLite):
+        copy_file(db, path)
+        return
+    with new_backup(path) as partial, closing(_file(partial)) as copy:
+        upgrade(copy, stored_format(db) or "head")
+        with db.read() as source, copy.write() as target:
+            _copy(source, target, tables_in(target))
+
+
+def _copy(source: Connection, target: Connection, tables: list[Table]) -> None:
+    with tqdm(total=count_rows(source, tables), unit=" rows", unit_scale=True, disable=None, leave=False) as bar:
+        copy_rows(source, target, tables, bar.update)
 
 
 @contextmanager
@@ -90,8 +105,14 @@ def _reading(path: Path) -> Iterator[Connection]:
         if found == formats()[-1]:
             yield conn
             return
+    with _upgraded_copy(backup) as conn:
+        yield conn
+
+
+@contextmanager
+def _upgraded_copy(db: Database) -> Iterator[Connection]:
     with TemporaryDirectory() as folder, closing(_file(Path(folder, "upgraded"))) as copy:
-        copy_file(backup, copy.path)
+        _copy_to_file(db, copy.path)
         upgrade(copy)
         with copy.read() as conn:
             yield conn
