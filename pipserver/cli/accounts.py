@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipserver.accounts.actors import OPERATOR, Role
-from pipserver.cli import database, settings
+from pipserver.cli import database, fitted_database, settings
 
 if TYPE_CHECKING:
     from pipserver.accounts.links import Link
@@ -73,7 +73,7 @@ def rename(name: str, new_name: str, reason: str) -> None:
     """Give NAME another name. Their estimates, scenarios and tokens follow."""
     from pipserver.people.renaming import rename_person
 
-    click.echo("\n".join(rename_person(database(), OPERATOR, name, new_name, reason).sentences), err=True)
+    click.echo("\n".join(rename_person(fitted_database(), OPERATOR, name, new_name, reason).sentences), err=True)
 
 
 @user.command()
@@ -89,7 +89,7 @@ def merge(name: str, into: str, reason: str, dry_run: bool) -> None:
         with database().read() as conn:
             plan = plan_merge(conn, OPERATOR, name, into)
     else:
-        plan = merge_people(database(), OPERATOR, name, into, reason)
+        plan = merge_people(fitted_database(), OPERATOR, name, into, reason)
     click.echo("\n".join([*plan.sentences, *["This was a dry run: nothing is stored."] * dry_run]), err=True)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipserver.cli import database
+from pipserver.cli import fitted_database
 
 if TYPE_CHECKING:
     from pipserver.briefings.briefing import Briefing
@@ -27,10 +27,10 @@ def brief(name: str, as_json: bool, issue_to: str | None) -> None:
     from pipserver.ledger.scenario import named
 
     if issue_to is None:
-        with database().read() as conn:
+        with fitted_database().read() as conn:
             document = briefing.brief(conn, named(conn, name))
     else:
-        with database().write() as tx:
+        with fitted_database().write() as tx:
             copy = issue_briefing(tx, OPERATOR, named(tx, name).id, issue_to)
         document = copy.briefing
         click.echo(f"Issued to {copy.recipient} as entry {copy.entry}.", err=True)

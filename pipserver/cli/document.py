@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipserver.cli import database
+from pipserver.cli import fitted_database
 
 
 @click.command("document")
@@ -21,7 +21,7 @@ def document(name: str, output: Path, at: int | None) -> None:
         raise click.BadParameter(
             "Name a file ending in .html. For a PDF, print it from a browser.", param_hint="--output"
         )
-    with database().read() as conn:
+    with fitted_database().read() as conn:
         chosen = reported(conn, named(conn, name), at)
         text = write_report(conn, chosen)
     output.write_text(text, "utf-8", newline="\n")

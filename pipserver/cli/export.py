@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipserver.cli import database
+from pipserver.cli import fitted_database
 from pipserver.errors import Refusal
 
 
@@ -28,7 +28,7 @@ def export(name: str, output: str, table: str | None, format: str | None) -> Non
     if (format := format or path.suffix.lower().removeprefix(".")) not in MEDIA_TYPES:
         raise Refusal(f"An export is .csv, .tsv, .xlsx or .json. End “{output}” in one of those, or give --format.")
     wanted = Export.of(format, table)
-    with database().read() as conn:
+    with fitted_database().read() as conn:
         scenario = named(conn, name)
         if output == "-":
             wanted.write(conn, scenario, click.open_file("-", "wb"))

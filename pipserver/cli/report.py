@@ -4,7 +4,7 @@ import json
 
 import click
 
-from pipserver.cli import database
+from pipserver.cli import fitted_database
 
 
 @click.command("report")
@@ -16,7 +16,7 @@ def report(name: str | None, as_json: bool) -> None:
     from pipserver.results import result
     from pipserver.results.overview_text import overview_text
 
-    with database().read() as conn:
+    with fitted_database().read() as conn:
         scenarios = load_all(conn) if name is None else [named(conn, name)]
         if as_json:
             click.echo(json.dumps([result.report(conn, scenario) for scenario in scenarios], indent=2))

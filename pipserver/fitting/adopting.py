@@ -39,7 +39,7 @@ class Decided(NamedTuple):
 
 
 def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freely: bool = False) -> Decided:
-    """`freely` adopts whatever is noticeable, whatever room it takes."""
+    """Decides whether a scenario takes up a fit. `freely` adopts whatever is noticeable, whatever room it takes."""
     setup = scenario.setup
     if setup.status != "open":
         return Decided()

@@ -9,9 +9,11 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import SERVER
 from pipserver.db.database import Database
 from pipserver.db.recurring import repeat
+from pipserver.db.tables import ledger as tables
 from pipserver.fitting.adopting import adoption, why_adopt
 from pipserver.fitting.latest import inputs, is_stale, latest, set_latest
 from pipserver.fitting.proposals import Proposal, fit_all, fit_shared
+from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.model.parameters import Team
 from pipserver.ledger.evidence import Part, gather_all
 from pipserver.ledger.fits import Fit
@@ -40,15 +42,25 @@ def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> b
         return True
 
 
+def take_up_method(db: Database, assumed: float | None) -> None:
+    """Refits if an open scenario still has the figures of an earlier method. Each such scenario gets an entry."""
+    with db.read() as conn:
+        if not is_stale(conn, assumed):
+            return
+        still_open = load_all(conn, tables.scenarios.c.status == "open")
+    if any(not scenario.setup.follows(METHOD) for scenario in still_open):
+        refit(db, assumed)
+
+
 def fresh_team(conn: Connection, assumed: float | None) -> Team:
-    """Up to date even when no server is running to refit. It stores nothing."""
+    """Every analyst's figures, up to date even when no server is running to refit. It stores nothing."""
     if is_stale(conn, assumed):
         return fit_shared(gather_all(_parts(conn, load_all(conn))), assumed)
     return latest(conn).team
 
 
 def _parts(conn: Connection, scenarios: list[Scenario]) -> list[Part]:
-    """A closed scenario keeps the names that it was closed with, but what it teaches is of people as they are now."""
+    """Each scenario with its estimates, under people's present names, though a closed one keeps their old ones."""
     rows = read_all_numbers(conn, scenarios)
     return [Part(*taken_up(s.setup, own)) for s, own in zip(scenarios, rows, strict=True)]
 
@@ -69,4 +81,5 @@ def offer(db: Database, fit: Fit, proposals: Iterable[tuple[Scenario, Proposal]]
 
 
 def keep_fitted(db: Database, assumed: float | None, stop: Event) -> None:
+    """The background job: refits after every change until `stop` is set."""
     repeat("refit", lambda: refit(db, assumed, wait=False), stop, share=SHARE)

@@ -2,17 +2,21 @@
 
 import json
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from pipserver.accounts.actors import OPERATOR
 from pipserver.accounts.logins import sign_in
-from pipserver.db.migrating import open_database
+from pipserver.db.database import connect
+from pipserver.db.migrating import open_database, stored_format
 from pipserver.fitting.refitting import refit
 from pipserver.imports.importing import import_files
 from pipserver.imports.submission import Upload
+from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.events import Event
+from pipserver.ledger.history import read_entry
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.scenario import load_all
 from pipserver.ledger.verification.verifying import verify
@@ -53,6 +57,48 @@ def test_exported_documents_arrive_whole_and_closed_ones_keep_their_figures(file
         assert found[name]["logs"][: len(scenario["logs"])] == [pytest.approx(step) for step in scenario["logs"]]
     assert closed
     assert [found[name]["hash"] for name in closed] == [kept[name]["hash"] for name in closed]
+
+
+@pytest.fixture
+def first_release(empty_url, run):
+    """`run`, on a database that the first release left and that nothing has opened since."""
+    stored.load(empty_url, json.loads(FILES[0].read_text())["tables"], FILES[0].stem)
+    return partial(run, env={"PIPSERVER_DATABASE_URL": empty_url})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["report"], ["brief", "1", "--issue-to", "The duty officer"], ["user", "rename", "ann", "anna"]],
+    ids=lambda command: command[0],
+)
+def test_with_commands_alone_open_scenarios_take_up_the_method_and_closed_ones_stay(first_release, empty_url, command):
+    kept = json.loads(FILES[0].read_text())["posteriors"]
+    assert first_release(*command).exit_code == 0
+    with closing(open_database(empty_url)) as db, db.read() as conn:
+        assert verify(conn, hashes=[scenario["hash"] for scenario in kept.values()]).findings == []
+        scenarios = load_all(conn)
+        assert {scenario.setup.status for scenario in scenarios} > {"open"}
+        for scenario in scenarios:
+            old_logs, now = kept[scenario.name]["logs"], scenario.posterior()
+            if scenario.setup.status == "open":
+                first_new = read_entry(conn, scenario, len(old_logs) + 1)
+                assert (first_new.event, first_new.reason) == (Event.ADOPTED, "The method of fitting has changed.")
+                assert scenario.setup.fit.method == METHOD
+            else:
+                assert now.naive + now.adjusted == pytest.approx(old_logs[-1], rel=1e-12)
+
+
+def test_verifying_backing_up_and_moving_leave_an_older_database_as_it_is(
+    first_release, empty_url, run, new_database, tmp_path
+):
+    backup = tmp_path / "old.backup"
+    for command in (["verify"], ["backup", backup], ["move", new_database()]):
+        result = first_release(*command)
+        assert result.exit_code == 0, result.output
+    for url in (empty_url, f"sqlite:///{backup}"):
+        with closing(connect(url)) as db:
+            assert stored_format(db) == FILES[0].stem
+    assert first_release("verify").stdout in run("restore", backup).stdout
 
 
 @pytest.mark.skip(reason="until the new format is stored")
