@@ -194,6 +194,8 @@ def is_emptied(conn: Connection, scenario: Scenario) -> bool:
     Without those imports it would not exist, so the next one names its hypotheses afresh.
     """
     setup = scenario.setup
+    if setup.playbook:  # its hypotheses are its playbook's
+        return False
     if not 0 < setup.imports == len(setup.withdrawn_imports) or setup.withdrawn_data != ranges(range(setup.size)):
         return False
     by_hand = [
