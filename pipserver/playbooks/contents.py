@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from pipserver.errors import Invalid, NotFound
-from pipserver.indicators.changing import describe_changes, without_indicator
+from pipserver.indicators.changing import describe_changes, with_indicator, without_indicator
 from pipserver.indicators.stating import as_document, check_together
 from pipserver.ledger.indicators import NO_INDICATORS, Catalogue, Indicator, Result
 from pipserver.ledger.setup import Decision, FromPlaybook, HeldOut, Hypothesis, Setup
@@ -56,10 +56,17 @@ class Contents(NamedTuple):
                 raise Invalid({"name": f"A table of cases needs the name “{column}”. Call the indicator otherwise."})
         return Contents(self.setup.but(indicators=catalogue.digest), catalogue)
 
-    def without_indicator(self, name: str) -> "Contents":
-        if self.catalogue.find(name) is None:
+    def indicator(self, name: str) -> Indicator:
+        if (number := self.catalogue.find(name)) is None:
             raise NotFound("This playbook has no such indicator.")
-        return self.with_indicators(without_indicator(self.catalogue, name).indicators)
+        return self.catalogue.indicators[number]
+
+    def with_indicator(self, indicator: Indicator, replacing: str = "") -> "Contents":
+        replacing = replacing and self.indicator(replacing).name
+        return self.with_indicators(with_indicator(self.catalogue, indicator, replacing).indicators)
+
+    def without_indicator(self, name: str) -> "Contents":
+        return self.with_indicators(without_indicator(self.catalogue, self.indicator(name).name).indicators)
 
     def with_hypotheses(self, hypotheses: Sequence[Hypothesis], numbers: Mapping[int, int]) -> "Contents":
         """`numbers` gives the new number of each old hypothesis that stays. What was said of the others goes."""
@@ -67,6 +74,16 @@ class Contents(NamedTuple):
             hypotheses=clean_hypotheses(hypotheses), decisions=renumbered_decisions(self.setup.decisions, numbers)
         )
         return changed.with_indicators(renumbered(indicator, numbers) for indicator in self.catalogue.indicators)
+
+    def repeating(self) -> list[tuple[float, str, str]]:
+        """Pairs that past cases showed to repeat each other, with their correlation. The closest come first."""
+        pairs = (
+            (correlation, other, one.name)
+            for one in self.catalogue.indicators
+            for other, correlation in one.repeats.items()
+            if self.catalogue.find(other) is not None
+        )
+        return sorted(pairs, reverse=True)
 
     def as_document(self) -> dict[str, Any]:
         """All of it, in the form that another installation reads."""

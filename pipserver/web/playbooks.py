@@ -12,6 +12,7 @@ from pipserver.http.downloads import send_written
 from pipserver.http.heavy_views import large_upload
 from pipserver.imports.playbook_files import learn_from, read_playbook, with_indicators_from
 from pipserver.imports.submission import Upload
+from pipserver.indicators.stating import clean_indicator
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.setup import MOST_HYPOTHESES
 from pipserver.notation.excerpts import shorten
@@ -26,11 +27,13 @@ from pipserver.scenarios.decisions import MOST_DECISIONS, describe_threshold
 from pipserver.scenarios.priors import as_percentages
 from pipserver.web import actor, allow, db, uploads, whole_number
 from pipserver.web.forms import Form, Text, show_again
+from pipserver.web.indicator_form import read_form, typed_form, wants_more_rows
 from pipserver.web.paging import CARDS, Page
 
 blueprint = Blueprint("playbooks", __name__, url_prefix="/playbooks")
 blueprint.add_app_template_filter(describe_threshold, "in_odds_and_percent")
 
+MOST_PAIRS = 8
 MOST_NOTICES = 4  # they travel in a cookie
 
 
@@ -40,7 +43,7 @@ class PlaybookForm(Form):
     name = Text()
     description = Text()
     ignore = Text()  # headings, one a line
-    pasted = Text()
+    table = Text()  # pasted
 
 
 @blueprint.app_template_filter()
@@ -99,9 +102,9 @@ def _revised(
 def _shown(playbook: Playbook, message: str, notices: Sequence[str]) -> ResponseReturnValue:
     flash(shorten(message, 300))
     for notice in notices[:MOST_NOTICES]:
-        flash(shorten(notice, 200), "warning")
+        flash(shorten(notice, 200), "info")
     if notices[MOST_NOTICES:]:
-        flash("There are more remarks like these. Check the indicators below.", "warning")
+        flash("There are more remarks like these. Check the indicators below.", "info")
     return redirect(url_for(".show", playbook_id=playbook.id))
 
 
@@ -171,7 +174,12 @@ def show(playbook_id: int) -> str:
         overlap = describe_overlap(learned_overlap(conn, playbook), playbook)
     priors = playbook.setup.by_name(log_odds(playbook.setup.log_prior))
     return render_template(
-        "playbooks/show.html", playbook=playbook, priors=priors, overlap=overlap, page=Page.requested()
+        "playbooks/show.html",
+        playbook=playbook,
+        priors=priors,
+        overlap=overlap,
+        repeating=playbook.contents.repeating()[:MOST_PAIRS],
+        page=Page.requested(),
     )
 
 
@@ -222,6 +230,33 @@ def save_decisions(playbook_id: int) -> ResponseReturnValue:
         return show_again(refusal, decisions, playbook_id)
 
 
+@blueprint.get("/<int:playbook_id>/indicator")
+@allow.supervisor
+def indicator(playbook_id: int) -> str:
+    """`?indicator=` names the one to change. Without it the form adds one."""
+    playbook, name = _playbook(playbook_id), request.args.get("indicator", "")
+    chosen = playbook.contents.indicator(name) if name else None
+    filled = typed_form(playbook.setup, chosen)
+    return render_template("playbooks/indicator.html", playbook=playbook, indicator=chosen, filled=filled)
+
+
+@blueprint.post("/<int:playbook_id>/indicator")
+@allow.supervisor
+def save_indicator(playbook_id: int) -> ResponseReturnValue:
+    name = request.args.get("indicator", "")
+
+    def edit(old: Contents) -> Contents:
+        if "remove" in request.form:
+            return old.without_indicator(name)
+        with read_form(old.setup) as stated:
+            return old.with_indicator(clean_indicator(old.setup, stated), replacing=name)
+
+    try:
+        return indicator(playbook_id) if wants_more_rows() else _revised(playbook_id, edit)
+    except Refusal as refusal:
+        return show_again(refusal, indicator, playbook_id)
+
+
 @blueprint.get("/<int:playbook_id>/table")
 @allow.supervisor
 def table(playbook_id: int) -> str:
@@ -233,8 +268,9 @@ def table(playbook_id: int) -> str:
 @uploads
 @heavy("Reading the table", when=large_upload)
 def save_table(playbook_id: int) -> ResponseReturnValue:
+    """The version's page then reads the figures back. No case has them until one is started or moved."""
     try:
-        contents, notices = with_indicators_from(_playbook(playbook_id).contents, _file(PlaybookForm.read().pasted))
+        contents, notices = with_indicators_from(_playbook(playbook_id).contents, _file(PlaybookForm.read().table))
         return _revised(playbook_id, lambda _: contents, notices=notices)
     except Refusal as refusal:
         return show_again(_placed(refusal), table, playbook_id)
