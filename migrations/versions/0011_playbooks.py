@@ -31,4 +31,4 @@ def upgrade() -> None:
     op.add_column("scenarios", sa.Column("playbook", sa.Text()))
     op.add_column("scenarios", sa.Column("routine", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.create_index(op.f("ix_scenarios_playbook_status"), "scenarios", ["playbook", "status"])
-    op.create_index(op.f("ix_scenarios_routine"), "scenarios", ["routine"])
+    op.create_index(op.f("ix_scenarios_routine_status"), "scenarios", ["routine", "status"])

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, exists, select
+from sqlalchemy import Connection, Select, bindparam, exists, false, select
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.bulk import fetch
@@ -138,6 +138,8 @@ def _unseen(actor: Actor, just_one: bool) -> Select[Any]:
     has_numbers = exists().where(estimates.c.scenario_id == scenarios.c.id)
     query = select(scenarios.c.id).where(~noted, has_numbers, scenarios.c.visible)
     if actor.role is not Role.ADMIN:
-        theirs = members.c.name == actor.name, members.c.role != "analyst"
-        query = query.join(members, members.c.scenario_id == scenarios.c.id).where(*theirs)
-    return (query.where(scenarios.c.id == bindparam("id")) if just_one else query).order_by(scenarios.c.id)
+        theirs = members.c.scenario_id == scenarios.c.id, members.c.name == actor.name, members.c.role != "analyst"
+        query = query.where(exists().where(*theirs))
+    # A list of routine cases, of which there may be thousands, shows nobody's estimates: they have none.
+    which = scenarios.c.id == bindparam("id") if just_one else scenarios.c.routine == false()
+    return query.where(which)

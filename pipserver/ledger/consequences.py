@@ -21,6 +21,13 @@ from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup, plain
 from pipserver.ledger.totals import as_far_as_trusted
 
+# What can happen to a case that is only ticked, decided and closed.
+_ROUTINE = frozenset(
+    {Event.CREATED, Event.IMPORTED, Event.WITHDRAWN, Event.MOVED, Event.DESCRIBED, Event.MEMBERS, Event.RENAMED}
+    | {Event.FINDING, Event.INDICATORS, Event.PLAYBOOK, Event.PRIORS, Event.DECISIONS, Event.ADOPTED}
+    | {Event.BRIEFED, Event.SIGNED, Event.RESOLVED, Event.REOPENED, Event.ARCHIVED}
+)
+
 
 class Consequence(NamedTuple):
     """An entry that the server makes. Every datum's terms are worked out again under its setup."""
@@ -84,6 +91,15 @@ def with_reports(draft: Draft, setup: Setup, new_data: Sequence[Any]) -> Setup:
         named = {datum: source for datum, source in named.items() if datum not in reworded}
         named |= reports_in(setup, wordings)
     return setup if named is setup.reports or named == setup.reports else setup.but(reports=named)
+
+
+def goes_beyond_findings(event: Event, after: Scenario) -> bool:
+    """Whether an entry brings a playbook's case work that somebody may have to attend to."""
+    setup = after.setup
+    if not setup.playbook or setup.beyond_findings:
+        return False
+    has_other_data = setup.size > len(setup.findings) + len(setup.taken_back)
+    return event not in _ROUTINE or has_other_data or after.totals.ratings > 0
 
 
 def with_overlap_resized(draft: Draft, setup: Setup) -> Setup:

@@ -80,12 +80,6 @@ def running_columns(scenario: Scenario) -> dict[str, Any]:
 def setup_columns(setup: Setup) -> dict[str, Any]:
     """The setup, and the parts of it that lists search and sort by."""
     listed = {"name": setup.name, "key": name_key(setup.name), "status": setup.status, "archived": setup.archived}
-    as_a_case = {"playbook": setup.playbook and name_key(setup.playbook.name), "routine": _is_routine(setup)}
+    is_routine = bool(setup.playbook) and not setup.beyond_findings
+    as_a_case = {"playbook": setup.playbook and name_key(setup.playbook.name), "routine": is_routine}
     return listed | as_a_case | {"setup": to_json(setup)}
-
-
-def _is_routine(setup: Setup) -> bool:
-    """Whether it is a playbook's case that has only findings, and so no work for analysts to be kept track of."""
-    has_only_findings = setup.size <= len(setup.findings) + len(setup.taken_back)
-    has_work = setup.raters or setup.discussion or setup.numbers("proposed")
-    return bool(setup.playbook and has_only_findings and not has_work)

@@ -7,7 +7,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.ledger.consequences import consequence_of, renaming_due, with_overlap_resized, with_reports
+from pipserver.ledger.consequences import (
+    consequence_of,
+    goes_beyond_findings,
+    renaming_due,
+    with_overlap_resized,
+    with_reports,
+)
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.events import AFTER_CLOSING, Event
 from pipserver.ledger.fits import Fit
@@ -81,6 +87,8 @@ def _apply(draft: Draft, change: Change) -> tuple[Change, Posting]:
     setup = with_reports(draft, change.setup or before.setup, change.data)
     if setup.method != before.setup.method:  # the change was planned before an earlier one redid all the terms
         setup = setup.but(method=before.setup.method)
+    if before.setup.beyond_findings and not setup.beyond_findings:  # likewise
+        setup = setup.but(beyond_findings=True)
     touched = None if change.touches == "all" else sorted(set(change.touches))
     terms = change.terms
     if terms is None and touched != []:
@@ -92,6 +100,8 @@ def _apply(draft: Draft, change: Change) -> tuple[Change, Posting]:
     if change.act.event in _OF_FINDINGS:
         draft.scenario = after
         after = after._replace(setup=with_overlap_resized(draft, after.setup))
+    if goes_beyond_findings(change.act.event, after):
+        after = after._replace(setup=after.setup.but(beyond_findings=True))
     seal = change.seal or seal_rows([*change.data, *change.estimates])
     draft.scenario, posting = post(before, after, change.act, seal, runs)
     return change._replace(terms=terms, seal=seal), posting

@@ -65,8 +65,8 @@ def learned_overlap(conn: Connection, playbook: Playbook) -> Overlap:
     held_out = playbook.contents.mark.held_out
     known = learn_overlaps(np.array([held_out.cases]), np.array([held_out.support])) if held_out else [NO_OVERLAP]
     for status in ("open", "resolved"):
-        alike = playbook.its_cases, scenarios.c.status == status
-        for case in load_all(conn, *alike, order=scenarios.c.id.desc(), limit=_RECENT):
+        alike = select(scenarios.c.id).where(playbook.its_cases, scenarios.c.status == status)
+        for case in load_all(conn, scenarios.c.id.in_(alike.order_by(scenarios.c.id.desc()).limit(_RECENT))):
             if case.setup.playbook and case.setup.playbook.held_out == held_out and not case.setup.stands_alone:
                 known.append(case.setup.strength.overlap)
     best = max(known, key=lambda overlap: overlap.cases)
@@ -80,7 +80,7 @@ def describe_overlap(overlap: Overlap, playbook: Playbook) -> str:
     size = len(playbook.catalogue.indicators)
     shown = f"{count(overlap.cases, 'case')} with a known outcome"
     if (share := overlap.at_size(size).tau) > 0.95:
-        return f"In {shown}, the findings show little or no overlap, so they count about in full."
+        return f"In {shown}, the findings as a whole show little overlap, so they count about in full."
     worth = f"{size:,} equally strong findings together count for about {share:.0%} of their sum"
     return f"In {shown}, the findings partly repeat each other. The adjusted posterior allows for that: {worth}."
 

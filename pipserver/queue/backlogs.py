@@ -53,7 +53,7 @@ _OPEN = (
     select(scenarios.c.id, scenarios.c.edits)
     .join(members, members.c.scenario_id == scenarios.c.id)
     .where(members.c.name == bindparam("name"), scenarios.c.status == "open")
-    .where(scenarios.c.visible, ~scenarios.c.archived)
+    .where(scenarios.c.visible, ~scenarios.c.archived, ~scenarios.c.routine)
     .order_by(members.c.scenario_id)
 )
 

@@ -5,14 +5,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, false, select, true, union_all
+from sqlalchemy import ColumnElement, Connection, exists, false, select, true, union_all
 
-from pipserver.accounts.actors import Actor
+from pipserver.accounts.actors import Actor, Role
 from pipserver.casefile.comments import unanswered
 from pipserver.casefile.due import next_deadline, what_is_late
 from pipserver.db.bulk import fetch
 from pipserver.db.stamps import now
-from pipserver.db.tables.ledger import scenarios
+from pipserver.db.tables.ledger import members, scenarios
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
@@ -85,18 +85,22 @@ def named_like(search: str) -> list[ColumnElement[bool]]:
     return [scenarios.c.key.contains(word, autoescape=True) for word in words]
 
 
-def worth_watching(actor: Actor) -> ColumnElement[bool]:
-    """A condition that leaves out all but their newest routine cases. There may be thousands, listed by playbook."""
-    c = scenarios.c
-    newest = select(c.id).where(c.routine == true(), c.visible, supervised_by(actor)).order_by(c.id.desc())
-    others = select(c.id).where(c.routine == false())
-    return c.id.in_(union_all(others, select(newest.limit(ROUTINE_CASES).subquery())))
+def watched_by(actor: Actor) -> ColumnElement[bool]:
+    """As `supervised_by`, but of routine cases only the newest that are open. Playbooks list their thousands."""
+    c, theirs = scenarios.c, supervised_by(actor)
+    if actor.role is Role.SUPERVISOR:  # asked scenario by scenario, so that the other cases are never read
+        theirs = exists().where(
+            members.c.scenario_id == c.id, members.c.name == actor.name, members.c.role == "supervisor"
+        )
+    newest = select(c.id).where(c.routine == true(), c.status == "open", c.visible, ~c.archived, theirs)
+    newest = newest.order_by(c.id.desc()).limit(ROUTINE_CASES)
+    return c.id.in_(union_all(select(c.id).where(c.routine == false(), theirs), select(newest.subquery())))
 
 
 def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> dict[Matter, list[Concern]]:
     """The concerns in every open scenario of theirs outside the archive, the latest changed first."""
     c = scenarios.c
-    theirs = c.visible, c.status == "open", ~c.archived, supervised_by(actor), worth_watching(actor), *conditions
+    theirs = c.visible, c.status == "open", ~c.archived, watched_by(actor), *conditions
     heads = dict(fetch(conn, select(c.id, c.head_hash).where(*theirs).order_by(c.changed.desc(), c.id)))
     deactivated = deactivated_people(conn)
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select, true
 
 from pipserver.accounts.actors import Role
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.scenario import load_all, supervised_by
-from pipserver.results.attention import ROUTINE_CASES, Concern, Matter, named_like, survey, worth_watching
+from pipserver.results.attention import ROUTINE_CASES, Concern, Matter, named_like, survey, watched_by
 from pipserver.results.result import leading, standing
 from pipserver.web import actor, allow, db
 from pipserver.web.paging import CARDS, Page
@@ -48,15 +48,14 @@ def index() -> ResponseReturnValue:
     if actor.role is Role.ANALYST:
         return redirect(url_for("queue.index"))
     page, archive, search = Page.requested(CARDS), "archive" in request.args, _search()
-    c, theirs = scenarios.c, supervised_by(actor)
-    if not (search or archive):
-        theirs &= worth_watching(actor)
+    c, theirs = scenarios.c, supervised_by(actor) if search or archive else watched_by(actor)
     with db.read() as conn:
         counting = select(c.archived, func.count()).where(c.visible, theirs, *search).group_by(c.archived)
         counts = defaultdict(int, fetch(conn, counting))
         shown = load_all(
             conn, theirs, c.archived == archive, *search, order=c.changed.desc(), limit=page.size, offset=page.start
         )
+        has_cases = conn.scalar(select(exists().where(c.routine == true(), c.visible)))
         found = {} if archive else survey(conn, actor, *search)
     most_pressing = {concern.scenario_id: matter for matter in reversed(found) for concern in found[matter]}
     rows = []
@@ -67,7 +66,7 @@ def index() -> ResponseReturnValue:
         "home/index.html",
         rows=rows,
         archive=archive,
-        has_cases=any(scenario.setup.playbook for scenario in shown),
+        has_cases=has_cases,
         routine_cases=ROUTINE_CASES,
         current=counts[False],
         archived=counts[True],

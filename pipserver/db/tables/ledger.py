@@ -26,9 +26,9 @@ scenarios = Table(
     Column("totals", LargeBinary, nullable=False),
     Column("setup", Text, nullable=False),
     Column("playbook", Text),  # the key of the one that it is a case of
-    Column("routine", Boolean, nullable=False, server_default=false()),  # a case with nothing but findings
+    Column("routine", Boolean, nullable=False, server_default=false()),  # a case in which only findings are recorded
     Index(None, "playbook", "status"),
-    Index(None, "routine"),
+    Index(None, "routine", "status"),
     Index("ix_scenarios_key", "key", unique=True, sqlite_where=text("visible = 1"), postgresql_where=text("visible")),
 )
 
