@@ -19,11 +19,14 @@ from pipserver.casefile.submitting import decline
 from pipserver.db.tables import metadata
 from pipserver.indicators.changing import prepare_indicators
 from pipserver.indicators.findings import prepare_findings
-from pipserver.indicators.stating import Stated
+from pipserver.indicators.stating import Stated, clean_indicators
 from pipserver.ledger.rows import Kind
-from pipserver.ledger.setup import Decision
+from pipserver.ledger.setup import Decision, Hypothesis
+from pipserver.playbooks.cases import start_case
+from pipserver.playbooks.contents import Contents
+from pipserver.playbooks.versions import create_playbook, revise_playbook
 from pipserver.scenarios.changing import at_once
-from pipserver.scenarios.closing import reopen
+from pipserver.scenarios.closing import reopen, resolve
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
 from pipserver.scenarios.defining import describe_scenario
@@ -85,8 +88,26 @@ def marked_case(db, cast):
     details = {field: marked(field) for field in ("description", "source", "group")}
     case.do(at_once(prepare_indicators), [Stated(marked(name), results=table, **details) for name in ("sign", "test")])
     case.do(at_once(prepare_findings), {marked("sign"): marked("seen")})
+    _add_playbook(db)
     case.refit()
     return case
+
+
+def _add_playbook(db):
+    """Playbook 1, in two versions, with an open case and a resolved one. Every supervisor may read a playbook."""
+    sign, seen, ill, well = (word + MARKUP for word in ("sign", "seen", "ill", "well"))
+    hypotheses, results = (
+        [Hypothesis(ill), Hypothesis(well)],
+        {seen: {ill: ".8", well: ".3"}, "no": {ill: ".2", well: ".7"}},
+    )
+    contents = Contents.new(f"playbook{MARKUP}", hypotheses, MARKUP)
+    contents = contents.with_indicators(clean_indicators(contents.setup, [Stated(sign, results=results, group=MARKUP)]))
+    with db.write() as tx:
+        playbook = create_playbook(tx, SAM, contents)
+        _, closed = (start_case(tx, SAM, playbook.id, marked(name)).id for name in ("open case", "closed case"))
+        at_once(prepare_findings)(tx, SAM, closed, {sign: seen})
+        resolve(tx, SAM, closed, 0)
+        revise_playbook(tx, SAM, playbook.id, lambda old: old.but(decisions=[Decision(0, 1, f"act{MARKUP}")]))
 
 
 class Route(NamedTuple):
