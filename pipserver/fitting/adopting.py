@@ -26,7 +26,7 @@ EARNED = 3_000  # bytes of terms that each entry since the last fit pays for
 SMALL = 32_000  # bytes of terms that a scenario may store whenever nobody is typing
 TYPING = 10  # seconds after an entry
 
-_FITTED = (Event.ADOPTED, Event.IMPORTED, Event.PINNED)
+_FITTED = (Event.ADOPTED, Event.PINNED)
 _JUDGMENTS = (*(event for event in Event if event.cause is Cause.REVIEW), Event.STANDS_ALONE, Event.REOPENED)
 _MOVES = "It moves the odds noticeably."
 
@@ -72,7 +72,7 @@ def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freel
         return Decided(reason)
     if freely or not (noticeable or foreseen):
         return Decided()
-    fitted = _last(conn, scenario, _FITTED)
+    fitted = max(1, _last(conn, scenario, _FITTED))  # an import that creates a scenario fits it in its first entry
     # A supervisor was shown what their change would give after its refit, and that must come true.
     if foreseen and _last(conn, scenario, _JUDGMENTS) >= fitted:
         return Decided("It follows a supervisor's change.")

@@ -23,6 +23,11 @@ def is_stale(conn: Connection, assumed: float | None) -> bool:
     return conn.scalar(select(latest_fit.c.inputs)) != inputs(conn, assumed)
 
 
+def last_fitted(conn: Connection) -> str | None:
+    """When the latest fit was stored."""
+    return conn.scalar(select(latest_fit.c.time))
+
+
 def latest(conn: Connection) -> Fit:
     """Its team lists every analyst, to be shown. Each scenario is worked out under the team of its own relatives."""
     text = conn.scalar(select(latest_fit.c.team))

@@ -11,7 +11,7 @@ from pipserver.db.database import Database
 from pipserver.db.recurring import repeat
 from pipserver.db.tables import ledger as tables
 from pipserver.fitting.adopting import adoption, why_adopt
-from pipserver.fitting.latest import inputs, is_stale, latest, set_latest
+from pipserver.fitting.latest import inputs, is_stale, last_fitted, latest, set_latest
 from pipserver.fitting.proposals import Proposal, fit_all, fit_shared
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.model.parameters import Team
@@ -24,21 +24,27 @@ from pipserver.ledger.rows import read_all_numbers
 from pipserver.ledger.scenario import Scenario, load_all
 from pipserver.ledger.staging import discard_staged
 
-JOB = "fitting"  # imports hold this lock too, since each ends with a fit
+REFITTING = "refitting"  # the lock for a whole refit
+JOB = "fitting"  # the lock for storing a fit. An import holds it throughout, since an adoption would overtake it
 SHARE = 0.2  # of one core, at most
 
 
 def refit(db: Database, assumed: float | None = None, *, wait: bool = True) -> bool:
     """Fits, if anything has changed since the last fit, and says whether it did."""
-    with db.exclusive(JOB, wait=wait):
-        discard_staged(db)
+    with db.exclusive(REFITTING, wait=wait):
+        with db.exclusive(JOB, wait=wait):
+            discard_staged(db)
         with db.read() as conn:
             if not is_stale(conn, assumed):
                 return False
-            scenarios, fitted = load_all(conn), inputs(conn, assumed)
+            scenarios, fitted, previous = load_all(conn), inputs(conn, assumed), last_fitted(conn)
             parts = _parts(conn, scenarios)
         fit, proposals = fit_all(parts, assumed)
-        offer(db, fit, zip(scenarios, proposals, strict=True), fitted)
+        with db.exclusive(JOB):
+            with db.read() as conn:
+                is_newest = last_fitted(conn) == previous  # or else an import has ended with a fit meanwhile
+            if is_newest:
+                offer(db, fit, zip(scenarios, proposals, strict=True), fitted)
         return True
 
 

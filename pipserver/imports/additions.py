@@ -12,6 +12,7 @@ from pipserver.accounts.actors import SERVER, Actor
 from pipserver.fitting.adopting import adoption, under
 from pipserver.fitting.pins import describe_pins
 from pipserver.fitting.proposals import Proposal
+from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part, gather
 from pipserver.ledger.fits import team_of
@@ -41,6 +42,23 @@ class Addition(NamedTuple):
     summary: str
     details: Mapping[str, Any] = MappingProxyType({})  # more for its entry to keep
 
+    @property
+    def touched(self) -> list[int]:
+        return sorted({row[0] for row in (*self.data, *self.estimates)})
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether it only adds evidence to a fitted scenario, on a tenth as many data as count there or fewer."""
+        old, new = self.before.setup, self.setup
+        only_evidence = new == old.but(size=new.size, imports=new.imports, members=new.members)
+        is_fitted = old.fit is not None and old.follows(METHOD)
+        return is_fitted and only_evidence and 10 * len(self.touched) <= self.before.totals.counted
+
+
+def as_if_saved(actor: Actor, source: str, addition: Addition) -> Change:
+    """The one entry of a slight addition that is left under the fit in force."""
+    return Change(_act(actor, source, addition), addition.setup, addition.data, addition.estimates, addition.touched)
+
 
 def changes_of(
     conn: Connection, actor: Actor, source: str, addition: Addition, part: Part, proposal: Proposal
@@ -50,9 +68,7 @@ def changes_of(
     `part` is the scenario with all its estimates, old and new, and `proposal` is its fit.
     """
     before, setup = addition.before.setup, addition.setup
-    analysts = sorted(set(map(_ANALYST, addition.estimates)) - {None})
-    details = {"source": source, "batch": setup.imports, "analysts": analysts, **addition.details}
-    act = Act(actor, Event.IMPORTED, addition.summary, details=details)
+    act = _act(actor, source, addition)
     # An outcome comes last, since nothing can change after it.
     unresolved = proposal._replace(setup=proposal.setup.but(truth=before.truth, unscored=before.unscored))
     if addition.before is BLANK:  # a new scenario has nothing that a refit could move
@@ -67,6 +83,12 @@ def changes_of(
         yield Change(Act(actor, Event.RESOLVED, f"Recorded the outcome: {outcome}.", f"From {source}."), proposal.setup)
 
 
+def _act(actor: Actor, source: str, addition: Addition) -> Act:
+    analysts = sorted(set(map(_ANALYST, addition.estimates)) - {None})
+    details = {"source": source, "batch": addition.setup.imports, "analysts": analysts, **addition.details}
+    return Act(actor, Event.IMPORTED, addition.summary, details=details)
+
+
 def _evidence_alone(conn: Connection, act: Act, addition: Addition, part: Part) -> Change:
     """The rows, under the old fit and the old judgments."""
     old, new = addition.before.setup, addition.setup
@@ -77,7 +99,7 @@ def _evidence_alone(conn: Connection, act: Act, addition: Addition, part: Part) 
         return change._replace(setup=setup.but(pins=new.pins))
     priors = zip(new.hypotheses, old.hypotheses, strict=True)
     setup = setup.but(hypotheses=[replace(hypothesis, prior=was.prior) for hypothesis, was in priors])
-    touched = sorted({row[0] for row in (*addition.data, *addition.estimates)})
+    touched = addition.touched
     wanted = set(touched)
     rows = [row for row in part.rows if row[0] in wanted]
     terms = work_out(gather([Part(setup, rows, touched)]), team_of(conn, setup))[0] if touched else None

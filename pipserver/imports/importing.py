@@ -31,6 +31,10 @@ from pipserver.notation.names import name_key
 from pipserver.playbooks.versions import playbook_named
 
 Reader = Callable[[list[Upload], Options, Known, Progress], Submission]
+REFIT_FOLLOWS = (
+    "This import is small beside what is stored, so it counts under the fit in force, as saved estimates do. "
+    "The server refits by itself; without one, run “pipserver refit”."
+)
 
 
 class Refused(Invalid):
@@ -53,7 +57,7 @@ def import_files(
     progress: Progress = no_progress,
     reader: Reader = read,
 ) -> Summary:
-    """Stores all or nothing, and ends with a fit.
+    """Stores all or nothing, and ends with a fit unless that is left to follow.
 
     `expected` is the fingerprint of a preview, which must still hold. `assumed` is the setting `assumed_sigma_l2`.
     """
@@ -107,6 +111,8 @@ def import_files(
     if not dry_run:
         remember(db, actor, tables)
 
+    if batch and not batch.fit:
+        remarks.append(REFIT_FOLLOWS)
     after = dict(zip(map(id, changed), afters, strict=True))
     outcomes = [Outcome.of(target, after.get(id(target), target.before)) for target in planned.targets]
     notices, fingerprint = remarks + planned.notices, f"{as_read}-{planned.fingerprint}"

@@ -1,6 +1,7 @@
 """Storing an import, all or nothing, together with the fit that ends it.
 
-Everything is worked out from one snapshot and staged unseen. One last short commit makes it visible.
+Everything is worked out from one snapshot and staged unseen. One last short commit makes it visible. A small import
+into a large installation does not wait for a fit: it counts under the fit in force, as saves do, and the refit follows.
 
     with importing(db):
         with db.read() as conn:
@@ -24,7 +25,7 @@ from pipserver.errors import Conflict, Unavailable
 from pipserver.fitting.latest import describe_inputs
 from pipserver.fitting.proposals import Proposal, fit_all
 from pipserver.fitting.refitting import JOB, offer
-from pipserver.imports.additions import Addition, changes_of
+from pipserver.imports.additions import Addition, as_if_saved, changes_of
 from pipserver.ledger.consequences import with_reports
 from pipserver.ledger.draft import Draft
 from pipserver.ledger.evidence import Part
@@ -40,6 +41,8 @@ from pipserver.ledger.staging import commit_staged, discard_staged, stage
 from pipserver.notation.names import name_key
 
 Stored = dict[int, tuple[Scenario, list[Any]]]  # each scenario with its estimates, by its id
+FEW_ROWS = 1_000  # data and estimates in an import that need not wait for a fit
+SLOW_TO_FIT = 25_000  # stored estimates. With fewer, a fit takes less than half a second
 
 
 class Batch(NamedTuple):
@@ -48,9 +51,9 @@ class Batch(NamedTuple):
     actor: Actor
     source: str
     prepared: list[Prepared]
-    fit: Fit
-    bystanders: list[tuple[Scenario, Proposal]]  # the other scenarios, which are offered the fit afterwards
-    fitted_inputs: str
+    fit: Fit | None = None  # none if the refit is to follow
+    bystanders: Sequence[tuple[Scenario, Proposal]] = ()  # the other scenarios, which are offered the fit afterwards
+    fitted_inputs: str = ""
 
     @property
     def outcomes(self) -> list[Scenario]:
@@ -60,7 +63,7 @@ class Batch(NamedTuple):
 
 @contextmanager
 def importing(db: Database) -> Iterator[None]:
-    """One import or refit at a time."""
+    """One import at a time, and no fit is adopted meanwhile."""
     with db.exclusive(JOB):
         discard_staged(db)
         try:
@@ -75,6 +78,8 @@ def prepare_import(
     conn: Connection, actor: Actor, source: str, additions: Sequence[Addition], assumed: float | None
 ) -> Batch:
     """Writes nothing, so it is also the dry run. `conn` is the snapshot that the additions were planned on."""
+    if _refit_can_follow(conn, additions):
+        return Batch(actor, source, [prepare(conn, one.before, as_if_saved(actor, source, one)) for one in additions])
     stored = read_stored(conn)
     parts = [
         Part(_with_reports(conn, one), [*(stored.pop(one.before.id)[1] if one.before.id else ()), *one.estimates])
@@ -86,6 +91,13 @@ def prepare_import(
         return prepare(conn, addition.before, *changes_of(conn, actor, source, addition, parts[place], proposal))
 
     return fit_batch(actor, source, parts, stored, assumed, add)
+
+
+def _refit_can_follow(conn: Connection, additions: Sequence[Addition]) -> bool:
+    rows = sum(len(one.data) + len(one.estimates) for one in additions)
+    if rows > FEW_ROWS or not all(one.is_slight for one in additions):
+        return False
+    return conn.scalar(select(tables.estimates.c.id).offset(SLOW_TO_FIT).limit(1)) is not None
 
 
 def read_stored(conn: Connection) -> Stored:
@@ -143,7 +155,8 @@ def publish(
 
 def offer_to_bystanders(db: Database, batch: Batch) -> None:
     with suppress(Unavailable):  # the import is stored, and the next refit would make this good
-        offer(db, batch.fit, batch.bystanders, batch.fitted_inputs)
+        if batch.fit:
+            offer(db, batch.fit, batch.bystanders, batch.fitted_inputs)
 
 
 def list_import(tx: Connection, time: str, actor: str, source: str, reached: Sequence[tuple[int, int]]) -> int:

@@ -172,8 +172,13 @@ def read_datum(conn: Connection, scenario: Scenario, number: int) -> DatumRow:
 
 def find_datum(conn: Connection, scenario: Scenario, name: str) -> DatumRow | None:
     key = name_key(name)
-    ever_so_named = [number for (number,) in _NAMED.rows(conn, bounds(scenario, key=key))]
-    return next((row for row in read_data(conn, scenario, ever_so_named).values() if row.key == key), None)
+    found = read_data(conn, scenario, ever_named(conn, scenario, [key]))
+    return next((row for row in found.values() if row.key == key), None)
+
+
+def ever_named(conn: Connection, scenario: Scenario, keys: Iterable[str]) -> list[int]:
+    """The numbers of the data whose name has one of these keys, or once had."""
+    return [number for key in keys for (number,) in _NAMED.rows(conn, bounds(scenario, key=key))]
 
 
 def data_holding(conn: Connection, scenario: Scenario, key: str) -> Sequence[int]:

@@ -16,7 +16,7 @@ from pipserver.db.migrating import formats, stored_format, upgrade
 from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import scenarios
 from pipserver.errors import Conflict, Refusal
-from pipserver.fitting.refitting import JOB
+from pipserver.fitting.refitting import JOB, REFITTING
 from pipserver.ledger.verification.verifying import Verdict, verify
 
 
@@ -63,7 +63,7 @@ def move(db: Database, target: Database, *, check: bool) -> Verdict | None:
 
 
 def _fill(db: Database, source: Connection, if_in_use: str | None, check: bool) -> Verdict | None:
-    with db.exclusive(JOB), db.write() as target:
+    with db.exclusive(REFITTING), db.exclusive(JOB), db.write() as target:
         if if_in_use and any(target.execute(select(table.c.id).limit(1)).first() for table in (users, scenarios)):
             raise Conflict(f"{db} already holds people or scenarios, so nothing was changed. {if_in_use}")
         _copy(source, target, all_tables())

@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from pipserver.imports.columns import Indices, Zipped, group, rank_within
 from pipserver.imports.findings import nearest, quoted
 from pipserver.imports.planning.matching import as_stored
+from pipserver.imports.planning.similar import MOST_NAMES
 from pipserver.imports.planning.targets import TO_AMEND, Target, spans
 from pipserver.imports.submission import Submission
-from pipserver.ledger.rows import DatumRow, in_force, read_wordings
+from pipserver.ledger.rows import DatumRow, ever_named, in_force, read_wordings
 from pipserver.ledger.setup import ranges
 
 _WORDING = {"description": "description", "source": "source", "time": "datum_time"}  # a row's field, and its column
@@ -20,7 +21,7 @@ _WORDING = {"description": "description", "source": "source", "time": "datum_tim
 def number_data(
     conn: Connection, submission: Submission, targets: list[Target], places: Indices, amend: bool
 ) -> tuple[Indices, list[list[str]]]:
-    """Each row's datum by its number in its scenario; and for each target, the names of the data that it had."""
+    """Each row's datum by its number in its scenario; and for each target, the stored names that were read."""
     names = submission.rows.datum
     keys = names.by_name()
     data, first = group(places, keys.codes)
@@ -33,14 +34,26 @@ def number_data(
     for target, span in zip(targets, spans(places[first], len(targets)), strict=True):
         size = span.stop - span.start
         given = Zipped(range(size), [target.batch] * size, [0] * size, *(column[span] for column in columns))
-        wordings = read_wordings(conn, target.before) if target.before.setup.size else []
+        wordings = _stored_wordings(conn, target, columns[1][span])
         had.append([row.name for row in wordings])
-        if wordings or not target.supervised:
-            numbers[order[span]] = _match(submission, target, wordings, given, first[order[span]].tolist(), amend)
+        if target.before.setup.size or not target.supervised:
+            rows = first[order[span]].tolist()
+            numbers[order[span]] = _match(submission, target, wordings, given, rows, amend)
         else:
             target.data, target.setup = given, target.setup.but(size=size)
             target.tally["data"] = size
     return numbers[data], had
+
+
+def _stored_wordings(conn: Connection, target: Target, keys: list[str]) -> list[DatumRow]:
+    """All of them, unless the file names few of very many. Then only those that it can mean are looked up."""
+    scenario = target.before
+    if scenario.setup.size > max(MOST_NAMES, 10 * len(keys)):
+        found = read_wordings(conn, scenario, ever_named(conn, scenario, keys))
+        # An analyst cannot add a datum, so for an unknown name they are told the nearest of all.
+        if target.supervised or {row.key for row in found}.issuperset(keys):
+            return found
+    return read_wordings(conn, scenario) if scenario.setup.size else []
 
 
 def _match(

@@ -6,7 +6,7 @@ There may be millions, so they are made a column at a time, as bare tuples. Only
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, pairwise, repeat
+from itertools import chain, compress, pairwise, repeat, starmap
 from operator import eq, itemgetter
 from typing import Any, NamedTuple
 
@@ -66,7 +66,7 @@ def plan_estimates(
 ) -> None:
     submission = merger.submission
     usable = (matched.hypothesis >= 0) & (matched.versus >= 0)
-    stored = _stored(conn, targets, matched)
+    stored = [_stored(conn, target) for target in targets]
     if (rated := usable & submission.rows.lr.filled).any():
         estimates = _estimates(submission, actor, targets, matched if rated.all() else matched.take(rated), analysts)
         _plan_rated(targets, estimates, stored, merger)
@@ -87,7 +87,7 @@ def _is_part_of_an_import(conn: Connection, target: Target, stored: list[Estimat
     That is how a draft is mended, so it is recorded, and its rows stay if the draft is withdrawn.
     """
     scenario = target.before
-    if len(target.identical) == len(stored) and (stored[0].datum, stored[-1].datum + 1) == (0, scenario.setup.size):
+    if len(target.identical) == len(stored) and target.named_data == [(0, scenario.setup.size)]:
         return False  # the usual case: the same file again
     restated = {*target.identical, *((said.datum, said.analyst, said.repeat) for said in target.statements)}
     batches = {row.batch for row in stored if _SITTING(row) in restated and row.kind not in rules.AMENDING} - {0}
@@ -111,17 +111,11 @@ def _is_part_of_an_import(conn: Connection, target: Target, stored: list[Estimat
     )
 
 
-def _stored(conn: Connection, targets: list[Target], matched: Matched) -> list[list[EstimateRow]]:
-    """For each target, the standing rows of the stretch of data that the import touches."""
-    low, high = np.full(len(targets), 2**31), np.full(len(targets), -1)
-    np.minimum.at(low, matched.place, matched.datum)
-    np.maximum.at(high, matched.place, matched.datum)
-    stored = []
-    for target, first, last in zip(targets, low.tolist(), high.tolist(), strict=True):
-        setup = target.before.setup
-        rows = read_estimates(conn, target.before, range(first, last + 1)) if first < setup.size else []
-        stored.append(not_withdrawn(setup, rows))
-        target.stored_analysts = {row.analyst for row in stored[-1]}
+def _stored(conn: Connection, target: Target) -> list[EstimateRow]:
+    """The standing rows of the stored data that the import names."""
+    numbers = chain.from_iterable(starmap(range, target.named_data))
+    stored = not_withdrawn(target.before.setup, read_estimates(conn, target.before, numbers))
+    target.stored_analysts = {row.analyst for row in stored}
     return stored
 
 
