@@ -154,7 +154,9 @@ def prepare_withdrawal(conn: Connection, actor: Actor, scenario_id: int, batch: 
     summary = f"Withdrew the import of {without.entry.source} at entry {without.entry.seq}."
     act = Act(actor, Event.WITHDRAWN, " ".join([summary, *without.setup_changes]), reason)
     sentences = [*without.evidence_lost, *without.setup_changes, *("Its outcome is taken back." for _ in changes)]
-    changes.append(Change(act, without.setup, estimates=without.estimates, touches="all", catalogue=without.catalogue))
+    changes.append(
+        Change(act, without.setup, without.wordings, without.estimates, touches="all", catalogue=without.catalogue)
+    )
     return Withdrawal(prepare(conn, scenario, *changes), sentences)
 
 

@@ -170,8 +170,8 @@ def in_words(counts: Mapping[str, int]) -> str:
 def for_the_trail(target: Target, source: str) -> str:
     added = in_words(target.tally)
     sentences = [f"Imported {added} from {source}." if added else f"Imported {source}.", *target.changes]
-    if confirmed := target.tally["confirmed"]:
-        sentences.append(f"It has {count(confirmed, 'estimate')} of an earlier import, and nothing new.")
+    if target.tally["confirmed"]:
+        sentences.append("It has part of an earlier import, and nothing new.")
     if target.is_new and target.setup.playbook:
         return " ".join(sentences)  # its changes say what it starts from
     if target.is_new:

@@ -21,6 +21,7 @@ from pipserver.ledger.events import Event
 from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Change, prepare
+from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import named
 from pipserver.ledger.setup import Finding, Hypothesis, Setup
 from tests.support.importing import import_text
@@ -180,6 +181,14 @@ def test_withdrawing_an_amendment_puts_back_what_it_replaced(patient):
     assert patient.odds("adjusted") == pytest.approx(4.5 * 3.4 / 7 / 3)
 
 
+def test_an_imported_finding_goes_with_its_import_even_if_its_indicator_was_changed_since(patient):
+    bring(patient.db, findings={"Fever": "present"})
+    patient.change(prepare_indicators, [FEVER._replace(specificity="0.9")], "Newer")
+    withdraw(patient, 1)
+    assert (patient.results, patient.now.setup.withdrawn_data) == ({}, [(0, 1)])
+    assert patient.odds("adjusted") == pytest.approx(1 / 3)
+
+
 def test_what_was_taken_back_stays_so_when_an_import_is_withdrawn(patient):
     patient.find(Fever="present")
     patient.rate("ann", 0, 6)
@@ -197,6 +206,16 @@ def test_a_finding_that_a_later_file_gave_too_outlasts_the_first(db):
     withdraw(patient, 1)
     assert patient.results == {"Fever": "present", "Scan": "shadow"}
     assert patient.odds("adjusted") == pytest.approx(4.5 * 12 / 3)
+
+
+def test_a_draft_with_a_finding_taken_out_is_recorded_once_and_outlasts_the_draft(patient):
+    bring(patient.db, findings={"Fever": "present", "Rash": "present"})
+    for _ in range(2):
+        bring(patient.db, findings={"Fever": "present"})
+    assert patient.now.setup.imports == 2
+    withdraw(patient, 1)
+    assert patient.results == {"Fever": "present"}
+    assert patient.odds("adjusted") == pytest.approx(4.5 / 3)
 
 
 def test_an_exported_scenario_moves_with_its_indicators_and_a_copy_keeps_them_too(patient, other_db):
@@ -259,7 +278,7 @@ def test_a_record_with_a_finding_of_no_datum_is_refused(patient, other_db):
 
 
 @pytest.mark.sqlite
-@pytest.mark.parametrize("seed", [0, 21, 36, 79])
+@pytest.mark.parametrize("seed", [0, 21, 79, 240])
 def test_after_any_history_the_posterior_is_that_of_the_findings_that_stand(db, other_db, seed):
     patient, random = Patient(db), Random(seed)
 
@@ -291,3 +310,35 @@ def test_after_any_history_the_posterior_is_that_of_the_findings_that_stand(db, 
         expected = math.prod(max(1, *group) * min(1, *group) for group in ratios.values())
         assert patient.odds("adjusted") == pytest.approx(expected / 3)
     assert import_text(other_db, exported(patient), name="bed.json").changed
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("seed", range(3))
+def test_withdrawing_imports_leaves_what_the_same_history_gives_without_them(db, other_db, seed):
+    random, signs = Random(seed), [Stated(name, sensitivity="0.7", specificity="0.8") for name in "ab"]
+    with_them, without = Patient(db, *signs), Patient(other_db, *signs)
+    mistaken = []
+    for _ in range(10):
+        sign = {"name": random.choice("ab"), "specificity": "0.8", "sensitivity": random.choice(["0.6", "0.9"])}
+        sign |= {"group": random.choice(["", "g"]), "source": random.choice(["", "Lab"])}
+        said = {"findings": {random.choice("ab"): random.choice(["present", "absent", "not done"])}}
+        said |= random.choice([{}, {"indicators": [sign]}])
+        before = with_them.now.setup.imports
+        bring(db, amend=True, **said)
+        if with_them.now.setup.imports == before:  # it said nothing new, and left no entry
+            continue
+        if random.random() < 0.5:
+            mistaken.append(before + 1)
+        else:
+            bring(other_db, amend=True, **said)
+    for batch in random.sample(mistaken, len(mistaken)):
+        withdraw(with_them, batch)
+
+    def sources(patient):
+        data = patient.read(read_data, [one.datum for one in patient.now.setup.findings.values()])
+        return {row.name: row.source for row in data.values()}
+
+    assert (with_them.catalogue, with_them.results) == (without.catalogue, without.results)
+    assert sources(with_them) == sources(without)
+    assert with_them.odds("adjusted") == pytest.approx(without.odds("adjusted"))
+    assert not with_them.findings()

@@ -74,7 +74,12 @@ class Footprint(Struct, omit_defaults=True):
     identical: list[Identical] = []
     statements: list[Statement] = []
     changed: dict[str, Setting] = {}  # by the field of the setup
-    stated: list[str] = []  # the fields that the file gave, whether or not that changed them
+    # The fields that the file gave, whether or not that changed them. Of a field with parts, as in `findings.fever`.
+    stated: list[str] = []
+
+    def spoke_of(self, field: str) -> list[str]:
+        """The keys of the parts of a field that the file gave."""
+        return [one.removeprefix(f"{field}.") for one in self.stated if one.startswith(f"{field}.")]
 
     def sittings(self) -> set[Sitting]:
         """All that the file restated."""

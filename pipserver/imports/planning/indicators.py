@@ -1,13 +1,14 @@
 """What a file's indicators and findings do to a scenario."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 
 from sqlalchemy import Connection
 
 from pipserver.errors import Invalid
 from pipserver.imports.findings import Findings, Origin, nearest, quoted
+from pipserver.imports.planning.footprint import import_entries
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import Document, IndicatorGiven
 from pipserver.indicators.changing import change_catalogue, describe_changes, with_indicators
@@ -58,7 +59,7 @@ def _plan(conn: Connection, target: Target, documents: list[Document], amend: bo
     if given := [one for document in documents for one in document.indicators]:
         if not _take_indicators(target, observations, given, amend, findings):
             return
-        target.stated.add("indicators")
+        target.stated.update(f"indicators.{name_key(one.stated.name)}" for one in given)
     results = [(one.cite("result"), one.stated.name, one.result) for one in given if one.result]
     for document in documents:
         where = ", ".join(filter(None, (document.origin.label, "findings")))
@@ -110,11 +111,9 @@ def _take_finding(
     place = result_named(indicator, result)
     if number in said and said[number] != place:
         raise ValueError(f"{quoted(indicator.name)} is given two results.")
-    if number in said or (place is None and not stored):
-        return
     said[number] = place
-    if stored and stored.result == place:
-        target.restated.append(stored.datum)
+    target.stated.add(f"findings.{name_key(indicator.name)}")
+    if place == (stored.result if stored else None):
         return
     if stored:
         old, new = indicator.results[stored.result].name, "" if place is None else indicator.results[place].name
@@ -136,6 +135,20 @@ def add_known_ratios(target: Target) -> None:
     given = {row[0] for row in target.estimates if row[analyst] is None}
     known = [row for row in target.known if row.datum not in given or not row.ratios]
     target.estimates = sorted([*target.estimates, *known], key=_DATUM)
-    # What it only restated must stay if the import that first brought it is withdrawn.
-    restated = [(datum, None, 1) for datum in target.restated if datum not in given]
-    target.identical = sorted([*target.identical, *(set(restated) - set(target.identical))], key=_DATUM)
+
+
+def confirm_observations(conn: Connection, target: Target) -> None:
+    """Records a file with nothing new if it is an earlier one with indicators or findings taken out.
+
+    As with estimates, that is how a draft is mended, and what it kept must stay if the draft is withdrawn.
+    """
+    if not (given := _observations_in(target.stated)) or target.is_changed or not target.supervised:
+        return
+    imports = enumerate(import_entries(conn, target.before.id), 1)
+    earlier = [_observations_in(one.footprint.stated) for n, one in imports if n not in target.setup.withdrawn_imports]
+    if target.setup.status == "open" and given not in earlier and any(given < theirs for theirs in earlier):
+        target.tally["confirmed"] = len(given)
+
+
+def _observations_in(stated: Iterable[str]) -> set[str]:
+    return {one for one in stated if one.startswith(("indicators.", "findings."))}

@@ -91,7 +91,6 @@ class Target:
     stored_analysts: set[str | None] = field(default_factory=set)
     named_data: Spans = field(default_factory=list)
     identical: list[Sitting] = field(default_factory=list)
-    restated: list[int] = field(default_factory=list)  # the data of findings
     statements: list[Statement] = field(default_factory=list)
     stated: set[str] = field(default_factory=set)
     details: dict[str, Any] = field(default_factory=dict)  # the footprint, for the trail entry

@@ -18,7 +18,7 @@ from pipserver.ledger.admissions import describe_proposed_again, without_prematu
 from pipserver.ledger.evidence import Part
 from pipserver.ledger.indicators import Catalogue
 from pipserver.ledger.renamings import steps_of
-from pipserver.ledger.rows import EstimateRow, Kind, bounds, read_as_stored, read_estimates, visible
+from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, bounds, read_as_stored, read_estimates, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Hypothesis, Setup, Source, estimate_key, plain, ranges
 from pipserver.ledger.withdrawals import not_withdrawn
@@ -30,6 +30,7 @@ Imports = dict[int, ImportEntry]  # by number
 class Without(NamedTuple):
     entry: ImportEntry  # of the import
     setup: Setup
+    wordings: list[DatumRow]  # of findings, as their indicators now have them
     estimates: list[EstimateRow]  # to store again, since somebody else said them too
     evidence_lost: list[str]  # in sentences
     setup_changes: list[str]  # likewise
@@ -50,15 +51,13 @@ def without_import(conn: Connection, scenario: Scenario, batch: int, reason: str
     setup = _without_spent_rulings(setup, after)
     setup = _without_its_settings(setup, imports, batch, after)
     setup = without_premature_admissions(Part(old, rows), Part(setup, [*rows, *kept]), imports[batch].seq)
-    later = (one for number, one in imports.items() if number > batch and number not in setup.withdrawn_imports)
-    restated = any("indicators" in one.footprint.stated for one in later)
-    put_back = without_its_findings(conn, scenario, setup, imports[batch].seq, restated, after)
+    put_back = without_its_findings(conn, scenario, setup, imports, after)
     setup, kept = put_back.setup, sorted([*kept, *put_back.known], key=lambda row: row.datum)
+    after = {sitting: row for sitting, row in (after | _latest(put_back.known)).items() if row.ratios}
     own = {_sitting(row) for row in rows if row.batch == batch}
     lost = list(_evidence_lost(old, setup, before, after, own))
-    return Without(
-        imports[batch], setup, kept, lost, [*_setup_changes(old, setup), *put_back.sentences], put_back.catalogue
-    )
+    changes = [*_setup_changes(old, setup), *put_back.sentences]
+    return Without(imports[batch], setup, put_back.wordings, kept, lost, changes, put_back.catalogue)
 
 
 def _imports_of(conn: Connection, scenario: Scenario) -> Imports:
