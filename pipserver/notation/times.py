@@ -17,6 +17,9 @@ _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d{1,2})( ?[/.-] ?| )(\d{1,2})\2(\d{
 _YEAR_FIRST = re.compile(r"^(\d{4}) ?[年년.] ?(\d{1,2}) ?[月월.] ?(\d{1,2})[日일.]?")
 _DOTTED_TIME = re.compile(r"(?<=[ T–—-])(\d{1,2})[.h](\d\d)(?:\.(\d\d))?(?![\d.:/])")
 _SPAN = re.compile(r"(?P<before>[ T])(?P<start>\d{1,2}:\d\d)(?P<dash> ?[-–—] ?| to )(?P<end>\d{1,2}:\d\d)(?![\d:])")
+_WEST_OF_UTC = re.compile(r"(?:0\d|1[0-2]):00|0[239]:30")
+# `10-11` or `14,30` after a date, which the parsers would take for an offset or a part of a second.
+_UNCLEAR_TIME = re.compile(r"\d{2} \d{1,2}[-,]\d{1,2}$")
 _ZONE_AT_END = re.compile(r" ?\[?([A-Za-z]{4,}(?:/[A-Za-z_-]{3,}){1,2})\]?$")
 _OFFSET = re.compile(r"(?i)(?:UTC|GMT)? ?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
 # Abbreviations with one meaning. Others, like CST and IST, name several zones.
@@ -107,6 +110,8 @@ def _read(text: str, day_first: bool | None, zone: tzinfo) -> _Written:
     if "/" in plain and (named := _ZONE_AT_END.search(plain)):
         plain, zone = plain[: named.start()], parse_zone(named[1])
     plain = _SPAN.sub(_start_of_span, _DOTTED_TIME.sub(_with_colons, plain))
+    if _UNCLEAR_TIME.search(plain):
+        raise ValueError(f"“{text}” has no clear time of day. {_EXAMPLE}")
     try:
         moment = datetime.fromisoformat(plain)
         has_time = len(plain) > len("2026-04-03")
@@ -132,10 +137,10 @@ def _with_colons(dotted: re.Match[str]) -> str:
 def _start_of_span(span: re.Match[str]) -> str:
     """`14:30-15:00` counts from its start. But in `14:30-05:00` the second part is a zone's offset."""
     start, end = span["start"].zfill(5), span["end"].zfill(5)
-    could_be_offset = span["dash"] in ("-", " -") and span["end"] == end and end <= "12:00"
-    if not could_be_offset:
+    if span["dash"] not in ("-", " -") or not _WEST_OF_UTC.fullmatch(span["end"]):
         return span["before"] + span["start"]
-    if end > start > "00:00" and span["before"] != "T" and span["dash"] == "-":
+    over_midnight = (int(end[:2]) - int(start[:2])) % 24 <= 3
+    if (end > start > "00:00" or over_midnight) and span["before"] != "T" and span["dash"] == "-":
         raise ValueError(
             f"“{span[0].strip()}” could be a span of time or an offset from UTC. Write {start} or {start} UTC-{end}."
         )
@@ -163,6 +168,9 @@ def _spelt_out(plain: str, text: str, day_first: bool | None) -> tuple[datetime,
         raise ValueError(f"“{text}” is not a date. {_EXAMPLE}") from None
     if moment.date() != other.date():
         raise ValueError(f"“{text}” lacks a day, month or year. {_EXAMPLE}")
+    years = re.findall(r"(?<![\d.:])(?:19|20)\d\d(?!\d)", plain)
+    if years and str(moment.year) not in years:  # dateutil reads `3-5 April 2026` as 20:26 on a day in 2003
+        raise ValueError(f"“{text}” is not one date. {_EXAMPLE}")
     if date and day_first is None and moment.day != moment.month:
         swapped = moment.replace(day=moment.month, month=moment.day)
         raise AmbiguousDate(f"“{text}” could mean {swapped:%Y-%m-%d} or {moment:%Y-%m-%d}. Write it one of those ways.")

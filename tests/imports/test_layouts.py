@@ -123,7 +123,10 @@ def test_a_row_of_priors_gives_the_priors_and_totals_at_the_foot_are_left_out():
     "lines",
     [
         ["datum,a,b", "Result,3,1", "d,4,1"],
-        ["datum,a,b", "d,4,1", "e,2,3", "f,3,1", "Gesamt,24,3"],
+        ["datum,a,b", "d,4,1", "e,2,3", "f,3,1", "Alles,24,3"],
+        ["datum,a,b", "d,1,9", "e,4,1", "f,2,1", "Alles,8,9"],
+        ["datum,a,b", "d,4,2", "e,3,5", "Danach,0.55,0.45"],
+        ["datum,a,b", "d,4,1", "e,2,1", "Producto,8,1", "f,3,1"],
         ["datum,analyst,hypothesis,versus,lr", "d,ann,a,b,4", "Total,ann,a,b,4"],
     ],
 )
@@ -159,7 +162,7 @@ def test_over_numbers_hp_and_hd_are_the_hypotheses():
 
 
 @pytest.mark.parametrize(
-    "headings", ["Test,Sensitivity,Specificity", "datum,LR+,LR−", "Sign,Sens (%),Spec (%)", "x,PLR,NLR"]
+    "headings", ["Test,Sensitivity,Specificity", "datum,LR+,LR−", "Sign,Sens (%),Spec (%)", "x,PLR,NLR", "x,Se,Sp"]
 )
 def test_a_table_of_tests_gives_indicators_and_no_evidence(headings):
     submission = submitted(headings, "Fever,0.9,0.8", analyst="ann")
@@ -246,3 +249,68 @@ def test_priors_and_posteriors_may_be_written_as_symbols():
 def test_other_numbers_beside_ratings_in_numbers_are_asked_about():
     with pytest.raises(Invalid, match=r"^line 1, column Cred: .*Is this a hypothesis too"):
         submitted("Evidence,Cred,a,b", "d,3,1,-1", "e,5,2,0", analyst="ann")
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second"),
+    [("Yhteensä", 6.5, 5), ("Zespół", 6, 4), ("Hajonta", 3.54, 4.24), ("Final LR", 7, 3), ("Hours spent", 3, 4)],
+)
+def test_a_column_that_sums_up_the_analysts_or_has_no_persons_name_is_asked_about(heading, first, second):
+    with pytest.raises(Invalid, match=f"^line 1, column {heading}: Are these one analyst's"):
+        submitted(f"datum,hypothesis,versus,ann,bob,{heading}", f"d,a,b,4,9,{first}", f"e,a,b,2,8,{second}")
+
+
+@pytest.mark.parametrize("heading", ["Assigned LR", "2 ln BF"])
+def test_one_column_of_ratios_under_an_unknown_heading_invents_no_analyst(heading):
+    with pytest.raises(Invalid, match="Are these the ratios"):
+        submitted(f"datum,hypothesis,versus,{heading}", "d,a,b,4", analyst="ann")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["datum,P(E|a),P(E|b),P(a|E)", "d,0.8,0.2,0.8"],
+        ["datum,a,b,P(a),P(b)", "d,4,1,0.8,0.2"],
+        ["Item,Hp,Hd,LR (Hp/Hd)", "d,a,b,4"],
+        ["Indiz;Gewicht;Seite;a;b", "d;3;12;4;1", "Summe;;;4;1"],
+        ["Улика;Вес;a;b", "d;3;4;1", "Итого;;4;1"],
+        ["No,Evidence,a,b", "1,d,4,1", "Total,,4,1"],
+        ["Evidence,a,b", "d,4,1", "Evidence,a,b"],
+        ["Case:,Mill fire,Analyst:,Bob", "Evidence,a,b", "d,4,1"],
+        ["Day of visit,What we saw,a,b", "03/04/2026,d,4,1"],
+        ["Where,What we saw,a,b", "Mill,d,4,1", "Mill,e,,"],
+        ["Evidence,a,b,Checked", "d,CC,N,N", "e,,,Y"],
+        ["datum,hypothesis,versus,lr", "Prior odds of a,a,b,1/9", "d,a,b,4", "Posterior odds of a,a,b,4/9"],
+    ],
+)
+def test_what_an_office_keeps_round_its_estimates_is_no_estimate(lines):
+    assert said(*lines, analyst="ann") == BOTH[:1]
+
+
+@pytest.mark.parametrize(
+    ("lines", "asked"),
+    [
+        (["Evidence,Hp,Hd,LR,Supports", "d,a,b,4,Hp", "e,a,b,2,Hd"], "line 1, column Supports: Every row counts"),
+        (["Evidence,a,b,Include?", "d,4,1,yes", "e,9,1,no"], "line 1, column Include?: Every row counts"),
+        (["Evidence,log10 a,log10 b", "d,-1,-2"], "line 1, column log10 a: This heading speaks of logs"),
+        (["Test,TPR,FPR", "d,0.9,0.2"], "line 1, column TPR: A table of tests"),
+        (["Evidence,a,b,,Key", "d,CC,N,,CC", "e,C,I,,C"], "line 1, column Key: An empty column"),
+        (["datum,Paino,a,b", "d,.9,.8,.2", "e,.5,.3,.7", "f,.7,.4,.6"], "line 1, column Paino: The other columns add"),
+        (["datum,a,b,c", "d,0.8,0.2,~0.1"], "line 2, column c: “~0.1” is not a number"),
+        (["datum,a,b,c", "d,C,I,C (weak)"], "line 2, column c: “C (weak)” is no rating"),
+    ],
+)
+def test_a_column_that_would_change_the_result_is_never_passed_over(lines, asked):
+    with pytest.raises(Invalid) as refusal:
+        submitted(*lines, analyst="ann")
+    assert str(refusal.value).startswith(asked)
+
+
+def test_levels_are_hypotheses_and_dev_is_a_person():
+    assert len(said("datum,Low,Medium,High", "d,4,2,1", analyst="ann")) == 2
+    assert said("datum,hypothesis,versus,Dev,ann,Std dev", "d,a,b,2,4,1.4") == ["d Dev a:b 2", "d ann a:b 4"]
+
+
+def test_numbers_above_the_headings_are_pointed_out():
+    notices = submitted("Prior,0.1,0.9", "datum,a,b", "d,4,1", analyst="ann").findings.notices
+    assert notices == ["Numbers above the headings are not read, as in line 1."]

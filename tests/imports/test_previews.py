@@ -57,12 +57,12 @@ def test_a_mapping_is_remembered_for_its_author_and_those_headings_once_it_is_st
         [understood] = json.loads(told)["tables"]
         return understood["columns"][-1]["meaning"], [row["datum"] for row in understood["set_aside"]]
 
-    first, second = "datum,a,b,Sterne\nd,4,1,3\nGesamt,4,1,3", "datum,a,b,Sterne\ne,2,1,5\nf,3,1,1\nGesamt,6,1,2"
-    chosen = "--column", "Sterne=note", "--leave-out", "Gesamt"
-    assert meanings(first, *chosen, "--dry-run") == ("note", ["Gesamt"])
+    first, second = "datum,a,b,Sterne\nd,4,1,3\nAlles,4,1,3", "datum,a,b,Sterne\ne,2,1,5\nf,3,1,1\nAlles,6,1,2"
+    chosen = "--column", "Sterne=note", "--leave-out", "Alles"
+    assert meanings(first, *chosen, "--dry-run") == ("note", ["Alles"])
     assert meanings(first, "--dry-run") == ("likelihood of Sterne", [])
     meanings(first, *chosen)
-    assert meanings(second) == ("note", ["Gesamt"])
+    assert meanings(second) == ("note", ["Alles"])
     assert meanings(second, "--afresh", "--dry-run") == ("ignore", [])
     assert not import_text(db, second, actor=cast["ada"], scenario="S", analyst="ann", dry_run=True).tables[0].set_aside
 

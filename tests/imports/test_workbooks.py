@@ -150,3 +150,37 @@ def test_cells_need_not_say_where_they_are():
 def test_a_workbooks_numbers_become_whole_numbers_and_truths_where_those_are_meant():
     rows = submitted(workbook([*HEADINGS.split(","), "repeat", "blind"], ["d", "ann", "a", "b", 2, 1, 1])).rows
     assert (repr(rows.repeat[0]), repr(rows.blind[0])) == ("1", "True")
+
+
+@pytest.mark.parametrize(
+    ("shown_as", "ratio"),
+    [('0" dB"', 10**0.4), ('"1:"0', 1 / 4), ('0.0" million"', 4e6), ('0.0,," million"', 4), ('0" kg"', 4)],
+)
+def test_a_unit_that_only_the_number_format_writes_counts(shown_as, ratio):
+    def finish(book, sheet):
+        sheet.write("E2", 4, book.add_format({"num_format": shown_as}))
+
+    rows = submitted(workbook(HEADINGS.split(","), ["d", "ann", "a", "b"], finish=finish)).rows
+    assert math.exp(rows.lr.ln[0]) == pytest.approx(ratio)
+
+
+def test_a_row_that_is_struck_through_is_left_out_and_one_such_cell_is_refused():
+    rows = HEADINGS.split(","), ["d", "ann", "a", "b", 4], ["e", "ann", "a", "b", 9]
+
+    def striking(cell, values):
+        return lambda book, sheet: sheet.write_row(cell, values, book.add_format({"font_strikeout": True}))
+
+    submission = submitted(workbook(*rows, finish=striking("A3", rows[2])))
+    assert submission.rows.datum.tolist() == ["d"]
+    assert "“e” (it is struck through)" in submission.readings[0]
+    with pytest.raises(Invalid, match="line 3, column lr: This is struck through"):
+        submitted(workbook(*rows, finish=striking("E3", [9])))
+
+
+def test_a_row_whose_formula_sums_up_its_column_is_a_total_under_any_name():
+    def finish(book, sheet):
+        sheet.write_formula("C4", "=PRODUCT(C2:C3)", None, 8)
+        sheet.write_formula("E3", "=PRODUCT(C2:C3)", None, 8)  # a running total, beside evidence
+
+    rows = ["datum", "analyst", "a", "b", "Total"], ["d", "ann", 4, 1], ["e", "ann", 2, 1], ["Kaikki", "", "", 1]
+    assert submitted(workbook(*rows, finish=finish)).rows.datum.tolist() == ["d", "e"]

@@ -93,3 +93,16 @@ def test_a_period_covers_the_whole_day_or_minute_in_the_readers_zone():
     assert (start, end) == (datetime(2026, 3, 28, 23, tzinfo=UTC), datetime(2026, 3, 29, 22, tzinfo=UTC))
     start, end = parse_period("2026-03-29 14:30")
     assert (end - start).total_seconds() == 60
+
+
+@pytest.mark.parametrize(
+    "text", ["3-5 April 2026", "Apr 3-4, 2026", "2026-04-03 10-11", "2026-04-03 14,30", "2026-04-03 23:30-01:00"]
+)
+def test_a_span_of_days_or_an_unclear_time_is_not_read_as_another_moment(text):
+    with pytest.raises(ValueError, match="Write"):
+        parse_time(text)
+
+
+@pytest.mark.parametrize("span", ["10:15-10:45", "23:30-00:30"])
+def test_a_span_whose_end_is_no_zones_offset_counts_from_its_start(span):
+    assert f"{parse_time(f'2026-04-03 {span}'):%d %H:%M}" == f"03 {span[:5]}"

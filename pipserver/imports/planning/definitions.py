@@ -39,8 +39,9 @@ def apply_document(target: Target, document: Document, amend: bool, findings: Fi
         raise Forbidden(f"Only a supervisor of {quoted(target.setup.name)} can import {what} for it.")
     old, defines = target.setup, bool(document.hypotheses) and _needs_hypotheses(target)
     if not (old.hypotheses or document.hypotheses):
-        unknown = f"No scenario is called {quoted(old.name)}, and nothing here names its hypotheses."
-        findings.error(document.origin, None, "", f"{unknown} Check the name, or create the scenario first.")
+        what = "This says how good each test is, as indicators for a scenario that has its hypotheses already."
+        unknown = f"No scenario is called {quoted(old.name)}. Check the name, or create the scenario first."
+        findings.error(document.origin, None, "", f"{what} {unknown}" if document.indicators else unknown)
         return
     try:
         new = _with_hypotheses(old, document, defines) if document.hypotheses else old

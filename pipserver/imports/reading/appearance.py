@@ -2,7 +2,9 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from xml.etree import ElementTree
@@ -13,38 +15,61 @@ from pipserver.imports import limits
 from pipserver.imports.findings import quoted
 from pipserver.imports.reading.archive import column_number
 from pipserver.imports.reading.sheets import Cell, Unusable
+from pipserver.notation.ratios import parse_ratio
 
-Format = Callable[[float], Cell]
+Format = Callable[[Cell], Cell]
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)')
+_WORDS = r'(?:"[^"]*"|\\.| )*+'
+_DIGITS_AMONG_WORDS = re.compile(rf"(?P<before>{_WORDS})(?:General|[#0?,.]*[#0?])(?P<after>{_WORDS})")
+_STRUCK = Unusable("This is struck through. Delete it, take the line off it, or leave the row out.")
 _ATTRIBUTE = re.compile(rb"""([\w:]+)\s*=\s*["']([^"']*)""")
 _ADDRESS = re.compile(rb"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
+_TOTAL = re.compile(
+    rb"(?:(?:SUM|PRODUCT|GEOMEAN|AVERAGE|COUNTIF)\(|SUBTOTAL\(\d+,)\$?([A-Z]+)\$?\d+:\$?\1\$?(\d+)[^()]*\)$"
+)
 _FORMULA = re.compile(
     rb"<(?:\w+:)?c(\s[^<>]*+)>\s*<(?:\w+:)?f\b[^<>]*?(?:/>|>([^<]*+)</[^<>]*+>)\s*(?:<(?:\w+:)?v\b[^<>/]*+>([^<]*+))?"
 )
 
 
-def number_formats(styles: bytes) -> dict[bytes, Format]:
-    """By style number, the formats that change what a number says: 0.8 as 80%, and 7 as 007."""
+def cell_formats(styles: bytes) -> dict[bytes, Format]:
+    """By style number, the formats that change what a cell says: 80%, 007, 6 dB, or a line through it."""
     root = ElementTree.fromstring(styles)
     codes = _BUILT_IN | {each.get("numFmtId"): each.get("formatCode", "") for each in root.iterfind("{*}numFmts/*")}
+    struck = {
+        str(number)
+        for number, font in enumerate(root.iterfind("{*}fonts/*"))
+        if any(line.get("val", "1") in ("1", "true") for line in font.iterfind("{*}strike"))
+    }
     formats: dict[bytes, Format] = {}
     for number, style in enumerate(root.iterfind("{*}cellXfs/*")):
-        code = codes.get(style.get("numFmtId", ""), "").partition(";")[0]
-        bare = _LITERAL.sub("", code)
-        if "%" in bare:
-            formats[b"%d" % number] = lambda value: f"{100 * value:.15g}%".encode()
-        elif "%" in code:  # the sign is only written after the number
-            formats[b"%d" % number] = lambda value: f"{value:.15g}%".encode()
-        elif re.fullmatch("00+", bare) and bare in code:
-            before, _, after = (_LITERAL.sub(r"\1\2", part) for part in code.partition(bare))
-            formats[b"%d" % number] = partial(_padded, before, len(bare), after)
+        if style.get("fontId") in struck:
+            formats[b"%d" % number] = lambda value: value if value == "" else _STRUCK
+        elif shown := _number_format(codes.get(style.get("numFmtId", ""), "").partition(";")[0]):
+            formats[b"%d" % number] = shown
     return formats
 
 
-def _padded(before: str, digits: int, after: str, value: float) -> Cell:
-    return f"{before}{value:0{digits}.0f}{after}".encode() if value == int(value) else value
+def _number_format(code: str) -> Format | None:
+    bare = _LITERAL.sub("", code).strip()
+    if "%" in bare:
+        return partial(_shown, "", ".15g", "%", 100)
+    if not (found := _DIGITS_AMONG_WORDS.fullmatch(code)):
+        return None
+    before, after = (_LITERAL.sub(r"\1\2", part) for part in (found["before"], found["after"]))
+    if re.fullmatch("00+", bare):
+        return partial(_shown, before, f"0{len(bare)}.15g", after, 1)
+    if (before + after).strip():
+        with suppress(ValueError):  # a unit such as kg changes nothing
+            parse_ratio(f"{before}2{after}".removesuffix("%"))
+            return partial(_shown, before, ".15g", after, 1)
+    return None
+
+
+def _shown(before: str, digits: str, after: str, times: int, value: Cell) -> Cell:
+    return f"{before}{times * value:{digits}}{after}".encode() if isinstance(value, float | int) else value
 
 
 class Appearance:
@@ -58,7 +83,7 @@ class Appearance:
         self._hidden_columns = [range(int(col[b"min"]) - 1, int(col[b"max"])) for col in self._hidden(b"col", b"width")]
         self._spell_out_errors_and_truths()
         self._apply(formats)
-        self._mark_formulas_without_results(never_calculated)
+        self._read_formulas(never_calculated)
         self._fill_merged_cells()
 
     def hides_column(self, at: int) -> bool:
@@ -82,16 +107,28 @@ class Appearance:
     def _apply(self, formats: dict[bytes, Format]) -> None:
         if not formats:
             return
+        shown: dict[int, dict[int, Cell]] = defaultdict(dict)
         for attributes, style in re.findall(rb"""<(?:\w+:)?c((?=[^<>]*?\ss=["'](\d+))\s[^<>]*+)(?<!/)>""", self._xml):
             if style in formats:
                 row, at = self._place(attributes)
-                if self._holds(row, at) and isinstance(value := self._rows[row][at], float | int):
-                    self._rows[row][at] = formats[style](value)
+                if self._holds(row, at):
+                    shown[row][at] = formats[style](self._rows[row][at])
+        for row, changed in shown.items():
+            cells = [changed.get(at, cell) for at, cell in enumerate(self._rows[row])]
+            if set(cells) - {""} == {_STRUCK}:
+                self.unseen_rows.setdefault(row + 1, "It is struck through.")
+            else:
+                self._rows[row] = cells
 
-    def _mark_formulas_without_results(self, never_calculated: bool) -> None:
+    def _read_formulas(self, never_calculated: bool) -> None:
+        """Marks those without a result, and the rows of totals, in whatever language they are labelled."""
         if not re.search(rb"f[\s/>]", self._xml):  # a quick way out
             return
         for attributes, formula, result in _FORMULA.findall(self._xml):
+            if (summed := _TOTAL.match(formula)) and self._addressed:
+                row, at = self._place(attributes)
+                if column_number(summed[1]) - 1 == at and int(summed[2]) <= row:
+                    self.unseen_rows.setdefault(row + 1, "Its formula sums up the rows above.")
             is_empty_text = b'"str"' in attributes and not never_calculated
             if (not result and not is_empty_text) or (never_calculated and result == b"0"):
                 row, at = self._place(attributes)

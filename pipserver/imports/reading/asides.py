@@ -23,17 +23,22 @@ def _made_of(word: str) -> re.Pattern[str]:
 
 
 _PRIOR = _made_of(
-    r"pr?\(h\w?\)|priors?|a priori|base rates?|pre-?test|starting (?:odds|probability)|initial (?:odds|probability)"
+    r"pr?\(h\w?\)|priors?|a priori|base rates?|pre-?test|(?:starting|initial) (?:odds|probability|point)"
+    r"|prior (?:odds|probability) (?:of|for|on|that) .*|prevalence|before (?:any |the )?evidence|априори|先验(?:概率)?"
+    r"|事前確率"
 )
 _TOTAL = _made_of(
-    r"(?:sub-?)?totals?|sums?|products?|posteriors?|post-?test|overall|combined|joint|results?|scores?|means?|average"
+    r"sub-?total\b.*|totals?|sums?|products?|posteriors?|post-?test|overall|combined|joint|results?|scores?|means?|average"
     r"|median|inconsistenc(?:y|ies)|normali[sz]ed|conclusion|verdict|rank"
-    r"|pr?\(h\w? ?\|.*\)|final (?:odds|probability)|prior\W+(?:x\W+)?l\w+"
+    r"|pr?\(h\w? ?\|.*\)|(?:final|updated) (?:odds|probability|belief)|prior\W+(?:x\W+)?l\w+"
+    r"|posterior (?:odds|probability) (?:of|for|on|that) .*|a posteriori|after all (?:the )?evidence"
+    r"|summe|gesamt|produkt|somme|produit|totale|totaal|suma|razem|celkem|итого?|всего|合计|总计|合計"
 )
 _LONGEST = 60
 _CUES = re.compile(
     r"prior|base r|test|starting|initial|total|sum|product|posterior|overall|combined|joint|result|score|mean|average"
-    r"|median|inconsist|normali|conclusion|verdict|rank|final|pr?\(h"
+    r"|median|inconsist|normali|conclusion|verdict|rank|final|pr?\(h|prevalence|evidence|updated|gesamt|produ|somme|tota"
+    r"|razem|celkem|[^\x00-\u024f]"
 )
 
 
@@ -51,6 +56,8 @@ def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
     roles = {meaning.role: column for meaning, column in zip(meanings, sheet.columns, strict=True)}
     values = [column for meaning, column in zip(meanings, sheet.columns, strict=True) if meaning.holds_values]
     data = roles.get("datum", Column.repeating("", len(sheet.lines)))
+    if values and not meanings[0].holds_values:  # “Total” often stands in the first column, whatever that holds
+        data = data.otherwise(sheet.columns[0])
 
     guesses: dict[int, tuple[str, str]] = {}
     # Only a table that pipserver exported, or a script that follows its manual, has one of these columns.
@@ -58,8 +65,9 @@ def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
         guesses = _by_name(data, values, roles.get("analyst"))
         guesses |= _rules_and_fences(data, values)
         is_estimate_table = {"analyst", "hypothesis"} <= roles.keys()  # each of its rows says whose estimate it is
-        if not (guesses or is_estimate_table) and _ends_in_a_total(values):
-            guesses[len(data) - 1] = UNCLEAR, "Its numbers are the product or the sum of those above."
+        for row in () if is_estimate_table else _worked_out_rows(data, values, guesses):
+            guesses[row] = UNCLEAR, "Its numbers follow from the product or the sum of those above."
+        guesses |= _headings_again(sheet, meanings)
     for row in np.flatnonzero(np.isin(sheet.lines, list(sheet.unseen_rows))).tolist():
         guesses[row] = IGNORE, sheet.unseen_rows[int(sheet.lines[row])]
     return {
@@ -99,12 +107,41 @@ def _rules_and_fences(data: Column, values: list[Column]) -> dict[int, tuple[str
     return {}
 
 
-def _ends_in_a_total(values: list[Column]) -> bool:
-    if not 4 <= len(values[0]) <= SIZE:
-        return False
+def _headings_again(sheet: Sheet, meanings: list[Meaning]) -> dict[int, tuple[str, str]]:
+    """As at the top of each printed page."""
+    again = np.ones(len(sheet.lines), bool)
+    for heading, meaning, column in zip(sheet.headings, meanings, sheet.columns, strict=True):
+        if again.any() and (meaning.role == "datum" or meaning.holds_values):
+            again &= column.holds(heading.text)
+    return dict.fromkeys(np.flatnonzero(again).tolist(), (IGNORE, "It repeats the headings."))
+
+
+def _worked_out_rows(data: Column, values: list[Column], guesses: dict[int, tuple[str, str]]) -> list[int]:
+    """Totals under any name. They end the table or a part of it, or else their name hints at what they are."""
+    if len(data) > SIZE:
+        return []
     numbers = np.array([Sample(column).numbers for column in values]).T
-    above, last = numbers[:-1], numbers[-1]
-    if ((above != 1) & (above != 0)).sum(axis=0).max() < 3 or (len(values) == 1 and len(above) < 5):
+    is_rated = np.isfinite(numbers).any(axis=1)
+    priors = [row for row, (role, _) in guesses.items() if role == PRIORS]
+    evidence = [row for row in np.flatnonzero(is_rated).tolist() if row not in guesses]
+    found: list[int] = []
+    for row in evidence:
+        above = [other for other in evidence if other < row and other not in found]
+        starts = np.flatnonzero(~is_rated[:row]).tolist() + found
+        part = [other for other in above if other > max(starts, default=-1)]
+        hinted = bool(_CUES.search(text_of(data[row]).lower()))
+        if hinted or row + 1 not in evidence:
+            runs = (numbers[run] for run in (above, part, priors + above) if run[1:])
+            found += [row] * any(_is_total(numbers[row], run, hinted) for run in runs)
+    return found
+
+
+def _is_total(row: np.ndarray, above: np.ndarray, hinted: bool) -> bool:
+    if ((above != 1) & (above != 0)).sum() < (2 if hinted else 3 if len(row) > 1 else 5):
         return False  # so few numbers could agree by chance
     with np.errstate(all="ignore"):
-        return any(np.allclose(last, total, rtol=0.005, atol=0) for total in (above.prod(axis=0), above.sum(axis=0)))
+        product = above.prod(axis=0)
+        if any(np.allclose(row, total, rtol=0.005, atol=0) for total in (product, above.sum(axis=0))):
+            return True
+        are_shares = len(row) == 1 or np.allclose(above.sum(axis=1), 1)
+        return not are_shares and np.allclose(row, product / product.sum(), rtol=0, atol=0.0051)

@@ -23,7 +23,8 @@ from pipserver.imports.reading.sheets import Sheet, text_of
 from pipserver.imports.submission import Options
 from pipserver.notation.names import name_key
 
-_LIKELIHOOD = re.compile(r"(?i)Pr? ?\([^|]*\| ?(.+?) ?\)")
+_LIKELIHOOD = re.compile(r"(?i)Pr? ?\( ?(?P<of>[^|]*?) ?\| ?(?P<given>.+?) ?\)")
+_CHANCE = re.compile(r"pr? ?\(([^|]+)(?:\|.*)?\)")
 _PAIR = re.compile(r"(?i)(.+?) (?:vs\.?|versus) (.+)")
 _QUOTIENT = re.compile(r"(.+?)(?: ?[/:÷] ?| to | over )(.+)")
 _NUMBERED = re.compile(r"(?i)H\w?\d* ?[:.)-] *(.+)")
@@ -69,6 +70,7 @@ class Guess:
             self._take_ratings()
             self._take_hypotheses()
         self._take_first_column_as_datum()
+        self._ask_about_qualifiers()
 
     def __getitem__(self, at: int) -> Meaning:
         return self.meanings.get(at, Meaning(IGNORE))
@@ -113,7 +115,8 @@ class Guess:
         key = name_key(self.texts[at])
         keys, quotient = set(map(name_key, self.texts)), _QUOTIENT.fullmatch(key)
         is_quotient = quotient and {quotient[1], quotient[2]} <= keys  # “arson/accident”, beside those two
-        if not (is_quotient or words.is_bookkeeping(key)) or (key == "no" and "yes" in keys):
+        is_posterior = (chance := _CHANCE.fullmatch(key)) and chance[1].strip() in keys  # “P(arson)”, beside “arson”
+        if not (is_quotient or is_posterior or words.is_bookkeeping(key)) or (key == "no" and "yes" in keys):
             return False
         return self._has("hypothesis", "versus") or key not in self.hypotheses
 
@@ -192,10 +195,15 @@ class Guess:
 
     def _take_unmistakable_values(self) -> None:
         """`P(datum | arson)`, `arson vs accident` and `LR (arson vs accident)`."""
+        chances = [found for text in self.texts if (found := _LIKELIHOOD.fullmatch(text))]
         for at in self._open() if not self._has("hypothesis", "versus") else ():
             unit, rest = _unit_and_rest(self.texts[at])
             if found := _LIKELIHOOD.fullmatch(self.texts[at]):
-                self._take(at, LIKELIHOOD, found[1])
+                datum = Counter(chance["of"] for chance in chances).most_common(1)[0][0]
+                if found["given"] == datum != found["of"]:  # the other way round, it is a posterior
+                    self.meanings[at] = Meaning(IGNORE)
+                else:
+                    self._take(at, LIKELIHOOD, found["given"])
             elif (pair := _PAIR.fullmatch(rest)) and self.samples[at].holds_numbers:
                 is_hypothesis = name_key(self.texts[at]) in self.hypotheses
                 if not is_hypothesis:
@@ -217,15 +225,16 @@ class Guess:
         people = [at for at in numbers if self._is_person(names[at][1])]
         if ratios and not people and (self.options.analyst or len(numbers) < 2):
             return
-        if len(numbers) == 1 and not people and not names[numbers[0]][0]:
+        if len(numbers) == 1 and not people:
             if not self._has(*RATIO_UNITS, "true_lr"):
-                self._ask(numbers[0], "There is no column lr. Are these the ratios?")
+                self._ask(numbers[0], "There is no column lr. Are these the ratios?", names[numbers[0]][0] or "lr")
             return
         for at in numbers:
             unit, name = names[at]
             caption = words.role_named(self.sheet.headings[at].above)
             meaning = Meaning(unit or (caption if caption in RATIO_UNITS else "lr"), analyst=name)
-            if at not in people and (self.samples[at].counts_up or words.hints_at_bookkeeping(name)):
+            own, before = self.samples[at], [self.samples[other] for other in numbers if other < at]
+            if at not in people and (own.counts_up or not words.could_be_a_person(name) or own.sums_up(before)):
                 self._ask(at, "Are these one analyst's ratios?", meaning.words)
             else:
                 self.meanings[at] = meaning
@@ -247,7 +256,11 @@ class Guess:
             for at in others:
                 self._ask(at, "The other columns hold ACH ratings from −2 to 2. Is this a hypothesis too?", RATING)
         for at in columns:
-            self._take(at, RATING, self._hypothesis_in(at))
+            is_stored = name_key(self._hypothesis_in(at)) in self.hypotheses
+            if not is_stored and (doubt := self._stands_apart(at, [other for other in columns if other != at])):
+                self._ask(at, f"{doubt} Is it a hypothesis?", RATING)
+            else:
+                self._take(at, RATING, self._hypothesis_in(at))
 
     def _take_hypotheses(self) -> None:
         """The columns of a grid. A stored scenario's hypotheses are certain; a new one's must be told from the rest."""
@@ -296,21 +309,36 @@ class Guess:
                 return
         for at in numbers:
             peers = [other for other in numbers if self.owners[other] == self.owners[at] and other != at]
-            if doubt := self._out_of_place(at, peers) if len(peers) > 1 else "":
+            if doubt := self._stands_apart(at, peers) or self._out_of_place(at, peers):
                 self._ask(at, f"{doubt} Is it a hypothesis?", LIKELIHOOD)
             else:
                 self._take(at, LIKELIHOOD, self.texts[at])
 
+    def _stands_apart(self, at: int, peers: list[int]) -> str:
+        """Why a column's heading or place is unlike a hypothesis's, if it is."""
+        if words.says_log(self.texts[at]):
+            return "This heading speaks of logs, but a hypothesis's column holds plain likelihoods."
+        if words.describes_a_test(self.texts[at]) and len(self.texts[at]) > 2:
+            return "A table of tests needs both sensitivity and specificity, or LR+ and LR−."
+        if len(peers) < 2:
+            return ""
+        hinting = [other for other in (at, *peers) if words.hints_at_bookkeeping(self.texts[other])]
+        if at in hinting and len(hinting) <= len(peers):
+            return "This heading could be for something else."
+        gaps = [gap for gap in range(peers[1], at) if not (self.texts[gap] or self.samples[gap].distinct)]
+        return "An empty column parts this from the table." if gaps and not self.owners[at] else ""
+
     def _out_of_place(self, at: int, peers: list[int]) -> str:
         """Why a column's numbers look unlike likelihoods, if they do."""
         own = self.samples[at]
+        if len(peers) < 2:
+            return ""
         for left, right in permutations([peer for peer in peers if peer < at][-6:], 2):
             if own.is_worked_out_from(self.samples[left], self.samples[right]):
                 return f"This looks worked out from {quoted(self.texts[left])} and {quoted(self.texts[right])}."
-        if words.hints_at_bookkeeping(self.texts[at]) and not all(
-            words.hints_at_bookkeeping(self.texts[p]) for p in peers
-        ):
-            return "This heading could be for something else."
+        shares = np.array([self.samples[peer].numbers for peer in peers]).sum(axis=0)
+        if len(shares) > 2 and any(np.allclose(shares, whole) for whole in (1, 100)):
+            return "The other columns add up to a whole without it."
         if own.counts_up:
             return "These look like row numbers, pages or years."
         beside_chances = sum(self.samples[peer].holds_chances for peer in peers) > 1
@@ -325,11 +353,26 @@ class Guess:
         return numbered[1] if numbered and plain else text
 
     def _take_first_column_as_datum(self) -> None:
-        """Beside ratios, the first column of words names the data, whatever it is called."""
-        if not self._has("datum") and any(meaning.holds_values for meaning in self.meanings.values()):
-            wordy = (at for at in self._open() if self.samples[at].distinct and not self.samples[at].holds_numbers)
-            if (first := next(wordy, None)) is not None:
-                self.meanings[first] = Meaning("datum")
+        """Beside ratios, the first column of words names the data. Dates and categories give way to a later one."""
+        if self._has("datum") or not any(meaning.holds_values for meaning in self.meanings.values()):
+            return
+
+        def is_unlikely(at: int) -> tuple[bool, bool]:
+            repeats = len(self.samples[at].column.values) <= self.samples[at].column.filled.sum()
+            is_left = at < min(other for other, meaning in self.meanings.items() if meaning.holds_values)
+            return bool(self.samples[at].dates), not is_left or (repeats and not self._has("analyst", "versus"))
+
+        if wordy := [at for at in self._open() if self.samples[at].distinct and not self.samples[at].holds_numbers]:
+            self.meanings[min(wordy, key=is_unlikely)] = Meaning("datum")
+
+    def _ask_about_qualifiers(self) -> None:
+        for at in self._open() if any(meaning.holds_values for meaning in self.meanings.values()) else ():
+            if words.qualifies_a_row(self.texts[at]) and self.samples[at].distinct[1:]:
+                question = (
+                    "Every row counts as it stands, whatever this says. If it drops rows or turns their ratios round, "
+                    "leave those out or mend them first. May it be ignored?"
+                )
+                self._ask(at, question, IGNORE)
 
 
 def _unit_and_rest(heading: str) -> tuple[str, str]:

@@ -15,7 +15,7 @@ INSTRUCTIONS = "How to fill this in"  # the offline workbook's sheet of prose, w
 OWN_NAMES = {role.replace("_", ""): role for role in ROLES if role not in (IGNORE, LIKELIHOOD, RATING)}
 
 # Other people's names for a column, the likeliest first. They are matched without case, spaces or punctuation.
-_RATIO = "(?:lr|likelihoodratio(?:lr)?|bayesfactor(?:bf)?|bf(?:10)?)(?:value)?"
+_RATIO = "(?:lr|likelihoodratio(?:lr)?|bayesfactor(?:bf)?|bf(?:10)?)(?:value)?(?:hp(?:vs)?hd|h1(?:vs)?h[02])?"
 OTHER_NAMES = {
     "datum": "evidence evidenceitem itemofevidence evidencedescription finding observation clue fact indicator item "
     "exhibit trace marker locus symptom sign test data",
@@ -36,7 +36,7 @@ OTHER_NAMES = {
 }
 _LOG_OF_NO_BASE = re.compile(rf"log{_RATIO}|llr|weightofevidence|woe")
 _OF_A_TEST = re.compile(
-    r"sens(itivity)?|spec(ificity)?|[pn]lr|(lr|likelihoodratio)(pos|neg)(itive|ative)?"
+    r"sens(i[tb]i[vl]i\w+)?|spec|(e?spe[cz]ifi|spécifi)(ci|t)\w+|s[enp]|tpr|tnr|[pn]lr|(lr|likelihoodratio)(pos|neg)(itive|ative)?"
     r"|(pos|neg)(itive|ative)?(lr|likelihoodratio)(lr)?"
 )
 _SIGNED_RATIO = re.compile(r"(?i)(?:LR|likelihood ratio) ?\(?[-+−–]\)?(?: ?\(.*\))?|[-+−–] ?LR")
@@ -45,17 +45,26 @@ _BOOKKEEPING = re.compile(
     r"n[or]?|num|number|id|row|line|index|unnamed|ref|reference|serial|rank|pages?|pp|pg|para(graph)?|year|version"
     r"|weight(s|ing|ed)?|wt|credibility|reliability|relevance|confidence|importance|diagnosticity|certainty|count"
     r"|score|total|sum|product|mean|geomean|average|avg|median|consensus|combined|sd|difference|diff|odds|ratio|lr"
-    r"|prior|posterior"
+    r"|prior|posterior|std|stdev|deviation|variance|pooled|aggregated?|belief"
+    # Weight, page, total and mean in the languages whose encodings are read, and a few more.
+    r"|gewicht(ung)?|seite|summe|mittel(wert)?|poids|moyenne|peso|p[aá]gina|promedio|waga|strona|średnia|váha"
+    r"|strana|průměr|вес|стр(аница)?|номер|итого|среднее|权重|页码|序号|编号|合计|平均|重み|ページ|番号|合計"
 )
 _FILLER = re.compile(
     r"evidence|source|item|exhibit|case|file|report|overall|group|team|geometric|geo|running|cumulative|log|ln|log10"
-    r"|of|in|the|probability|likelihood|\d+"
+    r"|updated|dev|standard|of|in|the|probability|likelihood|\d+"
 )
 # These may be either: “Cost” could be why customers leave.
 _PERHAPS_BOOKKEEPING = re.compile(
     r"cost|quality|priority|order|round|range|spread|min|max|lower|upper|ci|strength|severity|impact|value|rating"
     r"|stars|grade|level|points|amount|quantity|qty|size|age|day|week|month|exhibit|sheet|volume|factor|probability"
-    r"|positive|negative"
+    r"|positive|negative|trust|accuracy|agreement|cumulative|doc|bates|use|include"
+)
+# These could be hypotheses, but hardly people.
+_NO_PERSON = re.compile(r"hours|minutes|low|high|best|worst|final|team|group|overall|estimated?|revised|initial")
+# A column of words that may say that a row does not count, or that its ratio runs the other way.
+_QUALIFIES_A_ROW = re.compile(
+    r"(?:in|ex)cluded?|used?|counts?|counted|present|observed|(?:in)?favou?rs?(?:of)?|supports|direction|pointsto"
 )
 
 
@@ -103,7 +112,9 @@ def is_log_of_no_base(heading: str) -> bool:
 
 def describes_a_test(heading: Any) -> bool:
     """Sensitivity, specificity, LR+ and the like."""
-    return isinstance(heading, str) and bool(_OF_A_TEST.fullmatch(squeezed(re.sub(r" \(.{3,}\)", "", heading[:100]))))
+    if not isinstance(heading, str) or heading.strip() == "SE":  # a standard error
+        return False
+    return bool(_OF_A_TEST.fullmatch(squeezed(re.sub(r" \(.{3,}\)", "", heading[:100]))))
 
 
 def is_bookkeeping(heading: str) -> bool:
@@ -115,7 +126,19 @@ def is_bookkeeping(heading: str) -> bool:
 
 def hints_at_bookkeeping(heading: str) -> bool:
     words = [word for word in _words(heading) if word not in ("no", "n")]  # as in “No fire”
-    return any(_BOOKKEEPING.fullmatch(word) or _PERHAPS_BOOKKEEPING.fullmatch(word) for word in words)
+    return len(words) < 4 and any(_BOOKKEEPING.fullmatch(w) or _PERHAPS_BOOKKEEPING.fullmatch(w) for w in words)
+
+
+def could_be_a_person(heading: str) -> bool:
+    return not (hints_at_bookkeeping(heading) or any(map(_NO_PERSON.fullmatch, _words(heading))))
+
+
+def qualifies_a_row(heading: str) -> bool:
+    return bool(_QUALIFIES_A_ROW.fullmatch(squeezed(heading)))
+
+
+def says_log(heading: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:ln|log[ _-]?(?:2|10|l|lik\w*))\b|\blog ?\(?Pr?\(|\((?:log|dB)\)", heading[:100]))
 
 
 def _words(heading: str) -> list[str]:
@@ -124,6 +147,9 @@ def _words(heading: str) -> list[str]:
 
 def likeness(row: Sequence[Any]) -> tuple[int, bool]:
     """How like the headings a row is. A title that reads “Evidence” loses to a row of several cells."""
+    cells = [text for text in _texts(row) if text]
+    if len(cells) > 1 and all(text.endswith(":") != at % 2 for at, text in enumerate(cells)):
+        return 0, False  # labels and their values, as in `Case: | Mill fire | Analyst: | Bob`
     roles = set(map(role_named, row)) - {None}
     if sum(map(describes_a_test, row)) > 1:
         roles.add("datum")
@@ -184,13 +210,13 @@ def _texts(row: Sequence[Any]) -> list[str]:
 def _is_all_words(row: Sequence[Any]) -> bool:
     """Letters alone are no sign of values here, since hypotheses are often called A, B and C."""
     texts = [text for text in _texts(row) if text]
-    return len(set(texts)) > 1 and not any(map(_is_figure, texts)) and sum(map(_is_value, texts)) < len(texts) / 2
+    return len(set(texts)) > 1 and not any(map(is_figure, texts)) and sum(map(_is_value, texts)) < len(texts) / 2
 
 
 def _is_value(cell: Any) -> bool:
     text = "" if cell is None else str(cell).strip()
-    return _is_figure(text) or (len(text) < 3 and rating_of(text) is not None)
+    return is_figure(text) or (len(text) < 3 and rating_of(text) is not None)
 
 
-def _is_figure(text: str) -> bool:
+def is_figure(text: str) -> bool:
     return bool(re.fullmatch(r"[-+−]?[.,]?\d[\d.,:/eE+-]* ?(?:%|x|dB)?", text))

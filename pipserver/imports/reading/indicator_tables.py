@@ -65,8 +65,10 @@ def figure_named(heading: str) -> str | None:
     """Which of the short forms' four figures a heading names."""
     if not describes_a_test(plain := _plain(heading)):
         return None
-    if (word := squeezed(plain)).startswith(("sens", "spec")):
-        return "sensitivity" if word.startswith("sens") else "specificity"
+    if (word := squeezed(plain)).startswith(("se", "sn", "tpr")):
+        return "sensitivity"
+    if word.startswith(("sp", "esp", "tnr")):
+        return "specificity"
     return "lr_negative" if _NEGATIVE.search(plain) else "lr_positive"
 
 

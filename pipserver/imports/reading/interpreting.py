@@ -151,7 +151,7 @@ class Interpreter:
         """Asks about whatever is not."""
         for at, doubt in guess.doubts.items():
             heading = str(sheet.headings[at])
-            answers = " or ".join(f'"{heading}={role}"' for role in (doubt.likely, IGNORE))
+            answers = " or ".join(f'"{heading}={role}"' for role in dict.fromkeys((doubt.likely, IGNORE)))
             self.findings.error(
                 sheet.origin, sheet.heading_line, heading, f"{doubt.question}{HOW_TO_ANSWER}--column {answers}."
             )

@@ -17,6 +17,8 @@ from pipserver.notation.ratings import credibility_of, rating_of
 from pipserver.notation.ratios import LOG_UNITS, decimal_marks, parse_number, parse_probability, parse_ratio
 
 SIZE = 50
+# What people write round a value, as in `~0.1` and `C (weak)`. Such a cell is refused, and must not hide its column.
+_REMARK = re.compile(r"^(?:[~≈<>≤≥]|ca?\.|about|approx\.?) ?(?=\d)|(?<=\S) ?(?:\(.*\)|[?*]+)$")
 
 
 class Sample:
@@ -35,15 +37,21 @@ class Sample:
         """Or ratios that a spreadsheet has spoilt, which must not be ignored: `4:1` becomes a minute past four."""
         cells = [cell for cell in self._cells if text_of(cell).strip().lower() not in NOT_ASSESSED]
         spoilt = sum(isinstance(cell, Unusable) or (isinstance(cell, time) and cell.minute == 1) for cell in cells)
-        numbers = spoilt + sum(not math.isnan(number_in(cell)) for cell in cells)
-        dates = sum(isinstance(cell, date | timedelta) or looks_like_a_date(text_of(cell)) for cell in cells)
-        return bool(numbers) and 3 * (numbers + dates) >= len(cells)
+        numbers = spoilt + sum(not math.isnan(number_in(_REMARK.sub("", text_of(cell)[:100]))) for cell in cells)
+        return bool(numbers) and 3 * (numbers + self.dates) >= len(cells)
+
+    @cached_property
+    def dates(self) -> int:
+        return sum(isinstance(cell, date | timedelta) or looks_like_a_date(text_of(cell)) for cell in self._cells)
 
     @cached_property
     def holds_ratings(self) -> bool:
         """A slip or two among letters and signs is an error to report. Among numbers, it means that they are none."""
-        strays = [text for text in self.distinct if not rating_of(text)]
-        if not has_marks(self.distinct) and any(not math.isnan(number_in(text)) for text in strays):
+        texts = [_REMARK.sub("", text[:100]) for text in self.distinct]
+        strays = [text for text in texts if not rating_of(text)]
+        if not has_marks(texts) and any(not math.isnan(number_in(text)) for text in strays):
+            return False
+        if {text.upper() for text in texts} == {"Y", "N"}:
             return False
         return bool(self.distinct) and 2 * len(strays) <= len(self.distinct) and all(len(text) < 5 for text in strays)
 
@@ -87,6 +95,19 @@ class Sample:
         telling = {(a, b) for a, b in zip(left.numbers[rows], right.numbers[rows], strict=True) if b not in (1, a)}
         stands_out = left.holds_chances and right.holds_chances and np.abs(self._filled).max(initial=0) > 1
         return len(telling) >= (1 if stands_out else 3) and self.follows_from(left, right)
+
+    def sums_up(self, others: "list[Sample]") -> bool:
+        """As their mean, their median or their spread, in enough rows to rule out chance."""
+        if len(others) < 2:
+            return False
+        table = np.array([other.numbers for other in others])
+        rows = np.isfinite(self.numbers) & (table > 0).all(axis=0) & (np.ptp(table, axis=0) > 0)
+        own, table = self.numbers[rows], table[:, rows]
+        if len(set(own.tolist())) < 2:
+            return False
+        summaries = [table.mean(axis=0), np.exp(np.log(table).mean(axis=0)), table.std(axis=0, ddof=1)]
+        summaries += [np.median(table, axis=0)] * (len(own) > 4)
+        return any(np.allclose(own, summary, rtol=0.01, atol=0.006) for summary in summaries)
 
     def _rows_shared_with(self, left: "Sample", right: "Sample") -> NDArray[np.bool_]:
         return np.isfinite(self.numbers) & (left.numbers > 0) & (right.numbers > 0)

@@ -12,7 +12,7 @@ from pipserver.imports import limits
 from pipserver.imports.columns import Column, ColumnBuilder, Indices, Mask
 from pipserver.imports.findings import MOST_ERRORS, Findings, Origin
 from pipserver.imports.mapping import RATIO_UNITS
-from pipserver.imports.reading.headings import Heading, find_headings, role_named
+from pipserver.imports.reading.headings import Heading, find_headings, is_figure, role_named
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,8 @@ def gather(
     if not found:
         return None
     start, headings = found
+    if unread := [top_lines[at] for at in range(start) if any(map(is_figure, map(text_of, top[at])))]:
+        findings.notice(f"Numbers above the headings are not read, as in {origin.place(int(unread[0]))}.", origin)
     body = chain([(top[start + 1 :], top_lines[start + 1 :])], chunks)
     sheet = under_headings(headings, body, origin, findings, budget, delimited=delimited)
     sheet.heading_line = int(top_lines[start])

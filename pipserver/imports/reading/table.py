@@ -16,6 +16,7 @@ from pipserver.imports.submission import Options, Ratios, Rows
 _ABOUT_A_RATIO = {"hypothesis", "versus", *RATIO_UNITS, "true_lr", "true_lr_low", "true_lr_high"}
 _ROUNDING = 0.12  # as far as a log can be off when it is rounded to a whole decibel
 _PEOPLE = "If each column is one person's ratios, name the two hypotheses with the option --pair."
+_TURNED = "If each row is about one hypothesis, turn the table: a row a datum, and a column a hypothesis."
 _CALLED = {"versus": "hypothesis to compare with"}
 
 
@@ -101,12 +102,13 @@ def _one_ratio_a_row(table: Table, rows: Rows, options: Options, notation: Notat
             table.heading_error(
                 "",
                 "Which two hypotheses do the ratios compare? Add the columns hypothesis and versus, or name them "
-                "with the option --pair, as in “arson vs accident”.",
+                "with the option --pair, as in “arson vs accident”. If the table has them under other headings, say "
+                "which with the option --column.",
             )
         for role, name in zip(("hypothesis", "versus"), options.pair or ("?", "??"), strict=True):
             table.named[role] = Column.repeating(name, len(table))
     _require(table, "hypothesis")
-    _require(table, "versus", "The ratio is P(datum | hypothesis) / P(datum | versus).")
+    _require(table, "versus", f"The ratio is P(datum | hypothesis) / P(datum | versus). {_TURNED}")
 
     lr = rows.lr
     for name in units:

@@ -14,7 +14,7 @@ from python_calamine import CalamineWorkbook
 from pipserver.errors import Invalid, Refusal
 from pipserver.imports import limits
 from pipserver.imports.findings import Findings, Origin, listed, quoted
-from pipserver.imports.reading.appearance import Appearance, number_formats
+from pipserver.imports.reading.appearance import Appearance, cell_formats
 from pipserver.imports.reading.archive import check_extent, unpacked_parts
 from pipserver.imports.reading.headings import INSTRUCTIONS
 from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, HeadingTest, Sheet, gather
@@ -41,7 +41,7 @@ class _Workbook:
 
         # A program that writes formulas without working them out asks the spreadsheet to do so on opening.
         self._never_calculated = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
-        self._formats = number_formats(self._parts.get("xl/styles.xml", b"<none/>"))
+        self._formats = cell_formats(self._parts.get("xl/styles.xml", b"<none/>"))
         self._values = CalamineWorkbook.from_filelike(io.BytesIO(content))
 
     def rows(self, name: str) -> tuple[list[list[Any]], Appearance]:
