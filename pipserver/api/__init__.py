@@ -3,7 +3,7 @@
 from pipserver.api.arguments import NumberText
 from pipserver.api.blueprints import Blueprint
 from pipserver.api.paging import Paging, on_page, page_of, paged
-from pipserver.api.writing import transaction
+from pipserver.api.writing import transaction, until_reply
 from pipserver.http import actor, allow, db, heavy, progress, real, settings, uploads
 
 __all__ = [
@@ -21,5 +21,6 @@ __all__ = [
     "real",
     "settings",
     "transaction",
+    "until_reply",
     "uploads",
 ]

@@ -6,7 +6,20 @@ from flask import Response, g, request
 from marshmallow import RAISE, Schema, fields, validate
 from msgspec.structs import asdict
 
-from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of, paged, settings, transaction, uploads
+from pipserver.api import (
+    Blueprint,
+    Paging,
+    actor,
+    allow,
+    db,
+    on_page,
+    page_of,
+    paged,
+    settings,
+    transaction,
+    until_reply,
+    uploads,
+)
 from pipserver.api.describing import optional, required
 from pipserver.api.scenarios import Reasoned
 from pipserver.casefile import attaching
@@ -102,7 +115,7 @@ def add(scenario_id: int, datum: int) -> Any:
     with db.read() as conn:
         load_as_member(conn, actor, scenario_id)
     new = offered(read_with_files(AttachmentDraft)["links"])
-    added = attaching.attach(db, actor, scenario_id, datum, new, Limits.of(settings))
+    added = attaching.attach(db, actor, scenario_id, datum, new, Limits.of(settings), until_reply)
     return {"attachments": list(map(attachment_item, added))}
 
 

@@ -19,6 +19,7 @@ from pipserver.api import (
     paged,
     settings,
     transaction,
+    until_reply,
     uploads,
 )
 from pipserver.api.attachments import AttachmentDraft, AttachmentItem, attachment_item, body_with_files, read_with_files
@@ -112,9 +113,7 @@ def _items(conn: Connection, scenario_id: int, submissions: list[Submission]) ->
 
 
 def _stored(scenario_id: int, submission: Submission) -> dict[str, Any]:
-    """The reply of a use case that made its own transactions."""
-    with db.read() as conn:
-        return _items(conn, scenario_id, [submission])[0]
+    return _items(transaction(), scenario_id, [submission])[0]
 
 
 @blueprint.get("")
@@ -150,7 +149,8 @@ def submit(scenario_id: int) -> Any:
         load_as_member(conn, actor, scenario_id)
     body = read_with_files(DatumSubmission)
     note, attached = body.pop("note"), offered(body.pop("links"))
-    made = submitting.submit_datum(db, actor, scenario_id, typed_wording(**body), note, attached, Limits.of(settings))
+    wording, limits = typed_wording(**body), Limits.of(settings)
+    made = submitting.submit_datum(db, actor, scenario_id, wording, note, attached, limits, until_reply)
     return _stored(scenario_id, made)
 
 
@@ -160,8 +160,7 @@ def submit(scenario_id: int) -> Any:
 @blueprint.response(201, SubmissionItem)
 def suggest(body: dict[str, Any], scenario_id: int) -> Any:
     """Suggest a hypothesis."""
-    tx = transaction()
-    return _items(tx, scenario_id, [submitting.suggest_hypothesis(tx, actor, scenario_id, **body)])[0]
+    return _stored(scenario_id, submitting.suggest_hypothesis(transaction(), actor, scenario_id, **body))
 
 
 @blueprint.post("/<int:number>/datum")
@@ -173,9 +172,7 @@ def accept_datum(body: dict[str, Any], scenario_id: int, number: int) -> Any:
     tx = transaction()
     words = asdict(read_submission(tx, load_as_supervisor(tx, actor, scenario_id), number).submitted) | body
     wording = typed_wording(*(words[field] or "" for field in Wording._fields))
-    return _items(tx, scenario_id, [submitting.accept_datum(tx, actor, scenario_id, number, wording, body["reason"])])[
-        0
-    ]
+    return _stored(scenario_id, submitting.accept_datum(tx, actor, scenario_id, number, wording, body["reason"]))
 
 
 @blueprint.post("/<int:number>/hypothesis")
@@ -189,9 +186,8 @@ def accept_hypothesis(body: dict[str, Any], scenario_id: int, number: int) -> An
         scenario = load_as_supervisor(conn, actor, scenario_id)
         words = asdict(read_submission(conn, scenario, number).submitted) | body
     hypothesis = Hypothesis(words["name"], weight_of(scenario.setup, body["prior"]), words["description"])
-    return _stored(
-        scenario_id, submitting.accept_hypothesis(db, actor, scenario_id, number, hypothesis, body["reason"])
-    )
+    accepted = submitting.accept_hypothesis(db, actor, scenario_id, number, hypothesis, body["reason"], until_reply)
+    return _stored(scenario_id, accepted)
 
 
 @blueprint.post("/<int:number>/refusal")
@@ -200,8 +196,7 @@ def accept_hypothesis(body: dict[str, Any], scenario_id: int, number: int) -> An
 @blueprint.response(200, SubmissionItem)
 def decline(body: dict[str, Any], scenario_id: int, number: int) -> Any:
     """Decline a submission. Its author reads the reason."""
-    tx = transaction()
-    return _items(tx, scenario_id, [submitting.decline(tx, actor, scenario_id, number, body["reason"])])[0]
+    return _stored(scenario_id, submitting.decline(transaction(), actor, scenario_id, number, body["reason"]))
 
 
 @blueprint.post("/<int:number>/taking-back")
@@ -209,8 +204,7 @@ def decline(body: dict[str, Any], scenario_id: int, number: int) -> Any:
 @blueprint.response(200, SubmissionItem)
 def take_back(scenario_id: int, number: int) -> Any:
     """Take back a submission of your own that has not been reviewed."""
-    tx = transaction()
-    return _items(tx, scenario_id, [submitting.take_back(tx, actor, scenario_id, number)])[0]
+    return _stored(scenario_id, submitting.take_back(transaction(), actor, scenario_id, number))
 
 
 @blueprint.put("/review")

@@ -4,9 +4,9 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from flask import Response, g, make_response, request
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -20,6 +20,7 @@ from pipserver.http.allow import View
 
 KEPT_HOURS = 24
 KEY_PATTERN = "^[!-~]{1,200}$"
+T = TypeVar("T")
 
 _STORED = select(replies).where(
     replies.c.caller == bindparam("caller"), replies.c.key == bindparam("key"), replies.c.created >= bindparam("since")
@@ -29,13 +30,18 @@ _STORE = insert(replies)
 
 
 def transaction() -> Connection:
-    """This call's write transaction. It commits once the reply is built, and rolls back if the view raises.
-
-    A long call makes its own transactions instead, and its reply is stored after them.
-    """
+    """This call's write transaction. It commits once the reply is built, and rolls back if the view raises."""
     if "transaction" not in g:
-        g.transaction = g.writing.enter_context(db.write())
+        until_reply(db.write())
     return g.transaction
+
+
+def until_reply(manager: AbstractContextManager[T]) -> AbstractContextManager[T]:
+    """The `hold` for a use case that makes its own transactions. Its last one becomes this call's."""
+    entered = g.writing.enter_context(manager)
+    if isinstance(entered, Connection):
+        g.transaction = entered
+    return nullcontext(entered)
 
 
 def reveals_secret(view: View) -> View:

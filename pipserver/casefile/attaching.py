@@ -14,6 +14,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.config import Settings
 from pipserver.db.bulk import fetch
 from pipserver.db.database import Database
+from pipserver.db.holding import Hold, no_longer
 from pipserver.db.stamps import now
 from pipserver.db.tables.files import files
 from pipserver.db.tables.ledger import scenarios
@@ -111,7 +112,13 @@ def adds_without_review(scenario: Scenario, actor: Actor) -> bool:
 
 
 def attach(
-    db: Database, actor: Actor, scenario_id: int, datum: int, offered: Sequence[Offered], limits: Limits
+    db: Database,
+    actor: Actor,
+    scenario_id: int,
+    datum: int,
+    offered: Sequence[Offered],
+    limits: Limits,
+    hold: Hold = no_longer,
 ) -> list[Attachment]:
     """Attaches all of them to a datum, or none."""
 
@@ -128,7 +135,7 @@ def attach(
 
     with db.read() as conn:
         checked(conn, lock=False)
-    with uploading(db, scenario_id, offered) as tx:
+    with hold(uploading(db, scenario_id, offered)) as tx:
         before = checked(tx, lock=True)
         after = record_attachments(tx, actor, before, offered, read_datum(tx, before, datum).name, datum=datum)
         return [read_attachment(tx, after, number) for number in range(before.head + 1, after.head + 1)]

@@ -16,6 +16,7 @@ from pipserver.casefile.attaching import (
     uploading,
 )
 from pipserver.db.database import Database
+from pipserver.db.holding import Hold, no_longer
 from pipserver.errors import Conflict, Invalid
 from pipserver.ledger.attachments import Attachment, read_attachments
 from pipserver.ledger.events import Event
@@ -74,6 +75,7 @@ def submit_datum(
     note: str,
     offered: Sequence[Offered],
     limits: Limits,
+    hold: Hold = no_longer,
 ) -> Submission:
     """It is accepted at once if the scenario allows that, or if its author is a supervisor."""
 
@@ -87,7 +89,7 @@ def submit_datum(
     with db.read() as conn:
         checked(conn, lock=False)
         note = clean_text(note, "note")
-    with uploading(db, scenario_id, offered) as tx:
+    with hold(uploading(db, scenario_id, offered)) as tx:
         scenario, submitted = checked(tx, lock=True)
         scenario = _record_submission(tx, actor, scenario, submitted, note)
         number = scenario.head
@@ -126,7 +128,13 @@ def accept_datum(
 
 
 def accept_hypothesis(
-    db: Database, actor: Actor, scenario_id: int, number: int, hypothesis: Hypothesis, reason: str = ""
+    db: Database,
+    actor: Actor,
+    scenario_id: int,
+    number: int,
+    hypothesis: Hypothesis,
+    reason: str = "",
+    hold: Hold = no_longer,
 ) -> Submission:
     """Proposes it. That reworks every datum, so it is prepared before the lock is taken."""
 
@@ -137,7 +145,7 @@ def accept_hypothesis(
 
     with db.read() as conn:
         prepared = plan(conn)
-    with db.write() as tx:
+    with hold(db.write()) as tx:
         submission = _unsettled(tx, load_as_supervisor(tx, actor, scenario_id, lock=True), number, "hypothesis")
         try:
             scenario = commit(tx, prepared)
