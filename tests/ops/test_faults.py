@@ -14,8 +14,8 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "faults.py"
 def test_no_fault_loses_doubles_or_half_stores_anything(backend):
     if backend == "postgresql" and not find_programs():
         lacking("PostgreSQL")
-    command = [sys.executable, SCRIPT, "--database", backend, "--kills", "4", "--seed", "1"]
+    command = [sys.executable, SCRIPT, "--database", backend, "--rounds", "1", "--seed", "1"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("killed during") == 5
+    assert "24  kills" in result.stdout
     assert result.stdout.count("recovered from") == 2
