@@ -1,6 +1,6 @@
 """Breaks throwaway installations, and checks that nothing is lost, doubled or half stored. Linux only.
 
-    .venv/bin/python scripts/faults.py [--database sqlite|postgresql] [--part outages server jobs] [--rounds 5] [--seed 1]
+.venv/bin/python scripts/faults.py [--database sqlite|postgresql] [--part outages server jobs] [--rounds 5] [--seed 1]
 
 A round kills each of the server's processes once, or each kind of job once. The seed fixes the draws that time each
 kill. Where a kill lands still depends on the machine.

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 from pipserver.accounts import links, logins, second_factor, tokens, users
 from pipserver.accounts.actors import Role
 from pipserver.accounts.events import AccountEvent, list_events
-from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, transaction
+from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, real, settings, transaction, until_reply
 from pipserver.api.describing import optional, required
 from pipserver.api.writing import reveals_secret
 from pipserver.http.context import site_url, visitor
@@ -189,7 +189,7 @@ def change_user(body: dict[str, Any], user_id: int) -> Any:
 @blueprint.response(200, Renamed)
 def rename(body: dict[str, Any], user_id: int) -> Any:
     """Give someone another name. Their estimates, scenarios and tokens follow."""
-    return rename_person(db, real(actor), user_id, **body)
+    return rename_person(db, real(actor), user_id, **body, hold=until_reply)
 
 
 @blueprint.post("/users/<int:user_id>/merge")
@@ -202,7 +202,7 @@ def merge(body: dict[str, Any], query: dict[str, Any], user_id: int) -> Any:
     if query["dry_run"]:
         with db.read() as conn:
             return plan_merge(conn, real(actor), user_id, **body)
-    return merge_people(db, real(actor), user_id, **body)
+    return merge_people(db, real(actor), user_id, **body, hold=until_reply)
 
 
 @blueprint.post("/users/<int:user_id>/link")

@@ -11,6 +11,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import new_name
 from pipserver.accounts.users import User, find_user, get_user
 from pipserver.db.database import Database
+from pipserver.db.holding import Hold, no_longer
 from pipserver.db.tables.ledger import entries, estimates, members, scenarios
 from pipserver.errors import Invalid
 from pipserver.fitting.refitting import JOB
@@ -70,8 +71,10 @@ class Plan(NamedTuple):
         return [*told, f"Files that name {old} are read as {new}."]
 
 
-def rename_person(db: Database, actor: Actor, who: int | str, name: str, reason: str = "") -> Plan:
-    with db.exclusive(JOB):  # no import is under way, so none can bring the old name back
+def rename_person(
+    db: Database, actor: Actor, who: int | str, name: str, reason: str = "", hold: Hold = no_longer
+) -> Plan:
+    with hold(db.exclusive(JOB)):  # no import is under way, so none can bring the old name back
         with db.read() as conn:
             old = get_user(conn, actor, who)
             if (other := find_user(conn, clean_name(name))) and other.id != old.id:
@@ -79,7 +82,7 @@ def rename_person(db: Database, actor: Actor, who: int | str, name: str, reason:
             if (name := new_name(conn, name, instead_of=old.name)) == old.name:
                 raise Invalid({"name": "That is their name already."})
             plan = _planned(conn, Plan(actor, old, name, None, clean_text(reason, "reason"), []))
-        return _carry_out(db, plan)
+        return _carry_out(db, plan, hold)
 
 
 def plan_merge(conn: Connection, actor: Actor, who: int | str, into: str, reason: str = "") -> Plan:
@@ -93,14 +96,14 @@ def plan_merge(conn: Connection, actor: Actor, who: int | str, into: str, reason
     return _planned(conn, Plan(actor, old, other.name, other, reason, []))
 
 
-def merge_people(db: Database, actor: Actor, who: int | str, into: str, reason: str) -> Plan:
+def merge_people(db: Database, actor: Actor, who: int | str, into: str, reason: str, hold: Hold = no_longer) -> Plan:
     """It cannot be undone."""
     actor.must_be_admin()
     reason = clean_reason(reason)
-    with db.exclusive(JOB):
+    with hold(db.exclusive(JOB)):
         with db.read() as conn:
             plan = plan_merge(conn, actor, who, into, reason)
-        return _carry_out(db, plan)
+        return _carry_out(db, plan, hold)
 
 
 def _moves(before: Scenario, after: Scenario) -> bool:
@@ -111,10 +114,10 @@ def _planned(conn: Connection, plan: Plan) -> Plan:
     return plan._replace(prepared=[_prepare(conn, plan, scenario) for scenario in _citing(conn, plan.old.name)])
 
 
-def _carry_out(db: Database, plan: Plan) -> Plan:
+def _carry_out(db: Database, plan: Plan, hold: Hold) -> Plan:
     """One transaction. Only a scenario that has changed since it was planned is worked out again inside it."""
     planned = {(one.before.id, one.before.head): one for one in plan.prepared}
-    with db.write() as tx:
+    with hold(db.write()) as tx:
         present = [load(tx, scenario.id, lock=True) for scenario in _citing(tx, plan.old.name)]
         prepared = [planned.get((scenario.id, scenario.head)) or _prepare(tx, plan, scenario) for scenario in present]
         old, other = get_user(tx, plan.actor, plan.old.id), plan.other and get_user(tx, plan.actor, plan.other.id)

@@ -18,6 +18,8 @@ CALLS = {
     "/scenarios/{id}/data/0/attachments": with_a_file,
     "/scenarios/{id}/submissions/datum": lambda: with_a_file(name="Convoy"),
     "/scenarios/{id}/submissions/{suggestion}/hypothesis": lambda: {"json": {"prior": 1}},
+    "/users/{bob}/rename": lambda: {"json": {"name": "robert"}},
+    "/users/{bob}/merge": lambda: {"json": {"into": "ann", "reason": "One person."}},
 }
 
 

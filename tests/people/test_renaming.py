@@ -259,9 +259,9 @@ def test_a_scenario_moves_whether_they_were_merged_before_or_at_its_destination(
 def test_an_estimate_saved_while_a_merge_is_worked_out_is_merged_too(case, monkeypatch):
     carry_out = renaming._carry_out
 
-    def after_a_save(db, plan):
+    def after_a_save(*arguments):
         case.rate(MAIL, 0, 4)
-        return carry_out(db, plan)
+        return carry_out(*arguments)
 
     monkeypatch.setattr(renaming, "_carry_out", after_a_save)
     merge(case)
