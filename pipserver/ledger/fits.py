@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-import numpy as np
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from pipserver.db.tables.ledger import fits
-from pipserver.inference.model.lookup import plausible_error
-from pipserver.inference.model.parameters import Analyst, Strength, Team
+from pipserver.inference.model.parameters import Team
+from pipserver.inference.model.repeats import AnalystError, Basis, analyst_error, error_basis
+from pipserver.ledger.earlier_fits import LAST_METHOD, EarlierFit
 from pipserver.ledger.setup import Setup, to_json
 
 
@@ -54,8 +54,8 @@ def team_of(conn: Connection, setup: Setup) -> Team:
     """The parameters in force under this setup."""
     if setup.fit is None:
         return _UNFITTED
-    if setup.fit.method <= 3:
-        return _team_of_method_3(_stored_text(conn, setup.fit.team), setup.strength)
+    if earlier := _earlier_fit(conn, setup):
+        return earlier.team(setup.strength)
     if (team := _recent.get(setup.fit.team)) is None:
         fit = Fit.read(_stored_text(conn, setup.fit.team))
         if len(_recent) >= 512:
@@ -64,21 +64,25 @@ def team_of(conn: Connection, setup: Setup) -> Team:
     return team
 
 
+def errors_of(conn: Connection, setup: Setup, names: Iterable[str]) -> dict[str, AnalystError]:
+    """These analysts' figures as this setup applies them, unless a supervisor has pinned the error."""
+    if earlier := _earlier_fit(conn, setup):
+        return {name: earlier.error(name) for name in names}
+    team = team_of(conn, setup)
+    return {name: analyst_error(team, name, setup.strength) for name in names}
+
+
+def basis_of(conn: Connection, setup: Setup) -> Basis:
+    """Whether the fitted error is measured or assumed, or there is none."""
+    earlier = _earlier_fit(conn, setup)
+    return earlier.basis if earlier else error_basis(team_of(conn, setup))
+
+
+def _earlier_fit(conn: Connection, setup: Setup) -> EarlierFit | None:
+    if setup.fit is None:
+        return EarlierFit("{}") if setup.method <= LAST_METHOD else None  # those methods assumed error from the start
+    return EarlierFit(_stored_text(conn, setup.fit.team)) if setup.fit.method <= LAST_METHOD else None
+
+
 def _stored_text(conn: Connection, digest: str) -> str:
     return conn.scalars(select(fits.c.team).where(fits.c.digest == digest)).one()
-
-
-def _team_of_method_3(text: str, strength: Strength) -> Team:
-    """An earlier fit in today's terms. It applied its correction in full, and assumed error where it lacked repeats."""
-    stored, team = msgspec.json.decode(text), Fit.read(text).team
-    assumed = team.assumed or float(plausible_error(np.array(strength.mean_square)))
-
-    def in_use(analyst: Analyst, fields: dict[str, Any]) -> Analyst:
-        return replace(analyst, noise=analyst.noise + fields.get("guess", 1) * assumed / strength.quiet, phase=1.0)
-
-    return replace(
-        team,
-        analysts={name: in_use(analyst, stored["analysts"][name]) for name, analyst in team.analysts.items()},
-        newcomer=in_use(team.newcomer, stored.get("newcomer", {})),
-        phase=1.0,
-    )

@@ -15,7 +15,7 @@ from pipserver.db.tables.ledger import estimates, scenarios
 from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.repeats import AnalystError, analyst_error
 from pipserver.ledger.evidence import Part, gather_all
-from pipserver.ledger.fits import team_of
+from pipserver.ledger.fits import errors_of
 from pipserver.ledger.renamings import renamed, taken_up
 from pipserver.ledger.rows import NUMBERS, Kind
 from pipserver.ledger.scenario import Scenario, load_all
@@ -78,6 +78,5 @@ def repeat_pairs(conn: Connection, name: str, *within: ColumnElement[bool]) -> l
 
 
 def errors_in_use(conn: Connection, scenario: Scenario, names: Iterable[str]) -> list[tuple[str, AnalystError]]:
-    """These analysts' figures as this scenario applies them, unless a supervisor has pinned the error."""
-    team = team_of(conn, scenario.setup)
-    return [(name, analyst_error(team, name, scenario.setup.strength)) for name in names]
+    """The rows of a scenario's table of analysts."""
+    return list(errors_of(conn, scenario.setup, names).items())

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.inference.model.parameters import Team
-from pipserver.inference.model.repeats import AnalystError, analyst_error
-from pipserver.ledger.fits import team_of
+from pipserver.inference.model.repeats import AnalystError
+from pipserver.ledger.fits import errors_of, team_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count, figure
@@ -30,7 +29,7 @@ class Grounds(NamedTuple):
 
 def grounds(conn: Connection, scenario: Scenario) -> Grounds:
     setup, kind = scenario.setup, basis(conn, scenario)
-    return Grounds(kind, _LABELS[kind], _error(kind, setup, team_of(conn, setup)), _range(setup))
+    return Grounds(kind, _LABELS[kind], _error(conn, kind, setup), _range(setup))
 
 
 def rests_on(error: AnalystError) -> str:
@@ -45,9 +44,10 @@ def rests_on(error: AnalystError) -> str:
     return f"Their own work: {own}." if own else "Comparisons with colleagues or with known answers."
 
 
-def _error(kind: str, setup: Setup, team: Team) -> str:
+def _error(conn: Connection, kind: str, setup: Setup) -> str:
     if setup.pins.sigma_l2 is not None:
         return f"A supervisor has set the analysts' error, at σ_L² = {figure(setup.pins.sigma_l2)}."
+    team = team_of(conn, setup)
     measures = _comparisons(team.repeats, team.overlaps, team.known)
     if not setup.follows(METHOD):  # an earlier method kept no counts
         kinds = {"blind repeats": team.df, "comparisons with colleagues or with known answers": team.compared}
@@ -69,7 +69,7 @@ def _error(kind: str, setup: Setup, team: Team) -> str:
     said = [f"It rests on {measures}, {'in this scenario' if setup.stands_alone else 'here and in related scenarios'}."]
     if team.phase < 0.95:
         said.append(f"On so little, {max(team.phase, 0.01):.0%} of the correction is applied.")
-    if borrowing := sum(analyst_error(team, name).basis == "team" for name in team.analysts):
+    if borrowing := sum(error.basis == "team" for error in errors_of(conn, setup, team.analysts).values()):
         said.append(f"For {count(borrowing, 'analyst')} it is mostly borrowed from the team.")
     return " ".join(said)
 

@@ -11,9 +11,8 @@ from pipserver.inference.decisions.tolerance import (
     meets,
     verdict,
 )
-from pipserver.inference.model.repeats import error_basis
 from pipserver.inference.posterior import log_odds
-from pipserver.ledger.fits import team_of
+from pipserver.ledger.fits import basis_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.terms import read_terms
@@ -122,7 +121,7 @@ def sigma_h2(setup: Setup) -> float:
 def basis(conn: Connection, scenario: Scenario) -> str:
     """Whether the analysts' error is "pinned", "measured" or "assumed", or there is "none"."""
     setup = scenario.setup
-    return "pinned" if setup.pins.sigma_l2 is not None else error_basis(team_of(conn, setup))
+    return "pinned" if setup.pins.sigma_l2 is not None else basis_of(conn, setup)
 
 
 def odds_from_mu(conn: Connection, scenario: Scenario) -> float | None:

@@ -6,9 +6,8 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import Connection
 
 from pipserver.fitting.pins import describe_pins
-from pipserver.inference.model.repeats import analyst_error
 from pipserver.inference.posterior import log_odds
-from pipserver.ledger.fits import team_of
+from pipserver.ledger.fits import errors_of, team_of
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
@@ -126,9 +125,9 @@ def _parameters(conn: Connection, old: Setup, new: Setup) -> Iterator[tuple[str,
         return
     before, after = (figure(setup.strength.sigma_h2) if setup.fit else "" for setup in (old, new))
     yield "Fitted strength of the evidence (σ_h²)", before, after
-    fits = [(team_of(conn, setup), setup.strength) for setup in (old, new)]
+    fits = [errors_of(conn, setup, team_of(conn, setup).analysts.keys() & new.members) for setup in (old, new)]
     for name in sorted(new.members):
-        errors = [analyst_error(team, name, strength) if name in team.analysts else None for team, strength in fits]
+        errors = [fit.get(name) for fit in fits]
         for label, field in (
             ("Noise (σ_L²)", "sigma_l2"),
             ("Stable error (ψ²)", "stable_error"),
