@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, exists, func, select, update
+from sqlalchemy import Connection, bindparam, exists, func, select, update
 
 from pipserver.accounts.actors import SERVER, Actor
 from pipserver.accounts.credentials import digest
@@ -49,9 +49,12 @@ def people_to_mail(conn: Connection, settings: Settings) -> list[Any]:
 def mail_news(tx: Connection, settings: Settings, person: Any) -> None:
     """Puts all that one of `people_to_mail` has not read into one mail."""
     theirs = inbox.c.user_id == person.user_id
-    taken = update(inbox).where(theirs, inbox.c.dispatched.is_(False)).values(dispatched=True)
-    ids = set(tx.scalars(taken.returning(inbox.c.notice_id)))
-    if not ids or not _gets_news(person, settings):
+    ids = set(tx.scalars(select(inbox.c.notice_id).where(theirs, inbox.c.dispatched.is_(False)).with_for_update()))
+    if not ids:
+        return
+    taken = update(inbox).where(theirs, inbox.c.notice_id == bindparam("taken")).values(dispatched=True)
+    tx.execute(taken, [{"taken": notice_id} for notice_id in ids])
+    if not _gets_news(person, settings):
         return
     unread = ITEMS.where(theirs, ~inbox.c.read, inbox.c.notice_id >= min(ids)).order_by(inbox.c.notice_id)
     items = [item for item in map(Item._make, tx.execute(unread)) if item.id in ids and item.topic != Topic.UNDELIVERED]
