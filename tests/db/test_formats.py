@@ -101,7 +101,6 @@ def test_verifying_backing_up_and_moving_leave_an_older_database_as_it_is(
     assert first_release("verify").stdout in run("restore", backup).stdout
 
 
-@pytest.mark.skip(reason="until the new format is stored")
 def test_the_newest_stored_database_has_every_kind_of_row_and_event():
     tables = json.loads(FILES[-1].read_text())["tables"]
 
