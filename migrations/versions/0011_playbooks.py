@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("setup", sa.Text(), nullable=False),
+        sa.Column("learned_from", sa.LargeBinary()),
         sa.ForeignKeyConstraint(["playbook_id"], ["playbooks.id"], name=op.f("fk_playbook_versions_playbook_id")),
         sa.PrimaryKeyConstraint("playbook_id", "version", name=op.f("pk_playbook_versions")),
     )

@@ -95,7 +95,10 @@ def _under_present_names(part: Part) -> Part:
 
 def link_keys(setup: Setup) -> Collection[Hashable]:
     """What relates a scenario to others besides its raters. A key must not be a string, which would be a rater."""
-    return [("playbook", name_key(setup.playbook.name))] if setup.playbook else []
+    if not setup.playbook:
+        return []
+    # Learning a playbook again starts afresh: its earlier cases had other chances, and may be in the new table.
+    return [(name_key(setup.playbook.name), *_held_out(setup).support)]
 
 
 def _number_sets(keys: Sequence[Collection[Hashable]]) -> Ints:

@@ -61,7 +61,7 @@ def check_indicators(conn: Connection, actor: Actor, playbook: Playbook) -> list
 
 def headline(found: list[Behaviour]) -> str:
     if not found:
-        return "No resolved case has a finding yet, so there is nothing to check the stated chances against."
+        return "There is nothing to check yet. That takes resolved cases with findings, which do not stand alone."
     checked = f"Of {count(len(found), 'indicator')} observed in resolved cases"
     if unlike := sum(one.unlike for one in found):
         return f"{checked}, {count(unlike, 'behaves', 'behave')} unlike the stated chances."

@@ -26,6 +26,7 @@ CASE, OUTCOME = "case", "outcome"  # the columns of a table of cases that are no
 class Contents(NamedTuple):
     setup: Setup  # which each case starts with
     catalogue: Catalogue = NO_INDICATORS
+    learned_from: bytes = b""  # the `fingerprint` of each past case. They stay in this installation
 
     @classmethod
     def new(cls, name: str, hypotheses: Sequence[Hypothesis], description: str = "") -> "Contents":
@@ -54,7 +55,7 @@ class Contents(NamedTuple):
         for column in (CASE, OUTCOME):
             if catalogue.find(column) is not None:
                 raise Invalid({"name": f"A table of cases needs the name “{column}”. Call the indicator otherwise."})
-        return Contents(self.setup.but(indicators=catalogue.digest), catalogue)
+        return self.but(indicators=catalogue.digest)._replace(catalogue=catalogue)
 
     def indicator(self, name: str) -> Indicator:
         if (number := self.catalogue.find(name)) is None:

@@ -63,14 +63,16 @@ class Playbook(NamedTuple):
 
 
 _ABOUT = versions.c["version", "time", "actor", "summary"]
-_ALL = select(playbooks.c.id, playbooks.c.latest, versions.c.setup, *_ABOUT).join_from(playbooks, versions)
+_HELD = versions.c["setup", "learned_from"]
+_ALL = select(playbooks.c.id, playbooks.c.latest, *_HELD, *_ABOUT).join_from(playbooks, versions)
 _LATEST = _ALL.where(versions.c.version == playbooks.c.latest)
 
 
 def _playbook(conn: Connection, row: Any) -> Playbook:
-    playbook_id, latest, text, *about = row
+    playbook_id, latest, text, learned_from, *about = row
     setup = read_setup(text)
-    return Playbook(playbook_id, latest, Version(*about), Contents(setup, catalogue_of(conn, setup)))
+    contents = Contents(setup, catalogue_of(conn, setup), learned_from or b"")
+    return Playbook(playbook_id, latest, Version(*about), contents)
 
 
 def _first(conn: Connection, which: ColumnElement[bool], version: int | None) -> Playbook | None:
@@ -152,6 +154,8 @@ def revise_playbook(
         )
     new = edit(old.contents)
     new = new.but(playbook=replace(old.contents.mark, held_out=new.mark.held_out))
+    if new.mark.held_out == old.contents.mark.held_out:  # as when its own file comes back, which names no case
+        new = new._replace(learned_from=new.learned_from or old.contents.learned_from)
     if new == old.contents:
         return old
     told = describe_differences(old.contents, new) or ["Changed the wording or the order."]
@@ -171,7 +175,8 @@ def _store(tx: Connection, playbook_id: int, version: Version, contents: Content
     keep_catalogues(tx, [contents.catalogue])
     about = {"time": version.time, "actor": version.actor, "summary": version.summary}
     place = {"playbook_id": playbook_id, "version": version.number}
-    tx.execute(insert(versions), place | about | {"setup": to_json(contents.setup)})
+    held = {"setup": to_json(contents.setup), "learned_from": contents.learned_from or None}
+    tx.execute(insert(versions), place | about | held)
     return Playbook(playbook_id, version.number, version, contents)
 
 

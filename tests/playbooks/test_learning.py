@@ -99,6 +99,33 @@ def test_an_imported_outcome_does_not_move_its_own_case(db, cast):
     assert odds == pytest.approx([odds[2]] * 3)
 
 
+def test_cases_that_it_was_learned_from_do_not_count_twice(db, cast):
+    past, more = past_cases(100, copies=2), past_cases(30, copies=2, seed=1, prefix="new")
+    clinic = Clinic.learned(db, past)
+    clinic.revise(**clinic.playbook.contents.as_document() | {"description": "Its own file, edited."})
+    summary = clinic.take(past + more[more.index("\n") :])
+    assert summary.notices[0].startswith("100 cases here were among those")
+    assert clinic.take("case,s0\nNext,yes").outcomes[0].after.setup.overlap.cases == 130
+    with db.read() as conn:
+        assert {one.cases for one in check_indicators(conn, SAM, clinic.playbook)} == {30}
+
+
+def test_a_case_that_only_shares_a_past_ones_name_counts(db, cast):
+    clinic = Clinic.learned(db, "case,outcome,Fever\n1,ill,yes\n2,well,no")
+    clinic.take("Fever,outcome,case\nno,ill,1\nNO,well,2")
+    assert [clinic.case(name).setup.stands_alone for name in "12"] == [False, True]
+
+
+def test_resolved_cases_do_not_count_twice_once_it_is_learned_from_them(db, cast):
+    clinic, table = Clinic(db, stated(4)), past_cases(60, copies=4, signs=1).replace("yes", "present")
+    clinic.take(table := table.replace("no", "absent"))
+    clinic.revise(**learned(table).contents.as_document())
+    clinic.start("Next", s0="present", s1="present")
+    clinic.take("case,s0,s1\nLast,present,present")
+    refit(db)
+    assert [clinic.case(name).setup.overlap.cases for name in ("Next", "Last")] == [60, 60]
+
+
 def test_learning_again_keeps_what_past_cases_cannot_tell():
     fever = {"name": "S0", "sensitivity": 0.5, "specificity": 0.6, "cost": 7}
     new = relearned(as_contents(hypotheses=["well", "ill"], indicators=[fever]), learned(past_cases(50)).contents)

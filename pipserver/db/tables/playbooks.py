@@ -1,6 +1,6 @@
 """Playbooks, and their versions, which never change."""
 
-from sqlalchemy import Column, ForeignKey, Integer, Table, Text
+from sqlalchemy import Column, ForeignKey, Integer, LargeBinary, Table, Text
 
 from pipserver.db.tables import metadata
 
@@ -22,4 +22,5 @@ playbook_versions = Table(
     Column("actor", Text, nullable=False),
     Column("summary", Text, nullable=False),
     Column("setup", Text, nullable=False),  # which each of its cases starts with
+    Column("learned_from", LargeBinary),  # a fingerprint of each past case
 )

@@ -26,6 +26,7 @@ from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import name_key
 from pipserver.playbooks.backlog import outcome_in_words
 from pipserver.playbooks.cases import describe_start
+from pipserver.playbooks.learning import fingerprint, past_fingerprints
 from pipserver.playbooks.versions import Playbook
 from pipserver.scenarios.defining import founders
 
@@ -54,6 +55,10 @@ def plan_cases(
             skipped += 1
         else:
             amending.append(replace(document, members=analysts))
+    if past := sum(target.setup.stands_alone for target in new):
+        were = count(past, "case here was", "cases here were")
+        advice = "So as not to count twice, each stands alone."
+        findings.notice(f"{were} among those that the playbook was learned from. {advice}")
     if skipped:
         findings.notice(f"Already stored, and skipped: {count(skipped, 'case')}.")
     findings.refuse_if_failed()
@@ -94,7 +99,7 @@ class _Stamp:
         self.catalogue, self.setup = playbook.catalogue, playbook.setup.but(members=members)
         self.labels = {number: one.group for number, one in enumerate(self.catalogue.indicators) if one.group}
         self.start, self.nothing_seen = f"It starts {describe_start(playbook)}", Sightings(False, {})
-        self.finding = cache(self._finding)
+        self.finding, self.past = cache(self._finding), past_fingerprints(playbook.contents)
 
     def new_case(self, document: Document) -> Target:
         made = [self.finding(datum, *found) for datum, found in enumerate(_made(document).items())]
@@ -105,6 +110,7 @@ class _Stamp:
             size=len(data),
             findings=dict(zip(numbers, findings, strict=True)),
             groups=self._groups(numbers),
+            stands_alone=self._was_learned_from(document),
             truth=truth,
             unscored=document.outcome if document.outcome and truth is None else None,
         )
@@ -123,6 +129,12 @@ class _Stamp:
             field = "unscored" if truth is None else "truth"
             target.details = {"changed": {field: {"before": None, "after": getattr(setup, field)}}}
         return target
+
+    def _was_learned_from(self, document: Document) -> bool:
+        """Such a case would count twice, and vouch for the chances that it helped to make."""
+        if not (self.past and document.outcome):
+            return False
+        return fingerprint(document.name, document.outcome, _made(document).items()) in self.past
 
     def _groups(self, indicators: Sequence[int]) -> dict[int, str]:
         """For findings of these indicators, in this order. One datum alone is no group."""

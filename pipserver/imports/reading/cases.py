@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -140,8 +141,7 @@ def read_past_cases(upload: Upload, ignored: Collection[str] = ()) -> tuple[Past
     table, *others = _tables(upload, findings, OUTCOME, ignored)
     if others:
         raise Invalid({"file": "Several sheets have a column outcome. Put all the past cases on one."})
-    if CASE in table.named:
-        _case_names(table, {})
+    cases = _case_names(table, {}) if CASE in table.named else []
     outcomes = cells.names(table, OUTCOME)
     columns = {heading: cells.names(table, heading) for heading in _other_headings(table)}
     findings.refuse_if_failed()
@@ -163,7 +163,8 @@ def read_past_cases(upload: Upload, ignored: Collection[str] = ()) -> tuple[Past
     findings.refuse_if_failed()
     if not indicators:
         raise Invalid({"file": "No column beside case and outcome has two or more results, so nothing can be learned."})
-    return PastCases(hypotheses, indicators, outcome[known], np.column_stack(results)), findings.notices
+    past = PastCases(hypotheses, indicators, outcome[known], np.column_stack(results), list(compress(cases, known)))
+    return past, findings.notices
 
 
 def _categories(column: Column, rows: Mask, blanks: Collection[str]) -> tuple[list[str], Ints]:
