@@ -137,6 +137,13 @@ def test_a_small_number_under_a_percent_sign_is_a_percentage_if_others_are():
     assert stated_in("Test,Sens (%),Spec (%)", "Rare,0.5,99.9")[0]["sensitivity"] == "0.005"
 
 
+def test_costs_may_have_the_sign_of_one_currency():
+    stated = stated_in("Test,Sens,Spec,Cost", 'Scan,0.9,0.8,"£1,200.50"', "Swab,0.6,0.7,4 £")
+    assert [one["cost"] for one in stated] == ["1200.5", "4"]
+    with pytest.raises(Invalid, match="Use one currency"):
+        stated_in("Test,Sens,Spec,Cost", "Scan,0.9,0.8,£40", "Swab,0.6,0.7,$4")
+
+
 def test_a_fault_in_a_table_names_its_line_and_column():
     with pytest.raises(Invalid) as refusal:
         stated_in("Test,Sens,Spec", "Fever,0.9,0.8", "Rash,9,0.7", "Cough,0.5,1")

@@ -6,6 +6,7 @@ columns that follow it.
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -94,6 +95,15 @@ class _Reader:
         self.figures: dict[str, _Figures] = {}  # by the field, or in a full table, by the hypothesis
         self._find_figures()
         self._find_percentages()
+        self.currency = self._find_currency()
+
+    def _find_currency(self) -> str:
+        """The sign that a spreadsheet writes beside each cost. Costs in two currencies cannot be compared."""
+        costs = "".join(self.cell(row, "cost") for row in range(len(self.sheet.lines)))
+        signs = sorted(sign for sign in set(costs) if unicodedata.category(sign) == "Sc")
+        if len(signs) > 1:
+            self._error(None, self.headings[self.columns["cost"]], f"These are in {listed(signs)}. Use one currency.")
+        return signs[0] if signs else ""
 
     def _find_figures(self) -> None:
         ignored, last = [], None
@@ -211,7 +221,7 @@ class _Reader:
                 self._error(int(self.sheet.lines[rows[-1]]), role, f"One indicator has {listed(said.values())}.")
             details[role] = next(iter(said.values()), "")
         with suppress(ValueError):
-            details["cost"] = as_typed(details["cost"], decimal=self.decimal)
+            details["cost"] = as_typed(details["cost"].replace(self.currency, ""), decimal=self.decimal)
         return Stated(**details)  # type: ignore[arg-type]
 
     def _cite(self, row_of: dict[str, int], field: str) -> str:
