@@ -17,7 +17,6 @@ from pipserver.inference.model.parameters import Strength, Team
 from pipserver.inference.model.terms import terms as infer
 from pipserver.inference.panel import Floats, Ints
 from pipserver.ledger.evidence import Evidence, Part, gather
-from pipserver.ledger.fits import team_of
 from pipserver.ledger.format import BLOCK, Run, term_type, widened
 from pipserver.ledger.rows import read_numbers
 from pipserver.ledger.scenario import Scenario
@@ -42,11 +41,6 @@ def work_out(
 
 def read_evidence(conn: Connection, scenario: Scenario, numbers: Sequence[int] | None = None) -> Evidence:
     return gather([Part(scenario.setup, read_numbers(conn, scenario, numbers), numbers)])
-
-
-def recompute(conn: Connection, scenario: Scenario, numbers: Sequence[int] | None = None) -> TermArray:
-    """From the estimates, under the scenario's setup and fit. Give it a changed setup to ask "what if?"."""
-    return work_out(read_evidence(conn, scenario, numbers), team_of(conn, scenario.setup))[0]
 
 
 def differing(terms: TermArray, others: TermArray) -> Ints:

@@ -28,11 +28,12 @@ from pipserver.fitting.adopting import prepare_refit
 from pipserver.fitting.pins import pin
 from pipserver.imports.past_imports import withdraw_import
 from pipserver.inference.panel import Pins
+from pipserver.ledger.fits import team_of
 from pipserver.ledger.history import as_of, posterior_after, read_entries
 from pipserver.ledger.recording import record_aside
 from pipserver.ledger.rows import Kind, read_data
 from pipserver.ledger.setup import Decision, Hypothesis
-from pipserver.ledger.terms import recompute
+from pipserver.ledger.terms import read_evidence, work_out
 from pipserver.ledger.totals import Totals
 from pipserver.queue.discussion import set_discussion
 from pipserver.queue.outstanding import outstanding
@@ -55,6 +56,11 @@ while_open = precondition(lambda self: not self.frozen)
 
 def one_of(draw, choices):
     return draw.draw(st.sampled_from(sorted(choices)))
+
+
+def recompute(conn, scenario):
+    """Every datum's terms, afresh from its estimates."""
+    return work_out(read_evidence(conn, scenario), team_of(conn, scenario.setup))[0]
 
 
 class AnyHistory(RuleBasedStateMachine):
