@@ -1,4 +1,5 @@
 import doctest
+import importlib
 
 import numpy as np
 import pytest
@@ -58,3 +59,7 @@ def test_a_grid_that_cannot_serve_is_refused():
 def test_the_documented_example_holds():
     failed, attempted = doctest.testmod(equation2)
     assert attempted and not failed
+
+
+def test_it_can_be_imported_as_the_first_release_documented():
+    assert importlib.import_module("pipserver.inference.equation2").equation_2 is equation_2
