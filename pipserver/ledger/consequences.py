@@ -28,6 +28,14 @@ _ROUTINE = frozenset(
     | {Event.BRIEFED, Event.SIGNED, Event.RESOLVED, Event.REOPENED, Event.ARCHIVED}
 )
 
+NEW_METHOD = Act(
+    SERVER,
+    Event.ADOPTED,
+    "Took up the present method. Its error is fitted anew, and groups and published ratios count by the present rules, "
+    "which can move the naive posterior too.",
+    "The method of fitting has changed.",
+)
+
 
 class Consequence(NamedTuple):
     """An entry that the server makes. Every datum's terms are worked out again under its setup."""
@@ -50,9 +58,7 @@ def consequence_of(scenario: Scenario) -> Consequence | None:
     if setup.status != "open":
         return None
     if not setup.follows(METHOD):
-        summary = "Took up the present method. Its error is fitted anew."
-        act = Act(SERVER, Event.ADOPTED, summary, "The method of fitting has changed.")
-        return Consequence(act, setup.but(fit=None))
+        return Consequence(NEW_METHOD, setup.but(fit=None))
     if admitted := once_admitted(scenario):
         names = " and ".join(f"“{setup.hypotheses[number].name}”" for number in setup.numbers("proposed"))
         summary = f"Admitted {names}, now that every counted datum has the ratios."

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.consequences import (
+    NEW_METHOD,
     consequence_of,
     goes_beyond_findings,
     renaming_due,
@@ -102,6 +103,8 @@ def _apply(draft: Draft, change: Change) -> tuple[Change, Posting]:
         after = after._replace(setup=with_overlap_resized(draft, after.setup))
     if goes_beyond_findings(change.act.event, after):
         after = after._replace(setup=after.setup.but(beyond_findings=True))
+    if change.act.event is Event.ADOPTED and not before.setup.follows(METHOD):
+        change = change._replace(act=change.act._replace(summary=NEW_METHOD.summary))
     seal = change.seal or seal_rows([*change.data, *change.estimates])
     draft.scenario, posting = post(before, after, change.act, seal, runs)
     return change._replace(terms=terms, seal=seal), posting

@@ -10,7 +10,7 @@ from pipserver.db.migrating import open_database
 from pipserver.exports.report import write_report
 from pipserver.fitting.refitting import refit
 from pipserver.ledger.earlier_fits import EarlierFit
-from pipserver.ledger.history import as_of
+from pipserver.ledger.history import as_of, read_entry
 from pipserver.ledger.scenario import load
 from pipserver.results.analysts import errors_in_use
 from pipserver.results.result import basis
@@ -32,6 +32,7 @@ def test_analysts_keep_the_figures_that_were_reported(empty_url):
         refit(db)
         with db.read() as conn:
             now = load(conn, 1)
+            assert "can move the naive posterior" in read_entry(conn, now, head + 1).summary
             for name, error in errors_in_use(conn, as_of(conn, now, head), REPORTED):
                 shown = error.sigma_l2, error.low, error.high, error.stable_error, error.scale
                 assert (shown, error.basis) == (pytest.approx(REPORTED[name]), "assumed")
