@@ -19,17 +19,20 @@ _EXAMPLES = "Write a ratio such as 4, 4:1, 1/4 or 6 dB."
 
 _DASHES = str.maketrans({"−": "-", "–": "-", "‐": "-", "⁄": "/", "∶": ":", "’": "'", "×": "x", "·": "x"})
 _RAISED = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_RAISED_POINT = re.compile(r"(?<=[0-9])·(?!10 ?(?:\^|\*\*))([0-9]+)")  # as in 3·4, but 3·10^8 is a product
 _LOG = re.compile(r"(?P<unit>ln|log2|log10)(?: |(?=[+-]))(?P<value>.+)|(?P<decibels>.+?) ?db")
 _ODDS = re.compile(r"(.+?) ?(?::|/| to ) ?(.+)")
 _TIMES = re.compile(
     r"x ?(?P<after>.+)|(?P<before>.+?) ?(?:x|times|-?fold)(?: likelier| (?:as|more|(?P<less>less)) likely)?"
 )
 _SHARE = re.compile(r"(.+?) ?(?:/| in | out of | of ) ?(.+)")
+_A_CHANCE = re.compile(r"%|\b(in|of)\b", re.IGNORECASE)
 _BOUND = re.compile(r"[<>≤≥]|(?:over|under|at least|at most|more than|less than|up to) ")
+_RANGE = re.compile(r"[0-9.,]+ ?%? ?[-—] ?[0-9.,]+")
 _POWER_OF_TEN = re.compile(r"(?:(.+?) ?[x*] ?)?10 ?(?:\^|\*\*) ?\(?([+-]?[0-9]{1,4})\)?")
 _INTERVAL = re.compile(
     r"(?i)(?P<ratio>.+?) ?[(\[] ?(?:(?P<level>[0-9.]+) ?% ?)?(?:CI)?[:,]? ?"
-    r"(?P<low>.+?) ?(?:(?<![e^(])[-–—−]| to |;|, |(?<=\.\d),|(?<=\.\d\d),) ?(?P<high>.+?) ?[)\]]"
+    r"(?P<low>.+?) ?(?:(?<![e^(])[-–—−]| to |;|, |(?<=[.·]\d),|(?<=[.·]\d\d),) ?(?P<high>.+?) ?[)\]]"
 )
 _SMALL_WORDS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9}
 _SMALL_WORDS |= {"ten": 10, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
@@ -91,6 +94,11 @@ def parse_number(text: str, *, decimal: DecimalMark | None = None) -> float:
     if plain.endswith("%"):
         return _number(plain[:-1].strip(), text, decimal, "Write a number such as 40%.") / 100
     return _number(plain, text, decimal, "Write a number such as 0.4.")
+
+
+def is_chance(text: str) -> bool:
+    """Whether it can only be a probability, as `5%` and `1 in 20` can. `0.05` and `1/20` could be weights."""
+    return bool(_A_CHANCE.search(text))
 
 
 def parse_probability(text: str, *, decimal: DecimalMark | None = None) -> float:
@@ -183,6 +191,8 @@ def _number(plain: str, text: str, decimal: DecimalMark | None, hint: str) -> fl
         raise ValueError(f"“{text}” is infinite, and no evidence is that certain. Give a finite number.")
     if _BOUND.match(plain):
         raise ValueError(f"“{text}” is a bound, not a value. Give the number that should count.")
+    if _RANGE.fullmatch(plain):
+        raise ValueError(f"“{text}” is a range, not a value. Give the number that should count.")
     if plain in _SMALL_WORDS:
         return _SMALL_WORDS[plain]
     if power := _POWER_OF_TEN.fullmatch(plain):
@@ -227,6 +237,8 @@ def _plain(text: str) -> str:
         return text.lower()
     # Normalising alone would run `10²` together as 102, and `1½` as 11/2.
     text = _RAISED.sub(lambda raised: "^" + unicodedata.normalize("NFKC", raised[0]), text)
+    # A zero more keeps `3·400` from passing for thousands where the decimal mark is a comma.
+    text = _RAISED_POINT.sub(lambda point: f".{point[1]}{'0' * (len(point[1]) == 3)}", text)
     kept = (c if unicodedata.category(c) == "No" and len(text) > 1 else unicodedata.normalize("NFKC", c) for c in text)
     return "".join(kept).translate(_DASHES).lower()
 

@@ -16,19 +16,19 @@ from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.notation.display import odds, percent
 from pipserver.notation.names import clean_text
-from pipserver.notation.ratios import parse_number, parse_ratio
+from pipserver.notation.ratios import is_chance, parse_number, parse_probability, parse_ratio
 
 MOST_DECISIONS = 50
 
 
 def parse_threshold(text: str) -> float:
-    """Odds such as `80` or `80:1`, or a probability such as `95%`."""
-    if "%" not in text:
+    """Odds such as `80` or `80:1`, or a probability such as `95%` or `19 in 20`."""
+    if not is_chance(text):
         ln = parse_ratio(text)
         with suppress(ValueError):  # a plain number keeps all its digits
             return parse_number(text)
         return float(f"{math.exp(ln):.12g}")
-    chance = parse_number(text)
+    chance = parse_number(text) if "%" in text else parse_probability(text)
     if not 0 < chance < 1:
         raise ValueError("Give a probability above 0% and below 100%.")
     return float(f"{chance / (1 - chance):.12g}")
@@ -37,7 +37,7 @@ def parse_threshold(text: str) -> float:
 def parse_typed_threshold(text: str) -> float:
     """As `parse_threshold`, for a person at a form, to whom `0.95` or `9/10` is as likely to mean a probability."""
     threshold = parse_threshold(text)
-    if threshold <= 1 and not re.search(r"[%:∶]|to|db|ln|log", text.lower()):
+    if threshold <= 1 and not is_chance(text) and not re.search(r"[:∶]|to|db|ln|log", text.lower()):
         if threshold == 1:
             raise ValueError("Write 50% or 1:1 for even odds.")
         raise ValueError(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pipserver.errors import Invalid
 from pipserver.ledger.setup import Setup
-from pipserver.notation.ratios import parse_number
+from pipserver.notation.ratios import is_chance, parse_number, parse_probability
 from pipserver.scenarios.faults import Faults
 from pipserver.scenarios.hypotheses import clean_prior
 
@@ -13,9 +13,11 @@ ROUNDING = 0.005  # by how much percentages may miss 100%
 
 
 def parse_prior(text: str, field: str) -> float:
-    """`5`, `0.2`, `20%` or `1/6`."""
+    """`5`, `0.2`, `20%`, `1/6` or `1 in 20`."""
     above, slash, below = text.partition("/")
     try:
+        if is_chance(text) and "%" not in text:
+            return clean_prior(parse_probability(text), field)
         return clean_prior(parse_number(above) / (parse_number(below) if slash else 1), field)
     except ZeroDivisionError:
         raise Invalid({field: "This divides by zero."}) from None
@@ -53,7 +55,7 @@ def _weights(typed: Mapping[str, str]) -> list[float]:
             if not text.strip():
                 raise Invalid({field: "Give a prior for every hypothesis, or for none to make them equal."})
             weights.append(parse_prior(text, field))
-            if "%" not in text and _in_percent(typed):  # beside 40%, a bare 60 would weigh 150 times as much
+            if not is_chance(text) and _in_percent(typed):  # beside 40%, a bare 60 would weigh 150 times as much
                 raise Invalid({field: "Other priors are percentages. Write this one with % too."})
     faults.refuse()
     return weights
@@ -64,7 +66,7 @@ def _all_blank(typed: Mapping[str, str]) -> bool:
 
 
 def _in_percent(typed: Mapping[str, str]) -> bool:
-    return any("%" in text for text in typed.values())
+    return any(map(is_chance, typed.values()))
 
 
 def _make_a_whole(shares: list[float]) -> bool:
@@ -101,7 +103,7 @@ def parse_some_priors(typed: Mapping[str, str], hypotheses: int) -> dict[str, fl
     """New weights, by field, for some of that many hypotheses. The others keep theirs."""
     if len(typed) < hypotheses:
         advice = "A percentage means nothing beside the others' weights. Give one for every hypothesis, or a weight."
-        Faults({field: advice for field, text in typed.items() if "%" in text}).refuse()
+        Faults({field: advice for field, text in typed.items() if is_chance(text)}).refuse()
     return dict(zip(typed, parse_priors(typed), strict=True))
 
 

@@ -4,7 +4,6 @@ It becomes the ratio form's pairs, each against the likeliest, and is confirmed 
 """
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,10 +12,8 @@ from pipserver.errors import Invalid
 from pipserver.estimates.ratios import Given
 from pipserver.ledger.setup import Hypothesis
 from pipserver.notation.display import times
-from pipserver.notation.ratios import parse_probability, parse_ratio
+from pipserver.notation.ratios import is_chance, parse_probability, parse_ratio
 from pipserver.web.ratio_form import RULED_OUT, RatioForm, Row
-
-_A_CHANCE = re.compile(r"%|\b(in|of)\b", re.IGNORECASE)  # what cannot be a bare weight
 
 
 class LikelihoodForm:
@@ -71,7 +68,7 @@ class LikelihoodForm:
         return self.ratios.read_back() | {"says": self.says, "at_fault": at_fault}
 
     def _read_cells(self) -> dict[int, float]:
-        has_chances = any(_A_CHANCE.search(text) for text in self.cells.values())
+        has_chances = any(is_chance(text) for text in self.cells.values())
         likelihoods = {}
         for number, text in self.cells.items():
             try:
@@ -84,7 +81,7 @@ class LikelihoodForm:
 def _likelihood(text: str, hypothesis: str, among_chances: bool) -> float:
     if not text:
         raise ValueError(f"Say how likely the datum is if “{hypothesis}”.")
-    if _A_CHANCE.search(text):
+    if is_chance(text):
         if chance := parse_probability(text):
             return chance
         raise ValueError(RULED_OUT)

@@ -172,3 +172,27 @@ def test_an_interval_keeps_exponents_and_decimal_commas_whole_and_is_of_95_perce
     assert split_interval("10^(-3)") == ("10^(-3)", "", "")
     with pytest.raises(ValueError, match="90% interval"):
         split_interval("3.4 (90% CI 2.4–4.8)")
+
+
+@pytest.mark.parametrize("decimal", [None, ".", ","])
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("3·4", 3.4), ("0·32", 0.32), ("3·400", 3.4), ("3·10", 3.1), ("3·10^8", 3e8), ("3·10⁸", 3e8), ("3·4·10⁸", 3.4e8)],
+)
+def test_a_raised_point_is_a_decimal_point_unless_a_power_of_ten_follows(text, value, decimal):
+    assert math.exp(parse_ratio(text, decimal=decimal)) == pytest.approx(value)
+    assert math.exp(parse_ratio(as_typed(text, decimal=decimal))) == pytest.approx(value)
+
+
+@pytest.mark.parametrize("text", ["3·4 (2·4–4·8)", "3·4 [2·4,4·8]"])
+def test_an_interval_may_have_raised_points(text):
+    assert [parse_number(part) for part in split_interval(text)] == [3.4, 2.4, 4.8]
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [(parse_ratio, "1.1-6.3"), (parse_ratio, "2·4 – 4·8"), (parse_number, "70-90"), (parse_probability, "70%–90%")],
+)
+def test_a_range_is_refused_as_one(parse, text):
+    with pytest.raises(ValueError, match="is a range, not a value"):
+        parse(text)

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from pipserver.errors import Invalid
+from tests.imports.test_layouts import submitted
 from tests.support.pages import faults, words
 from tests.support.scenarios import Case
 
@@ -79,3 +81,22 @@ def test_a_threshold_that_could_be_a_probability_or_odds_is_refused(case, login,
     reply = login("sam").post(f"/scenarios/{case.id}/decisions", data={"hypothesis": 0, "odds": typed, "action": "Go"})
     assert [decision.odds for decision in case.now.setup.decisions] == ([approx(odds)] if odds else [])
     assert odds or "%" in faults(reply)["odds"]
+
+
+def test_a_chance_in_words_is_a_percentage_too(case, login):
+    sam, url = login("sam"), f"/scenarios/{case.id}"
+    typed = {"priors.0": "1 in 20", "priors.1": "95", "reason": "News"}
+    assert "with % too" in faults(sam.post(f"{url}/priors", data=typed))["priors.1"]
+    assert "55%" in faults(sam.post(f"{url}/priors", data=typed | {"priors.1": "1 of 2"}))["priors.0"]
+    sam.post(f"{url}/priors", data=typed | {"priors.1": "95%"})
+    assert case.odds("naive") == approx(1 / 19)
+    for odds in ("19 in 20", "1 in 5"):
+        sam.post(f"{url}/decisions", data={"hypothesis": "0", "odds": odds, "action": odds})
+    assert sorted(decision.odds for decision in case.now.setup.decisions) == approx([1 / 4, 19])
+
+
+def test_a_tables_row_of_percentages_must_add_up_too():
+    with pytest.raises(Invalid, match="line 2: These priors add up to 90%"):
+        submitted("datum,a,b,c", "Prior,50%,30%,10%", "d,4,1,1", analyst="ann")
+    [document] = submitted("datum,a,b,c", "Prior,50%,30%,20%", "d,4,1,1", analyst="ann").documents
+    assert [hypothesis["prior"] for hypothesis in document.hypotheses] == approx([1, 0.6, 0.4])

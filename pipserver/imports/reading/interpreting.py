@@ -27,7 +27,7 @@ from pipserver.imports.reading.grid import GridColumn
 from pipserver.imports.reading.guessing import Guess, Known
 from pipserver.imports.reading.indicator_tables import figure_named, is_full_table, read_indicators
 from pipserver.imports.reading.numbers import Notation
-from pipserver.imports.reading.priors import priors_as_documents
+from pipserver.imports.reading.priors import check_percentages, priors_as_documents
 from pipserver.imports.reading.read_back import columns_taken, read_back
 from pipserver.imports.reading.sheets import Budget, Sheet, Table, rows_with_values, text_of
 from pipserver.imports.reading.table import read_rows
@@ -181,7 +181,10 @@ class Interpreter:
         if priors.any():  # they are nobody's estimate, and in an ACH matrix they are numbers all the same
             as_numbers = [each._replace(role=LIKELIHOOD) if each.role == RATING else each for each in meanings]
             options = replace(self.options, analyst="priors")
-            parts = [read_rows(*part, 0, options, notation) for part in self._tables(sheet, as_numbers, priors)]
+            parts = []
+            for table, grid in self._tables(sheet, as_numbers, priors):
+                check_percentages(table, grid)
+                parts.append(read_rows(table, grid, 0, options, notation))
             self.priors += priors_as_documents(Rows.joined(parts), sheet.origin, self.findings)
 
     def _tables(self, sheet: Sheet, meanings: list[Meaning], rows: Mask) -> Iterator[tuple[Table, list[GridColumn]]]:

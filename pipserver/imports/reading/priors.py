@@ -4,8 +4,24 @@ import math
 
 import numpy as np
 
+from pipserver.errors import Invalid
 from pipserver.imports.findings import Findings, Origin
+from pipserver.imports.reading.grid import GridColumn
+from pipserver.imports.reading.sheets import Table, text_of
 from pipserver.imports.submission import Document, Rows
+from pipserver.notation.ratios import is_chance
+from pipserver.scenarios.priors import parse_priors
+
+
+def check_percentages(table: Table, grid: list[GridColumn]) -> None:
+    """Priors in percent must add up, as on the form. Once they are read as ratios, that can no longer be seen."""
+    for row, line in enumerate(table.lines.tolist()):
+        typed = {column.heading: text_of(column.cells[row]) for column in grid}
+        if all(map(is_chance, typed.values())):
+            try:
+                parse_priors(typed)
+            except Invalid as fault:
+                table.findings.error(table.origin, line, "", next(iter(fault.fields.values())))
 
 
 def priors_as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[Document]:
@@ -26,13 +42,14 @@ def priors_as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[
             known[above] = known[below] + ln
         if above not in known or not math.isclose(known[above] - known[below], ln, abs_tol=1e-6):
             findings.error(origin, int(rows.line[row]), "", "These priors do not fit the others. Leave some out.")
+    order = list(dict.fromkeys([*rows.hypothesis.values, *rows.versus.values]))  # each is set against the last column
     return [
         Document(
             Origin(origin.cite(lines[scenario])),
             scenario,
             [
                 {"name": name, "prior": float(f"{math.exp(log - max(known.values())):.12g}"), "description": ""}
-                for name, log in known.items()
+                for name, log in sorted(known.items(), key=lambda item: order.index(item[0]))
             ],
         )
         for scenario, known in logs.items()
