@@ -21,7 +21,7 @@ from pipserver.inference.model.parameters import Strength
 from pipserver.inference.overlap import Overlap, with_overlap
 from pipserver.inference.panel import Floats, Ints, Pins
 from pipserver.inference.posterior import log_posterior
-from pipserver.notation.names import LONGEST_NAME, name_key
+from pipserver.notation.names import LONGEST_NAME, name_key, source_key
 
 MOST_HYPOTHESES = 50
 MOST_SOURCES = 5_000
@@ -252,11 +252,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
         return name
 
     def find_source(self, name: str) -> int | None:
-        return self._sources_by_key.get(name_key(name))
+        return self._sources_by_key.get(source_key(name))
 
     @cached_property
     def _sources_by_key(self) -> dict[str, int]:
-        return {name_key(source.name): number for number, source in self.sources.items()}
+        return {source_key(source.name): number for number, source in self.sources.items()}
 
     def hypothesis_named(self, name: str, field: str) -> int:
         """The number of a hypothesis that is active or proposed."""

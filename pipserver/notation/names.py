@@ -47,6 +47,11 @@ def without_invisibles(name: str) -> str:
     return tidy(_INVISIBLE.sub(kept, name))
 
 
+def source_key(name: str) -> str:
+    """A datum names its source in free text, which is often pasted. What cannot be seen must not part the two."""
+    return name_key(without_invisibles(name))
+
+
 def clean_name(name: str, field: str = "name") -> str:
     name = _checked(tidy(name), field, LONGEST_NAME)
     if not name:

@@ -20,7 +20,7 @@ from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import ADMIRALTY, MOST_SOURCES, Setup, Source
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import after_grouping, contributions
-from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.notation.names import clean_name, clean_reason, clean_text, source_key
 from pipserver.notation.ratios import parse_probability
 from pipserver.scenarios.changing import at_once
 from pipserver.scenarios.faults import Faults
@@ -79,10 +79,10 @@ def list_sources(conn: Connection, scenario: Scenario) -> list[ListedSource]:
     spellings: dict[str, str] = {}
     reports: Counter[str] = Counter()
     for number, row in read_data(conn, scenario).items():
-        if (key := name_key(row.source)) and not setup.is_withdrawn(number):
+        if (key := source_key(row.source)) and not setup.is_withdrawn(number):
             spellings.setdefault(key, row.source)
             reports[key] += 1
-    rated = [ListedSource(source, True, reports.pop(name_key(source.name), 0)) for source in setup.sources.values()]
+    rated = [ListedSource(source, True, reports.pop(source_key(source.name), 0)) for source in setup.sources.values()]
     return rated + [ListedSource(Source(spellings[key]), False, many) for key, many in reports.most_common()]
 
 
@@ -101,7 +101,7 @@ def worth_of(conn: Connection, scenario: Scenario, name: str) -> Worth:
     number = setup.find_source(name)
     assert number is not None
     reports = [datum for datum in map(int, setup.reports_of.get(number, [])) if not setup.is_withdrawn(datum)]
-    if not name_key(name) or not (rated or reports):
+    if not source_key(name) or not (rated or reports):
         raise NotFound("This scenario has no such source.")
     return Worth(
         source=setup.sources[number],

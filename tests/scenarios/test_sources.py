@@ -87,3 +87,12 @@ def test_a_signed_scenarios_sources_can_be_read_and_not_changed(case, login):
     sam, url = login("sam"), f"/scenarios/{case.id}/sources"
     assert sam.get(f"{url}/show?name=Defector").status_code == 200
     assert sam.post(f"{url}/rating", data={"name": "Defector", "reliability": "E", "reason": "No"}).status_code == 409
+
+
+def test_a_character_that_cannot_be_seen_does_not_make_another_source(case, login):
+    case.do(rate_source, "Defector", 0.8, "Paid")
+    case.do(add_data, [Wording("pasted", source="Defec\u00adtor\u200b")])
+    case.rate("ann", 11, 1000)
+    assert case.odds("naive") == approx(5 / 2, rel=1e-5)  # nothing that they say counts for more than 5:1
+    assert "Not rated" not in words(login("sam").get(f"/scenarios/{case.id}/sources"))
+    assert case.findings() == []

@@ -14,7 +14,7 @@ from pipserver.imports.submission import Document, Submission
 from pipserver.ledger.rows import DatumRow, read_wordings
 from pipserver.ledger.setup import MOST_SOURCES, Source
 from pipserver.notation.display import count
-from pipserver.notation.names import name_key
+from pipserver.notation.names import name_key, source_key
 from pipserver.scenarios.relating import check_given, check_group_size, check_relations, label_meant, with_given
 from pipserver.scenarios.sources import describe_reliability
 
@@ -38,7 +38,7 @@ class Relations:
         setup = self.target.setup
         number = setup.find_source(name)
         stored = None if number is None else setup.sources[number]
-        earlier = self.sources.get(name_key(name))
+        earlier = self.sources.get(source_key(name))
         old = earlier or stored or Source(name)
         grade, chance = (
             (reliability, setup.grade_scale[reliability]) if isinstance(reliability, str) else ("", reliability)
@@ -55,7 +55,7 @@ class Relations:
             )
         if stored and stored.description and description not in ("", stored.description) and not self.amend:
             raise Invalid({"": f"{quoted(name)} is stored with another description. {TO_AMEND}"})
-        self.sources[name_key(name)] = Source(old.name, chance, grade, description or old.description)
+        self.sources[source_key(name)] = Source(old.name, chance, grade, description or old.description)
         if len(self.sources) > MOST_SOURCES:
             raise Invalid({"": f"A scenario can have {MOST_SOURCES:,} sources."})
 
