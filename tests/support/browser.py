@@ -2,12 +2,15 @@
 
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from pipserver.accounts.credentials import Credential
+from pipserver.fitting.refitting import refit
+from pipserver.ledger.verification.verifying import verify
 from pipserver.web.cookies import COOKIE
 from tests.support.clients import credential
 from tests.support.outside import lacking
@@ -29,6 +32,24 @@ def live_server(app):
     yield f"http://127.0.0.1:{server.port}"
     server.shutdown()
     thread.join()
+
+
+@pytest.fixture
+def refitter(db):
+    """Refits beside the test, as a server does but far more often. A refit that fails, fails the test."""
+    stop = threading.Event()
+
+    def keep_fitting():
+        while not stop.wait(0.1):
+            refit(db)
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(keep_fitting)
+        yield
+        stop.set()
+        running.result()
+    with db.read() as conn:
+        assert verify(conn).findings == []
 
 
 @pytest.fixture(scope="session")
