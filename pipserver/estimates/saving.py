@@ -30,8 +30,11 @@ _IN_THE_TRAIL = {
     Kind.COMPLETION: (Event.COMPLETION, "Added missing ratios for"),
 }
 _TICKET = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
-_SINCE = select(entries.c.seq).where(entries.c.scenario_id == bindparam("scenario"), entries.c.seq > bindparam("head"))
-_HYPOTHESIS_REWORDED = _SINCE.where(entries.c.event == Event.HYPOTHESIS_REWORDED.value)
+_SINCE = select(entries.c.event).where(
+    entries.c.scenario_id == bindparam("scenario"), entries.c.seq > bindparam("head")
+)
+_CLARIFIES_IT = (entries.c.event == Event.CLARIFICATION.value) & (entries.c.datum == bindparam("datum"))
+_CHANGES_THE_MEANING = _SINCE.where((entries.c.event == Event.HYPOTHESIS_REWORDED.value) | _CLARIFIES_IT)
 _MAY_SET_GIVENS = _SINCE.where(entries.c.event.in_([Event.GIVEN.value, Event.IMPORTED.value, Event.WITHDRAWN.value]))
 
 
@@ -190,8 +193,9 @@ def _must_be_as_asked(conn: Connection, scenario: Scenario, datum: DatumRow, ope
         if wording.datum in worded and (opened.precedes(wording) or wording.batch in withdrawn):
             raise Reworded(f"The datum “{wording.name}” was reworded {advice}")
         worded.add(wording.datum)
-    if conn.scalar(_HYPOTHESIS_REWORDED, since):
-        raise Reworded(f"A hypothesis was reworded {advice}")
+    if event := conn.scalar(_CHANGES_THE_MEANING, since | {"datum": number}):
+        what = f"“{datum.name}” was clarified" if event == Event.CLARIFICATION else "A hypothesis was reworded"
+        raise Reworded(f"{what} {advice}")
 
 
 def _sitting_to_amend(answer: Answer, datum: DatumRow, own: list[EstimateRow]) -> EstimateRow | None:

@@ -12,7 +12,7 @@ from pipserver.casefile.due import set_due
 from pipserver.db.stamps import now
 from pipserver.errors import Invalid, Refusal
 from pipserver.ledger.rows import read_data
-from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.display import count
 from pipserver.notation.ratios import parse_number
 from pipserver.notation.times import parse_deadline
@@ -20,6 +20,7 @@ from pipserver.queue import planning, tasks, turns
 from pipserver.queue.assignments import standing
 from pipserver.queue.outstanding import outstanding
 from pipserver.web import actor, allow, db, settings
+from pipserver.web.editing import catch_up, locked
 from pipserver.web.forms import Form, Parsed, Text, WholeNumber, show_again
 from pipserver.web.paging import CARDS, Page
 from pipserver.web.zones import local_time, reader_zone
@@ -32,10 +33,15 @@ def _is_past(stamp: str) -> bool:
     return stamp < now()
 
 
-@blueprint.app_template_filter("typed_due")
-def _typed_due(stamp: str | None) -> str:
-    """As it would be typed in the reader's zone."""
-    return f"{datetime.fromisoformat(stamp).astimezone(reader_zone()):%Y-%m-%d %H:%M}" if stamp else ""
+def _plan_as_typed(scenario: Scenario) -> dict[str, str]:
+    raters, share = scenario.setup.raters, scenario.setup.repeat_share
+    return {"raters": str(raters or ""), "repeat_share": "" if share is None else f"{100 * share:g}"}
+
+
+def _due_as_typed(scenario: Scenario) -> dict[str, str]:
+    """In the reader's zone."""
+    due = scenario.setup.due
+    return {"due": f"{datetime.fromisoformat(due).astimezone(reader_zone()):%Y-%m-%d %H:%M}" if due else ""}
 
 
 def _percentage(text: str) -> float:
@@ -81,6 +87,7 @@ def index(scenario_id: int) -> str:
             "work/assignments.html",
             scenario=scenario,
             work=work,
+            filled=_plan_as_typed(scenario) | _due_as_typed(scenario),
             loads=planning.workloads(work),
             left_incomplete=tasks.Task.LEFT_INCOMPLETE,
             working=working,
@@ -98,8 +105,7 @@ def index(scenario_id: int) -> str:
 @allow.scenario_supervisor
 def change(scenario_id: int) -> ResponseReturnValue:
     try:
-        with db.write() as tx:
-            load_as_supervisor(tx, actor, scenario_id)
+        with locked(scenario_id) as tx:
             if (action := _ACTIONS.get(request.form.get("_form", ""))) is None:
                 raise Refusal("This form is not one of this page's.")
             done = action(tx, scenario_id)
@@ -110,12 +116,14 @@ def change(scenario_id: int) -> ResponseReturnValue:
 
 
 def _plan(tx: Connection, scenario_id: int) -> str:
+    catch_up(tx, scenario_id, _plan_as_typed)
     form = PlanForm.read()
     planning.plan_work(tx, actor, scenario_id, form.raters, form.repeat_share)
     return "The plan is saved."
 
 
 def _set_due(tx: Connection, scenario_id: int) -> str:
+    catch_up(tx, scenario_id, _due_as_typed)
     due = set_due(tx, actor, scenario_id, DueForm.read().due).setup.due
     return f"It is due by {local_time(due)}." if due else "It has no due date."
 

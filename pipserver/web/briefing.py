@@ -13,14 +13,15 @@ from pipserver.briefings.issuing import (
     read_issued,
 )
 from pipserver.briefings.orders import compare_orders
-from pipserver.briefings.reader import set_reader
+from pipserver.briefings.reader import describe_risks, set_reader
 from pipserver.briefings.reader_chart import reader_chart
 from pipserver.errors import Refusal
 from pipserver.ledger.history import as_of
-from pipserver.ledger.scenario import load_as_reader
+from pipserver.ledger.scenario import Scenario, load_as_reader
 from pipserver.ledger.setup import Reader
-from pipserver.notation.ratios import parse_number
+from pipserver.notation.ratios import parse_number, parse_probability
 from pipserver.web import actor, allow, db
+from pipserver.web.editing import locked, must_be_as_seen
 from pipserver.web.forms import Form, Parsed, Text, WholeNumber, show_again
 from pipserver.web.paging import CARDS, Page
 from pipserver.web.viewing import svg_response, viewed
@@ -34,8 +35,8 @@ class IssueForm(Form):
 
 
 class ReaderForm(Form):
-    false_alarm = Parsed(parse_number)
-    miss = Parsed(parse_number)
+    false_alarm = Parsed(parse_probability)
+    miss = Parsed(parse_probability)
     primacy = Parsed(parse_number)
 
 
@@ -101,12 +102,19 @@ def reader(scenario_id: int) -> str:
 def save_reader(scenario_id: int) -> ResponseReturnValue:
     try:
         profile = None if "clear" in request.form else Reader(**vars(ReaderForm.read()))
-        with db.write() as tx:
+        with locked(scenario_id) as tx:
+            must_be_as_seen(tx, scenario_id, _profile_now)
             set_reader(tx, actor, scenario_id, profile)
     except Refusal as refusal:
         return show_again(refusal, reader, scenario_id)
     flash("The reader's profile is saved." if profile else "The reader's profile is cleared.")
     return redirect(url_for(".reader", scenario_id=scenario_id))
+
+
+def _profile_now(scenario: Scenario) -> str:
+    if not (profile := scenario.setup.reader):
+        return "There is now no profile."
+    return f"The reader now accepts {describe_risks(profile)}, with primacy {profile.primacy:g}."
 
 
 @blueprint.get("/scenarios/<int:scenario_id>/briefing/reader.svg")

@@ -9,6 +9,7 @@ from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import entries
 from pipserver.db.tables.queue import sightings
 from pipserver.errors import Conflict, Forbidden, Invalid, NotFound
+from pipserver.estimates.saving import Reworded, ticket
 from pipserver.ledger.history import read_events
 from pipserver.ledger.rows import Kind, read_estimates
 from pipserver.results.attention import Matter, survey
@@ -157,3 +158,13 @@ def test_altered_words_are_noticed(db, case, cast):
     with db.write() as tx:
         tx.execute(update(entries).where(entries.c.seq == said.entry).values(reason="Certain."))
     assert case.findings()
+
+
+def test_an_answer_is_held_back_if_its_datum_was_clarified_meanwhile(case):
+    opened = ticket(case.now)
+    case.do(comments.clarify, 0, "It means the northern border.")
+    case.rate("ann", 1, 3, submission=opened)
+    with pytest.raises(Reworded, match="“d0” was clarified after this form was opened"):
+        case.rate("ann", 0, 3, submission=opened)
+    case.rate("ann", 0, 3, submission=ticket(case.now))
+    assert case.odds("naive") == pytest.approx(9)

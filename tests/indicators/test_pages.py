@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipserver.indicators.changing import prepare_indicators
+from pipserver.indicators.changing import prepare_indicator, prepare_indicators
 from pipserver.indicators.stating import as_stated
 from pipserver.queue.assignments import standing
 from pipserver.queue.outstanding import outstanding
@@ -136,3 +136,14 @@ def test_the_command_and_the_api_give_the_same_ranking(patient, api, run):
     shadow = steps[0]["results"][2]
     assert (shadow["adjusted"]["ill"], shadow["meets"]) == (pytest.approx(18 / 19), ["Treat"])
     assert "94.7% if shadow" in run("next", "Bed 4").stdout
+
+
+def test_a_finding_is_held_back_if_its_indicator_was_reworded_meanwhile(patient, login):
+    ann, url = login("ann"), "/scenarios/1/findings"
+    opened = seen(ann.get(url))
+    patient.change(prepare_indicator, FEVER._replace(description="Over 39 °C"), "Stricter", replacing="Fever")
+    ann.post(url, data={"indicator": "Rash", "result": "absent"} | opened)
+    refused = ann.post(url, data={"indicator": "Fever", "result": "present"} | opened)
+    assert (refused.status_code, patient.results) == (409, {"Rash": "absent"}) and "Over 39 °C" in refused.text
+    ann.post(url, data={"indicator": "Fever", "result": "present"} | seen(refused))
+    assert patient.results["Fever"] == "present"

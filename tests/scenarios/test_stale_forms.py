@@ -1,13 +1,19 @@
 """A form that was left open never undoes what a colleague did meanwhile."""
 
+from datetime import UTC, datetime
+
 import pytest
 from playwright.sync_api import expect
 
+from pipserver.briefings.reader import set_reader
+from pipserver.casefile.due import set_due
 from pipserver.estimates.known import set_known
 from pipserver.estimates.ratios import Given
 from pipserver.fitting.pins import pin
 from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import read_datum
+from pipserver.ledger.setup import Reader
+from pipserver.queue.planning import plan_work
 from pipserver.scenarios.closing import reopen, resolve, sign_off
 from pipserver.scenarios.data import Wording, reword_datum
 from pipserver.scenarios.defining import describe_scenario
@@ -22,6 +28,7 @@ from tests.support.pages import faults, seen
 pytestmark = pytest.mark.sqlite
 
 KNOWN = {"_form": "known", "ratios.0.hypothesis": "war", "ratios.0.versus": "peace"}
+PROFILE = {"false_alarm": "1 in 20", "miss": "5%", "primacy": "0.8"}
 # The page, where its form goes, what is sent, and what a colleague does while it is open.
 CLASHES = {
     "background": ("setup", "", {"name": "Border", "description": "Mine"}, (describe_scenario, "Border", "Theirs")),
@@ -35,6 +42,9 @@ CLASHES = {
     "given": ("data/0/given", "", {}, (set_given, 0, [1])),
     "source": ("sources/rating", "", {"name": "Spy", "reliability": "B"}, (rate_source, "Spy", 0.5, "Caught out")),
     "outcome": ("sign-off", "resolution", {"hypothesis": "0"}, (resolve, "none of these")),
+    "plan": ("work", "", {"_form": "plan", "raters": "1"}, (plan_work, 2, None)),
+    "due": ("work", "", {"_form": "due", "due": "2999-01-01"}, (set_due, datetime(2998, 1, 1, tzinfo=UTC))),
+    "reader": ("briefing/reader", "", PROFILE, (set_reader, Reader(0.01, 0.01, 1))),
 }
 
 
@@ -63,6 +73,14 @@ def test_changes_to_different_fields_are_both_kept(case, login):
     sam.post(url, data=typed | seen(opened) | {"reason": "Shorter"})
     row = case.read(read_datum, 0)
     assert (row.name, row.description, row.source) == ("Echo", "Theirs", "Radar")
+
+
+def test_a_stale_plan_keeps_the_part_that_a_colleague_changed(case, login):
+    sam, url = login("sam"), f"/scenarios/{case.id}/work"
+    opened = sam.get(url)
+    case.do(plan_work, 2, None)
+    sam.post(url, data={"_form": "plan", "raters": "", "repeat_share": "25"} | seen(opened))
+    assert (case.now.setup.raters, case.now.setup.repeat_share) == (2, 0.25)
 
 
 def test_a_look_at_the_effect_tells_of_a_colleagues_change(case, login):
@@ -101,6 +119,7 @@ def test_a_stale_page_cannot_restore_what_was_excluded_again_for_another_reason(
     assert (refused.status_code, case.now.setup.excluded_data) == (409, {0: "Forged"})
 
 
+@pytest.mark.usefixtures("refitter")
 def test_renaming_in_a_browser_keeps_the_background_that_a_colleague_wrote(case, new_page, sign_in):
     case.do(describe_scenario, "Border", "First\ndraft")
     page = sign_in(new_page(), "sam")
