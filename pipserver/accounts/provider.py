@@ -3,6 +3,7 @@
 import logging
 import secrets
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
@@ -12,6 +13,7 @@ from pipserver.errors import Forbidden, Unavailable
 
 PATIENCE = 5.0  # seconds, for each answer
 _CLOCKS_MAY_DIFFER = 120  # seconds
+_LATELY = 300  # seconds
 _SIGNATURES = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 
 _log = logging.getLogger(__name__)
@@ -38,6 +40,12 @@ class Identity(NamedTuple):
     subject: str
     name: str
     groups: frozenset[str]
+    checked: float | None = None  # when the provider last had them prove it, in Unix time, if it says
+
+    @property
+    def was_only_remembered(self) -> bool:
+        """A provider may ignore the request to ask again, and whoever is at the browser can take it out."""
+        return self.checked is not None and self.checked < time.time() - _LATELY
 
 
 def address_to_visit(settings: Settings, attempt: Attempt, back_to: str, *, ask_again: bool = False) -> str:
@@ -48,7 +56,7 @@ def address_to_visit(settings: Settings, attempt: Attempt, back_to: str, *, ask_
             state=attempt.state,
             nonce=attempt.nonce,
             code_verifier=attempt.verifier,
-            **({"prompt": "login"} if ask_again else {}),
+            **({"prompt": "login", "max_age": "0"} if ask_again else {}),
         )
     return str(address)
 
@@ -71,8 +79,8 @@ def identify(settings: Settings, attempt: Attempt, back_to: str, code: str) -> I
         if not (_groups(claims, settings.oidc_groups_claim) and _name(claims)) and "userinfo_endpoint" in described:
             more = _json(client.get(described["userinfo_endpoint"]))
             claims = more | claims if more["sub"] == claims["sub"] else claims
-        subject = str(claims["sub"])
-        return Identity(claims["iss"], subject, _name(claims) or subject, _groups(claims, settings.oidc_groups_claim))
+        subject, groups = str(claims["sub"]), _groups(claims, settings.oidc_groups_claim)
+        return Identity(claims["iss"], subject, _name(claims) or subject, groups, signed.claims.get("auth_time"))
 
 
 @contextmanager

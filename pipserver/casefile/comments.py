@@ -13,12 +13,11 @@ from functools import partial
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from pipserver.accounts.actors import Actor, Role
+from pipserver.accounts.actors import Actor
 from pipserver.casefile.retractions import retract, retractions
 from pipserver.db.stamps import now
-from pipserver.db.tables.accounts import users
 from pipserver.errors import Conflict, Forbidden, Invalid, NotFound
 from pipserver.estimates.sightings import Sight, agree_to_see, discussion_of, has_agreed_to_see, saw_own_answer
 from pipserver.ledger.events import Event
@@ -30,7 +29,7 @@ from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
 from pipserver.notation.names import clean_text, name_key
 from pipserver.notifications.notices import Notice, Topic, notify
-from pipserver.scenarios.members import working_supervisors
+from pipserver.queue.staff import supervisors
 
 _VERBS = {
     Event.QUESTION: "asked a question about",
@@ -73,7 +72,7 @@ def ask(tx: Connection, actor: Actor, scenario_id: int, datum: int | None, text:
     if scenario.setup.archived:
         raise Conflict(f"“{scenario.name}” is in the archive, where nobody would see your question.")
     act = Act(actor, Event.QUESTION, "", text, datum, actor.name)
-    return _say(tx, scenario, act, who_answers(tx, scenario))
+    return _say(tx, scenario, act, supervisors(tx, scenario.setup))
 
 
 def answer(tx: Connection, actor: Actor, scenario_id: int, entry: int, text: str, *, to_all: bool = False) -> Comment:
@@ -95,9 +94,8 @@ def comment(tx: Connection, actor: Actor, scenario_id: int, datum: int | None, t
     """The supervisors are told, and whoever has commented on the same thing. In a round, the whole team is."""
     scenario = load_as_member(tx, actor, scenario_id, lock=True)
     earlier = {one.author for one in said_on(tx, scenario, datum) if one.kind is Event.COMMENT}
-    roles, everyone = scenario.setup.members, scenario.setup.discussion
-    told = [name for name in scenario.team if everyone or name in earlier or roles[name] == "supervisor"]
-    said = _say(tx, scenario, Act(actor, Event.COMMENT, "", text, datum), told)
+    told = [name for name in scenario.team if scenario.setup.discussion or name in earlier]
+    said = _say(tx, scenario, Act(actor, Event.COMMENT, "", text, datum), [*told, *supervisors(tx, scenario.setup)])
     if datum is not None:
         saw_own_answer(tx, actor.name, scenario, datum)  # putting a view into words keeps it in mind
     return said
@@ -173,12 +171,6 @@ def unanswered(conn: Connection, scenario: Scenario, actor: Actor | None = None)
     return [one for one in waiting if actor is None or _is_for(scenario, actor, one)]
 
 
-def who_answers(conn: Connection, scenario: Scenario) -> list[str]:
-    """The supervisors, or the admins if none is left. Never empty while the server has an admin."""
-    admins = select(users.c.name).where(users.c.role == Role.ADMIN.value, users.c.active)
-    return sorted(working_supervisors(conn, scenario) or conn.scalars(admins), key=name_key)
-
-
 def mentioned_in(text: str, names: list[str]) -> list[str]:
     """Those named after an @, in any case. Names may hold spaces, so the longest one that fits is meant."""
     by_key = {name_key(name): name for name in names}
@@ -200,7 +192,7 @@ def _say(tx: Connection, scenario: Scenario, act: Act, told: list[str], question
         raise Conflict("This scenario has no supervisor, and the server no admin, so nobody could answer.")
 
     mentioned = mentioned_in(text, list(scenario.setup.members))
-    audience = [*working_supervisors(tx, scenario), act.analyst] if kind in _PRIVATE else scenario.team
+    audience = [*supervisors(tx, scenario.setup), act.analyst] if kind in _PRIVATE else scenario.team
     if left_out := [name for name in mentioned if name not in audience]:
         raise Invalid({"text": f"{left_out[0]} cannot read this {kind}. Leave out the @ before their name."})
 

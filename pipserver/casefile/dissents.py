@@ -6,7 +6,6 @@ import msgspec
 from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
-from pipserver.casefile.comments import who_answers
 from pipserver.casefile.retractions import retract, retractions
 from pipserver.errors import Conflict, Forbidden, Invalid, NotFound
 from pipserver.estimates.sightings import Sight, agree_to_see, has_agreed_to_see
@@ -18,6 +17,7 @@ from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load, load_as_member
 from pipserver.notation.names import clean_text
 from pipserver.notifications.notices import Notice, Topic, notify
+from pipserver.queue.staff import supervisors
 from pipserver.scenarios.closing import Sharing
 
 
@@ -123,4 +123,4 @@ def _tell(tx: Connection, actor: Actor, scenario: Scenario, did: str) -> None:
     readers = [name for name, role in scenario.setup.members.items() if role == "reader"]
     text = f"{actor.name} {did} the sign-off of “{scenario.name}”."
     notice = Notice(Topic.DISSENT, scenario.id, text, f"/scenarios/{scenario.id}/sign-off")
-    notify(tx, notice, [*who_answers(tx, scenario), *readers], but=actor.name)
+    notify(tx, notice, [*supervisors(tx, scenario.setup), *readers], but=actor.name)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, select
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import find_person
 from pipserver.db.tables.accounts import users
-from pipserver.db.tables.ledger import estimates
+from pipserver.db.tables.ledger import entries, estimates
 from pipserver.errors import NotFound
 from pipserver.ledger.admissions import describe_proposed_again, once_restored
 from pipserver.ledger.events import Event
@@ -77,7 +77,10 @@ def excluded(setup: Setup) -> list[Subject]:
 def analysts_of(conn: Connection, scenario: Scenario) -> list[str]:
     """Everyone who has made an estimate here, whether or not they are still a member."""
     setup = scenario.setup
-    if setup.renamings or setup.renamings_due:  # its rows may cite names that nobody has now
+    # Its rows may cite names that nobody has now. So may those of a past state, from before the renaming.
+    if conn.scalar(
+        select(exists().where(entries.c.scenario_id == scenario.id, entries.c.event == Event.RENAMED.value))
+    ):
         cited = select(estimates.c.analyst).distinct().where(visible(estimates), estimates.c.analyst.is_not(None))
     else:
         cited = select(users.c.name).where(exists().where(visible(estimates), estimates.c.analyst == users.c.name))

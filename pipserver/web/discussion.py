@@ -10,6 +10,8 @@ from pipserver.errors import Refusal
 from pipserver.ledger.events import Event
 from pipserver.ledger.rows import datum_named, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_member
+from pipserver.notation.names import name_key
+from pipserver.queue.staff import supervisors
 from pipserver.web import actor, allow, db
 from pipserver.web.forms import Form, Text, Ticked, WholeNumber, show_again
 from pipserver.web.paging import CARDS, ROWS, Page
@@ -116,7 +118,7 @@ def _page(template: str, scenario_id: int, datum: int | None, **others: object) 
             hidden=hidden,
             page=Page.requested(ROWS),
             waiting={one.entry for one in comments.unanswered(conn, scenario, actor)},
-            answerers=comments.who_answers(conn, scenario),
+            answerers=sorted(supervisors(conn, scenario.setup), key=name_key),
             **others,
         )
 

@@ -102,6 +102,8 @@ def _confirm(identity: provider.Identity) -> None:
     with db.read() as conn:
         if not actor or single_sign_on.name_of(conn, identity) != actor.name:
             raise Forbidden("That is not the person who is signed in here, so nothing is confirmed.")
+    if identity.was_only_remembered:
+        raise Forbidden(f"At {settings.oidc_name}, you were not asked to sign in again. Sign out there, and try again.")
     note_confirmation_by_provider()
 
 

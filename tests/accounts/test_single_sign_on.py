@@ -149,6 +149,14 @@ def test_a_token_needs_the_same_person_to_sign_in_afresh(provider, arrives):
 
 
 @pytest.mark.sqlite
+def test_a_provider_that_only_remembered_the_person_confirms_nothing(arrives, monkeypatch):
+    monkeypatch.setattr("oidc_provider_mock._storage.AuthorizationCode.get_auth_time", lambda code: 1_700_000_000)
+    zoe, _ = arrives("1")
+    assert "not asked to sign in again" in arrives("1", zoe, zoe.get("/sign-in/sso?confirm=yes"))[1].text
+    assert zoe.post("/account/tokens", data={"days": 1}).status_code == 422
+
+
+@pytest.mark.sqlite
 def test_passwords_can_be_turned_off(app, arrives, signs_in, db, cast, client):
     app.extensions["settings"].password_sign_in = False
     with db.write() as conn:

@@ -6,6 +6,7 @@ import pytest
 
 from pipserver.accounts.actors import OPERATOR, Role
 from pipserver.accounts.users import set_role
+from pipserver.casefile.comments import comment
 from pipserver.ledger import news
 from pipserver.ledger.setup import Decision
 from pipserver.scenarios.closing import reopen, sign_off
@@ -114,3 +115,10 @@ def test_reading_the_inbox_leaves_a_supervisor_blind(case, login):
     case.rate("ann", 0, 3)
     login("sam").get("/inbox")
     assert case.rate("sam", 0, 4).blind
+
+
+def test_the_admins_hear_of_a_comment_when_no_supervisor_is_left(case, cast):
+    with case.db.write() as tx:
+        set_role(tx, OPERATOR, "sam", Role.ANALYST)
+    case.do(comment, None, "Is anyone there?", actor=cast.ann)
+    assert told(case.db, "ada") == ["ann commented on “Border”."]

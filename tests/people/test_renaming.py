@@ -200,6 +200,17 @@ def test_a_signed_figure_stays_until_the_scenario_is_reopened(case):
     assert (case.read(analysts_of), case.findings()) == (["Ann Lee", "bob"], [])
 
 
+@pytest.mark.parametrize("name", ["Robert", "Bob"])
+def test_a_signed_report_reads_the_same_after_a_renaming(case, api, name):
+    for analyst, lr in (("ann", 8), ("bob", 2)):
+        case.rate(analyst, 0, lr)
+    case.refit()
+    case.do(sign_off)
+    signed = api("sam").get(f"/api/v1/scenarios/{case.id}/report").text
+    rename(case, "bob", name)
+    assert api("sam").get(f"/api/v1/scenarios/{case.id}/report").text == signed
+
+
 def test_a_resolved_scenario_teaches_under_the_present_name(case):
     rate_with_repeats(case, MAIL)
     case.do(resolve, 0)
