@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -90,6 +91,8 @@ class Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and the other cores have work
+        gc.set_threshold(200_000)  # loading the libraries makes about that many objects, and no garbage
         atexit.register(gc.freeze)  # or Python searches every library for garbage before it ends, for 60 ms
         return super().main(*args, **options)
 

@@ -15,10 +15,8 @@ from pipserver.imports.additions import Addition
 from pipserver.imports.moving import WithoutRecord, move_in
 from pipserver.imports.moving.reading import find_exported
 from pipserver.imports.planning import Outdated, plan
-from pipserver.imports.planning.cases import plan_cases
 from pipserver.imports.planning.targets import is_emptied, may_see, scenarios_meant
 from pipserver.imports.reading import read
-from pipserver.imports.reading.cases import read_cases
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.remembering import remember, remembered
 from pipserver.imports.storing import importing, prepare_import, publish
@@ -74,6 +72,10 @@ def import_files(
         remarks.append(str(why))
 
     if playbook:
+        # These two load much that no other import needs.
+        from pipserver.imports.planning.cases import plan_cases
+        from pipserver.imports.reading.cases import read_cases
+
         submission = read_cases(playbook.contents, uploads, options)
     else:
         submission = reader(uploads, options, _known(db, actor), progress)

@@ -40,7 +40,6 @@ def free_address(host: str, port: int) -> tuple[str, int]:
 
 def run(factory: str, settings: Settings, address: tuple[str, int], scratch: Path, ready: Callable[[], None]) -> None:
     """Serves until SIGTERM or Ctrl-C. Only the workers import `factory`, which makes the application."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and the other cores have work
     if settings.metrics_token:
         os.environ.setdefault("PROMETHEUS_MULTIPROC_DIR", str(scratch))
     server = Granian(

@@ -218,8 +218,8 @@ def _plan_rated(targets: list[Target], estimates: _Estimates, stored: list[list[
             target.estimates = rows
             continue
         history = group(estimates.history[span])[0]
-        fresh[span] = plain & ~np.fromiter(_has_history(old, rows), bool, len(rows))
         identical = ~any_in(history, ~(plain & np.fromiter(_is_stored(old, rows), bool, len(rows))))
+        fresh[span] = False if identical.all() else plain & ~np.fromiter(_has_history(old, rows), bool, len(rows))
         target.estimates = list(compress(rows, fresh[span]))
         target.tally["skipped"] += int(identical.sum())
         target.identical = list(map(_SITTING, compress(rows, identical)))

@@ -7,7 +7,6 @@ from pathlib import PurePath
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.findings import Findings, Origin, quoted
-from pipserver.imports.reading.documents import read_documents
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.reading.interpreting import Interpreter
 from pipserver.imports.reading.sheets import Budget, HeadingTest, Sheet
@@ -16,6 +15,7 @@ from pipserver.notation.names import name_key
 
 _JSON = re.compile(r'\s*(?:\{|\[\s*[{\]"])')
 _TOML = re.compile(r"\s*(?:#.*\n\s*)*+(?:\[\[|(?!sep=)\w+ *=)")
+_CONTROLS = set(range(32)) - set(b"\t\n\r")
 _NO_HEADINGS = (
     "No row of headings was found. A table needs a column datum, and for estimates also scenario, analyst, "
     "hypothesis, versus and lr."
@@ -100,7 +100,7 @@ def _read_file(
     done: int,
     total: int,
 ) -> tuple[list[Document], list[Sheet]]:
-    """The libraries for CSV and XLSX load slowly, so each is imported only for a file that needs it."""
+    """The libraries for the formats load slowly, so each is imported only for a file that needs it."""
 
     def advance(position: int) -> None:
         progress("Reading", done + position, total)
@@ -118,6 +118,8 @@ def _read_file(
             limits.check(
                 len(content), limit, "bytes", f"That is for {format.upper()}: put the estimates in a CSV file."
             )
+            from pipserver.imports.reading.documents import read_documents
+
             return read_documents(content.decode(encoding), format, origin, findings, budget)
         from pipserver.imports.reading.delimited import read_delimited
 
@@ -129,11 +131,22 @@ def _read_file(
 
 
 def encoding_of(content: bytes, origin: Origin) -> str:
-    import chardet  # large, and needed only here
+    if _is_plain_utf8(content):
+        return "utf-8-sig"  # which skips a byte order mark, if there is one
+    import chardet  # slow to load and to run
 
     if encoding := chardet.detect(content, max_bytes=max(len(content), 1), prefer_superset=True)["encoding"]:
         return encoding
     raise Invalid({origin.cite(): "This is neither text nor a workbook. Save it as .xlsx or as CSV UTF-8."})
+
+
+def _is_plain_utf8(content: bytes) -> bool:
+    """UTF-16, some Japanese encodings and binary files can pass for UTF-8, but they hold control characters."""
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return not any(control in content for control in _CONTROLS)
 
 
 def format_of(name: str, start: str) -> str:
