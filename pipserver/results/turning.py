@@ -1,6 +1,7 @@
 """Where a decision turns: at what error of the analysts, and at what overlap. Each holds the rest of the fit."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import scipy
@@ -10,6 +11,7 @@ from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.inference.overlap import with_overlap
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
+from pipserver.inference.sums import total
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.totals import TermArray, Totals
@@ -27,14 +29,35 @@ def adjusted_log_odds(setup: Setup, sums: Floats) -> Floats:
 
 def with_equal_error(setup: Setup, terms: TermArray, errors: Floats) -> Floats:
     """Each hypothesis's adjusted log odds if every analyst had the same σ_L², for each of these: (errors, K)."""
-    if not (setup.groups or setup.reports):
-        return tolerance.what_if_log_odds(*_inputs(setup, terms), errors, setup.overlap)
-    # Groups and sources are not sums, so each value takes a pass over the data.
-    supposed, sums = terms.copy(), []
-    for error in errors:
+    return _equal_error_curve(setup, terms)(errors)
+
+
+def _equal_error_curve(setup: Setup, terms: TermArray) -> Callable[[Floats], Floats]:
+    """`with_equal_error` for any number of calls. The work that grows with the data is done once."""
+    terms, numbers = _condensed(setup, terms)
+
+    def sums(error: float) -> Floats:
+        supposed = terms.copy()
         supposed["naive"] = tolerance.shrunk(terms["naive"], error * terms["dilution"], _sigma_h2(setup), setup.pins.mu)
-        sums.append(Totals.of(supposed, setup).naive)
-    return adjusted_log_odds(setup, np.array(sums))
+        return Totals.of(supposed, setup, numbers).naive
+
+    if setup.groups or setup.reports:  # which are not sums, so each value takes a pass over the terms
+        return lambda errors: adjusted_log_odds(setup, np.array([sums(error) for error in errors]))
+    return lambda errors: tolerance.what_if_log_odds(*_inputs(setup, terms), errors, setup.overlap)
+
+
+def _condensed(setup: Setup, terms: TermArray) -> tuple[TermArray, list[int]]:
+    """Fewer terms that give the same naive totals under any equal error, and the datum that each stands for.
+
+    Ungrouped data of one source and one dilution shrink alike, so their mean stands for them all, with all their share.
+    """
+    grouped, alone = np.flatnonzero(setup.group_of >= 0), np.flatnonzero((setup.group_of < 0) & (terms["share"] > 0))
+    dilution = np.unique(terms["dilution"][alone].round(12), return_inverse=True)[1]
+    _, first, kind = np.unique(setup.source_of[alone] * len(alone) + dilution, return_index=True, return_inverse=True)
+    share, means = terms["share"][alone], terms[alone[first]]
+    means["share"] = total(kind, share, len(first))
+    means["naive"] = total(kind, share[:, None] * terms["naive"][alone], len(first)) / means["share"][:, None]
+    return np.concatenate([terms[grouped], means]), [*grouped.tolist(), *alone[first].tolist()]
 
 
 def tolerable_error(scenario: Scenario, terms: TermArray, decision: Decision) -> float | None:
@@ -47,9 +70,9 @@ def tolerable_error(scenario: Scenario, terms: TermArray, decision: Decision) ->
     if not (setup.groups or setup.reports or has_overlap(setup)):
         return tolerance.tolerable_sigma_l2(*_inputs(setup, terms), place, decision.odds)
     naive_met = bool(meets(log_odds(setup.log_prior + scenario.totals.naive)[place], decision.odds))
+    curve = _equal_error_curve(setup, terms)
     return tolerance.first_change(
-        lambda errors: meets(with_equal_error(setup, terms, errors)[:, place], decision.odds) != naive_met,
-        _sigma_h2(setup),
+        lambda errors: meets(curve(errors)[:, place], decision.odds) != naive_met, _sigma_h2(setup)
     )
 
 
