@@ -4,7 +4,7 @@ The queue serves these tasks, and `outstanding` adds them up for the supervisor'
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import groupby
 from operator import itemgetter
@@ -22,10 +22,10 @@ from pipserver.inference.panel import Bools, Ints
 from pipserver.ledger.renamings import names_of, renamed
 from pipserver.ledger.rows import EstimateRow, bounds, visible
 from pipserver.ledger.scenario import Scenario
-from pipserver.ledger.setup import Setup, estimate_key
+from pipserver.ledger.setup import Setup, estimate_key, ranges
 from pipserver.ledger.terms import read_terms
 from pipserver.ledger.totals import TermArray
-from pipserver.ledger.withdrawals import not_withdrawn
+from pipserver.ledger.withdrawals import not_withdrawn, shows_a_sitting
 from pipserver.queue.assignments import Ask, Assignment, standing
 from pipserver.queue.staff import deactivated_people, takes_work
 
@@ -87,15 +87,13 @@ class OwnRow(NamedTuple):
     time: str | None
 
 
-_OWN_ROWS = (
-    select(*estimates.c[OwnRow._fields])
-    .where(
-        visible(estimates),
-        estimates.c.analyst.in_(bindparam("names")),
-        estimates.c.datum.between(bindparam("first"), bindparam("last")),
-    )
-    .order_by(estimates.c.datum, estimates.c.id)
+_THEIRS = (
+    visible(estimates)
+    & estimates.c.analyst.in_(bindparam("names"))
+    & estimates.c.datum.between(bindparam("first"), bindparam("last"))
 )
+_SITTINGS = select(estimates.c.datum, estimates.c.ratios).where(_THEIRS)
+_OWN_ROWS = select(*estimates.c[OwnRow._fields]).where(_THEIRS).order_by(estimates.c.datum, estimates.c.id)
 
 
 def raters_wanted(setup: Setup, span: range, terms: TermArray) -> Ints:
@@ -140,26 +138,26 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
     if not span:
         return Tasks(np.zeros(0, np.uint8), {}, {})
     needs = needs or read_needs(conn, scenario, span)
-    theirs = bounds(scenario, names=names_of(setup, name), first=start, last=span.stop - 1)
-    rows = not_withdrawn(setup, renamed(setup, fetch(conn, _OWN_ROWS, theirs)))
-    own = {datum: list(group) for datum, group in groupby(rows, itemgetter(0))}
+    query = _SITTINGS.where(shows_a_sitting(setup.withdrawn_imports)) if setup.withdrawn_imports else _SITTINGS
+    rows = fetch(conn, query, bounds(scenario, names=names_of(setup, name), first=start, last=span.stop - 1))
+    answered = np.zeros(len(span), bool)
+    answered[np.fromiter(map(itemgetter(0), rows), np.intp, len(rows)) - start] = True
 
     each = needs.open_to_all * np.uint8(Task.ESTIMATE)
-    each[np.fromiter(own, np.intp, len(own)) - start] = Task.DONE
+    each[answered] = Task.DONE
     if can_be_incomplete(setup) and name not in setup.excluded_analysts:
-        ratios = list(map(itemgetter(OwnRow._fields.index("ratios")), rows))
-        partial_rows = find_incomplete(ratios, setup.numbers("active", "proposed"))
-        for datum in {rows[place][0] for place in partial_rows}:
-            if not needs.excluded[datum - start] and sitting_to_complete(setup, list(map(OwnRow._make, own[datum]))):
+        partial_rows = find_incomplete(list(map(itemgetter(1), rows)), setup.numbers("active", "proposed"))
+        for datum, own in _own_rows(conn, scenario, name, {rows[place][0] for place in partial_rows}):
+            if not needs.excluded[datum - start] and sitting_to_complete(setup, own):
                 each[datum - start] = Task.COMPLETION
 
     is_asked = takes_work(setup, name, needs.deactivated)
-    repeats, due = {}, {}
+    to_repeat, due = set(), {}
     for one in needs.by_hand:
         place = one.datum - start
         if one.name != name:
             continue
-        if one.datum not in own:
+        if not answered[place]:
             if one.declined:
                 each[place] = Task.DECLINED
             elif not needs.excluded[place]:
@@ -169,11 +167,22 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
         elif one.kind == Ask.DECLINED and each[place] == Task.COMPLETION:
             each[place] = Task.LEFT_INCOMPLETE
         elif one.kind == Ask.REPEAT and is_asked and not needs.excluded[place] and each[place] == Task.DONE:
-            repeats[one.datum] = OwnRow._make(own[one.datum][-1]).time or ""
+            to_repeat.add(one.datum)
     if not is_asked:
         each[each == Task.COMPLETION] = Task.LEFT_INCOMPLETE
         each[each >= min(WAITING)] = Task.NONE
+    repeats = {datum: own[-1].time or "" for datum, own in _own_rows(conn, scenario, name, to_repeat)}
     return Tasks(each, repeats, due)
+
+
+def _own_rows(conn: Connection, scenario: Scenario, name: str, data: set[int]) -> Iterator[tuple[int, list[OwnRow]]]:
+    """The analyst's standing rows on each of these data: the few whose history has to be looked into."""
+    setup = scenario.setup
+    for start, stop in ranges(sorted(data), bridging=50):
+        rows = fetch(conn, _OWN_ROWS, bounds(scenario, names=names_of(setup, name), first=start, last=stop - 1))
+        for datum, own in groupby(not_withdrawn(setup, renamed(setup, rows)), itemgetter(0)):
+            if datum in data:
+                yield datum, list(map(OwnRow._make, own))
 
 
 def can_be_incomplete(setup: Setup) -> bool:
