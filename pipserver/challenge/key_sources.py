@@ -8,13 +8,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from msgspec.structs import replace
 
 from pipserver.challenge.foresight import Foresight, learns_overlap
 from pipserver.challenge.key_data import Candidates, Without, ranked
 from pipserver.inference.decisions.tolerance import ROUNDING
 from pipserver.inference.panel import Floats
+from pipserver.inference.searching import root
 from pipserver.ledger.rows import read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup, Source
@@ -119,7 +119,7 @@ def _turns(scenario: Scenario, number: int, under: Callable[[Setup], Floats], ex
 
 def _nearest_crossing(excess: Callable[[float], float], present: float) -> float | None:
     crossings = [
-        scipy.optimize.brentq(lambda reliability: excess(reliability) + ROUNDING, low, high, xtol=1e-12)
+        root(lambda reliability: excess(reliability) + ROUNDING, low, high)
         for low, high in pairwise(sorted({*_RELIABILITIES, present}))
         if (excess(low) + ROUNDING >= 0) != (excess(high) + ROUNDING >= 0)
     ]

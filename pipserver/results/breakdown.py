@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from sqlalchemy import Connection
 
 from pipserver.inference.panel import Floats
+from pipserver.inference.searching import root
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
 from pipserver.notation.display import count
@@ -71,7 +71,7 @@ def _mix_of_rivals(log_prior: Floats, evidence: Floats) -> Floats:
     def excess(way: float) -> float:
         return float(mix(way) @ evidence - gained)
 
-    return mix(scipy.optimize.brentq(excess, 0, 1) if excess(0) < 0 < excess(1) else 0.5)
+    return mix(root(excess, 0, 1) if excess(0) < 0 < excess(1) else 0.5)
 
 
 def overlap_rests_on(setup: Setup) -> str:

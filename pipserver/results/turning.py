@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import scipy
 
 from pipserver.inference.decisions import tolerance
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.inference.overlap import with_overlap
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
+from pipserver.inference.searching import peak, root
 from pipserver.inference.sums import total
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
@@ -92,10 +92,10 @@ def tolerable_overlap(scenario: Scenario, decision: Decision) -> float | None:
     is_met = excess(1) >= 0
     farthest = 0.0
     if not is_met and excess(0) < 0 and len(scenario.setup.active) > 2:
-        farthest = scipy.optimize.minimize_scalar(lambda tau: -excess(tau), bounds=(0, 1)).x
+        farthest = peak(excess, 0, 1)
     if (excess(farthest) >= 0) == is_met:
         return None
-    tau = float(scipy.optimize.brentq(excess, farthest, 1))
+    tau = root(excess, farthest, 1)
     return tau if tau > 1e-6 else None  # a prior that lies just on the threshold is reached only with no evidence
 
 
