@@ -35,5 +35,11 @@ class Remote:
         assert self.reply.status_code < 400, f"{method} {url}: {self.reply.status} {self.reply.text[:2000]}"
         return self.trips[-1]
 
+    def time_if_there(self, url):
+        """None for a page about something that this installation lacks, such as single sign-on."""
+        reply = self.client.get(url)
+        assert reply.status_code < 500, f"{url}: {reply.status}"
+        return self.trips[-1] if reply.status_code < 400 else None
+
     def close(self):
         self.connection.close()
