@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, upd
 
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.database import Database
+from pipserver.db.raw import RawStatement
 from pipserver.db.stamps import now
 from pipserver.db.tables.accounts import credentials, users
 from pipserver.errors import Conflict, Unavailable
@@ -29,7 +30,7 @@ class Credential(StrEnum):
     SETUP = "setup"  # the link that creates the first admin
 
 
-_HOLDER = (
+_HOLDER = RawStatement(
     select(users.c.name, users.c.role, credentials.c.id, credentials.c.created, credentials.c.last_used)
     .join_from(credentials, users)
     .where(credentials.c.digest == bindparam("digest"), credentials.c.kind == bindparam("kind"))
@@ -74,16 +75,17 @@ def issued_just_now(conn: Connection, secret: str) -> bool:
 def holder(db: Database, kind: Credential, secret: str, idle_minutes: float | None = None) -> Actor | None:
     """Whom the secret stands for, if it is still good. Every request pays for this."""
     with db.read() as conn:
-        found = conn.execute(_HOLDER, {"digest": digest(secret), "kind": kind.value, "now": now()}).first()
-    if found is None:
+        found = _HOLDER.rows(conn, {"digest": digest(secret), "kind": kind.value, "now": now()})
+    if not found:
         return None
-    if found.last_used is None or found.last_used < now(minutes=-NOTE_USE_EVERY):
-        if idle_minutes and (found.last_used or found.created) < now(minutes=-idle_minutes):
+    name, role, credential_id, created, last_used = found[0]
+    if last_used is None or last_used < now(minutes=-NOTE_USE_EVERY):
+        if idle_minutes and (last_used or created) < now(minutes=-idle_minutes):
             return None
         # A full disk or a busy writer must not stop people from reading.
         with suppress(Unavailable), db.write(patience=0.05) as conn:
-            conn.execute(update(credentials).where(credentials.c.id == found.id).values(last_used=now()))
-    return Actor(found.name, Role(found.role))
+            conn.execute(update(credentials).where(credentials.c.id == credential_id).values(last_used=now()))
+    return Actor(name, Role(role))
 
 
 def owner_of(conn: Connection, secret: str) -> str | None:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Select, bindparam, exists, false, select
 from pipserver.accounts.actors import Actor, Role
 from pipserver.db.bulk import fetch
 from pipserver.db.database import Database
+from pipserver.db.raw import RawStatement
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import estimates, members, scenarios
 from pipserver.db.tables.queue import sightings
@@ -39,11 +40,13 @@ def _bearing_on(datum: int) -> tuple[int, ...]:
 
 
 _BEARING = ("own_answer", "results", "views_on_all", "views_on_it")
-_LATELY = select(sightings.c.what, sightings.c.size).where(
-    sightings.c.name == bindparam("name"),
-    sightings.c.scenario_id == bindparam("scenario"),
-    sightings.c.what.in_([bindparam(name) for name in _BEARING]),
-    sightings.c.time > bindparam("since"),
+_LATELY = RawStatement(
+    select(sightings.c.what, sightings.c.size).where(
+        sightings.c.name == bindparam("name"),
+        sightings.c.scenario_id == bindparam("scenario"),
+        sightings.c.what.in_([bindparam(name) for name in _BEARING]),
+        sightings.c.time > bindparam("since"),
+    )
 )
 
 
@@ -51,7 +54,7 @@ def seen(conn: Connection, name: str, scenario: Scenario, datum: int) -> set[Sig
     """What this person has seen that bears on this datum. Empty if they can judge it blind."""
     whom = {"name": name, "scenario": scenario.id, "since": now(days=-REMEMBERED_DAYS)}
     what = dict(zip(_BEARING, _bearing_on(datum), strict=True))
-    return _sights(conn.execute(_LATELY, whom | what), datum, scenario.setup.discussion)
+    return _sights(_LATELY.rows(conn, whom | what), datum, scenario.setup.discussion)
 
 
 class Sightings(NamedTuple):

@@ -11,11 +11,10 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from pipserver.db.tables.ledger import entries
 from pipserver.errors import NotFound
 from pipserver.ledger.events import Event
 from pipserver.ledger.format import Entry
-from pipserver.ledger.history import read_entries, read_events, read_numbered
+from pipserver.ledger.history import read_events, read_numbered
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.submissions import settlement
 
@@ -72,7 +71,8 @@ def read_attachments(conn: Connection, scenario: Scenario) -> list[Attachment]:
 
 def attachments_of(conn: Connection, scenario: Scenario, data: Collection[int]) -> list[Attachment]:
     """Those of a few data. It reads only their entries, so it costs the same in a scenario of any size."""
-    found = [entry for datum in data for entry in read_entries(conn, scenario, entries.c.datum == datum)]
+    kinds = Event.ATTACHED, Event.SUBMISSION_ACCEPTED
+    found = [entry for datum in data for entry in read_events(conn, scenario, *kinds, datum=datum)]
     attaching, inherited = _only(Event.ATTACHED, found), _inherited(found)
     if inherited:
         attaching += read_numbered(conn, scenario, inherited)

@@ -2,12 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, null, select
+from sqlalchemy import ColumnElement, Connection, bindparam, literal, null, select
 
 from pipserver.db.bulk import fetch
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import NotFound
 from pipserver.ledger.format import Entry
@@ -36,10 +38,15 @@ def read_numbered(conn: Connection, scenario: Scenario, seqs: Iterable[int]) -> 
 
 def read_events(conn: Connection, scenario: Scenario, *events: str, datum: int | None = None) -> list[Entry]:
     """The entries of these kinds, oldest first. As in `read_numbered`, SQL is left only what an index answers."""
-    query = _ENTRIES.where(entries.c.scenario_id == scenario.id, entries.c.event.in_(list(map(str, events))))
-    if datum is not None:
-        query = query.where(entries.c.datum == datum)
-    return sorted(entry for entry in map(Entry._make, fetch(conn, query)) if entry.seq <= scenario.head)
+    rows = _of_kinds(events, datum is not None).rows(conn, {"scenario": scenario.id, "datum": datum})
+    return sorted(entry for entry in map(Entry._make, rows) if entry.seq <= scenario.head)
+
+
+@cache
+def _of_kinds(events: tuple[str, ...], on_a_datum: bool) -> RawStatement:
+    kinds = entries.c.event.in_([literal(str(event)) for event in events])
+    query = _ENTRIES.where(entries.c.scenario_id == bindparam("scenario"), kinds)
+    return RawStatement(query.where(entries.c.datum == bindparam("datum")) if on_a_datum else query)
 
 
 def read_entry(conn: Connection, scenario: Scenario, seq: int) -> Entry:

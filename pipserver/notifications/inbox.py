@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Select, bindparam, exists, func, select, update
 
 from pipserver.accounts.actors import Actor, Role
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import members
 from pipserver.db.tables.notifications import inbox, notices
@@ -45,12 +46,12 @@ def _count_of(items: Select[*tuple[object, ...]]) -> Select[int]:
     return select(func.count()).select_from(items.subquery())
 
 
-_UNREAD_COUNT = _count_of(_UNREAD.limit(100))
+_UNREAD_COUNT = RawStatement(_count_of(_UNREAD.limit(100)))
 
 
 def count_unread(conn: Connection, actor: Actor) -> int:
     """For the menu of every page, so it stops counting at 100."""
-    return conn.execute(_UNREAD_COUNT, {"name": actor.name}).scalar_one()
+    return _UNREAD_COUNT.rows(conn, {"name": actor.name})[0][0]
 
 
 def list_items(

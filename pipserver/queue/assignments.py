@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from pipserver.db.bulk import fetch
+from pipserver.db.raw import RawStatement
 from pipserver.db.stamps import now, stamp
 from pipserver.db.tables.ledger import estimates
 from pipserver.db.tables.queue import assignments
@@ -55,7 +56,8 @@ _BETWEEN = (
     )
     .order_by(assignments.c.datum, assignments.c.name)
 )
-_STANDING = _BETWEEN.where(~_ANSWERED)
+_ON_RECORD = RawStatement(_BETWEEN)
+_STANDING = RawStatement(_BETWEEN.where(~_ANSWERED))
 
 
 def clean_due(due: datetime | None, present: str | None = None) -> str | None:
@@ -69,10 +71,10 @@ def standing(conn: Connection, scenario: Scenario, span: range | None = None) ->
     """The requests and refusals of present members that no later estimate has answered, on these data or on all."""
     setup, span = scenario.setup, range(scenario.setup.size) if span is None else span
     within = bounds(scenario, first=span.start, last=span.stop - 1)
-    query = _STANDING
     if setup.withdrawn_imports:
-        query = _BETWEEN.where(~_ANSWERED.where(shows_a_sitting(setup.withdrawn_imports)))
-    rows = fetch(conn, query, within)
+        rows = fetch(conn, _BETWEEN.where(~_ANSWERED.where(shows_a_sitting(setup.withdrawn_imports))), within)
+    else:
+        rows = _STANDING.rows(conn, within)
     return [one for one in map(Assignment._make, rows) if one.name in setup.members]
 
 
@@ -82,8 +84,8 @@ def settle(tx: Connection, scenario: Scenario, settled: Iterable[Assignment]) ->
 
 
 def was_asked_to_repeat(conn: Connection, scenario: Scenario, name: str, datum: int, sittings: int) -> bool:
-    which = {"scenario_id": scenario.id, "name": name, "datum": datum, "sittings": sittings, "kind": Ask.REPEAT.value}
-    return conn.scalar(select(assignments.c.datum).filter_by(**which)) is not None
+    rows = _ON_RECORD.rows(conn, {"scenario": scenario.id, "first": datum, "last": datum})
+    return (datum, name, Ask.REPEAT, sittings) in (row[:4] for row in rows)
 
 
 def cancel(tx: Connection, scenario: Scenario, cancelled: Iterable[Assignment]) -> None:

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sqlalchemy import Connection, Engine, bindparam, select
 
-from pipserver.db.bulk import fetch
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import entries, members, scenarios
 from pipserver.ledger.events import Event
 from pipserver.ledger.scenario import Scenario, load
@@ -43,13 +43,13 @@ class Backlog(NamedTuple):
         return min(filter(None, [self.scenario.setup.due, *self.due.values()]), default=None)
 
 
-_SINCE = (
+_SINCE = RawStatement(
     select(entries.c.hash, entries.c.event, entries.c.datum)
     .where(entries.c.scenario_id == bindparam("scenario"), entries.c.seq >= bindparam("seen"))
     .order_by(entries.c.seq)
     .limit(bindparam("most"))
 )
-_OPEN = (
+_OPEN = RawStatement(
     select(scenarios.c.id, scenarios.c.edits)
     .join(members, members.c.scenario_id == scenarios.c.id)
     .where(members.c.name == bindparam("name"), scenarios.c.status == "open")
@@ -91,7 +91,7 @@ class Desk:
         """Catches up with every scenario."""
         with self._lock:
             self._note_deactivations(deactivated_people(conn))
-            edits = dict(fetch(conn, _OPEN, {"name": self.name}))
+            edits = dict(_OPEN.rows(conn, {"name": self.name}))
             for gone in self._known.keys() - edits.keys():
                 del self._known[gone]
                 self._with_work.pop(gone, None)
@@ -151,7 +151,7 @@ def _changed(conn: Connection, old: Scenario, new: Scenario) -> list[range] | No
     if new.setup is not old.setup and _rules(new.setup) != _rules(old.setup):
         return None
     most = 8 + new.setup.size // 100
-    since = fetch(conn, _SINCE, {"scenario": new.id, "seen": old.head, "most": most + 1})
+    since = _SINCE.rows(conn, {"scenario": new.id, "seen": old.head, "most": most + 1})
     if not 0 < len(since) <= most or since[0][0] != old.head_hash:  # a restored database can hold another past
         return None
     if any(event == Event.WORK_PLANNED and datum is None for _, event, datum in since[1:]):

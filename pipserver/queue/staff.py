@@ -4,11 +4,12 @@ from sqlalchemy import ColumnElement, Connection, exists, select
 
 from pipserver.accounts.actors import Role
 from pipserver.db.bulk import fetch
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.accounts import users
 from pipserver.db.tables.ledger import members, scenarios
 from pipserver.ledger.setup import Setup
 
-_DEACTIVATED = select(users.c.name).where(~users.c.active)
+_DEACTIVATED = RawStatement(select(users.c.name).where(~users.c.active))
 
 _A_SUPERVISOR = members.c.scenario_id == scenarios.c.id, members.c.role == "supervisor"
 _WHO_CAN_WORK = users.c.name == members.c.name, users.c.active, users.c.role != Role.ANALYST.value
@@ -24,7 +25,7 @@ LOST_ITS_SUPERVISORS: ColumnElement[bool] = (
 
 
 def deactivated_people(conn: Connection) -> frozenset[str]:
-    return frozenset(conn.scalars(_DEACTIVATED))
+    return frozenset(name for (name,) in _DEACTIVATED.rows(conn, {}))
 
 
 def supervisors(conn: Connection, setup: Setup) -> list[str]:

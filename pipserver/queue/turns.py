@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select
 
 from pipserver.config import Settings
+from pipserver.db.raw import RawStatement
 from pipserver.db.stamps import now
 from pipserver.db.tables.queue import turns
 from pipserver.db.upserting import upsert
@@ -59,7 +60,7 @@ class Turn(NamedTuple):
         return self.owed >= WHOLE and chance < self.owed / SURELY_DUE
 
 
-_RECENT = (
+_RECENT = RawStatement(
     select(*turns.c[Turn._fields])
     .where(turns.c.name == bindparam("name"))
     .order_by(turns.c.turn.desc())
@@ -74,7 +75,7 @@ def repeat_share(setup: Setup) -> int:
 
 def recent_turns(conn: Connection, name: str, most: int) -> list[Turn]:
     """The latest first."""
-    return list(map(Turn._make, conn.execute(_RECENT, {"name": name, "most": most})))
+    return list(map(Turn._make, _RECENT.rows(conn, {"name": name, "most": most})))
 
 
 def opening_turn(conn: Connection, name: str, setup: Setup) -> Turn:

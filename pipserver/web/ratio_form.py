@@ -8,7 +8,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +28,8 @@ from pipserver.queue.tasks import EXTREME
 WORDS = {"1": "no different", "1.5": "barely", "3": "somewhat", "10": "much", "30": "very much", "100": "vastly"}
 MOST_LISTED = 8  # hypotheses for which every implied pair is spelt out
 RULED_OUT = "Zero would rule a hypothesis out whatever else is found. Give a small probability instead."
+
+Ranking = Sequence[tuple[float, int]]
 
 _NUMBER_FOR = {word: number for number, word in WORDS.items()}
 _PAIR = re.compile("([0-9]{1,2})-([0-9]{1,2})")
@@ -156,13 +158,9 @@ class RatioForm:
         return {"rows": rows, "implied": self.implied, "extreme": self.extreme, "token": self.token, "current": current}
 
     @cached_property
-    def _ranked(self) -> list[tuple[float, int]]:
+    def _ranked(self) -> Ranking:
         """The hypotheses asked about, with their log likelihoods, the likeliest first. Empty if they are not linked."""
-        left, right = np.array([row[:2] for row in self.rows]).T
-        asked = np.isin(np.arange(len(self.hypotheses)), [left, right])
-        ln = np.array([reading.ln for reading in self.readings])
-        y, linked, _ = vectors(np.zeros_like(left), left, right, ln, 1, asked)
-        return sorted(zip(y[0].tolist(), asked.nonzero()[0].tolist(), strict=True), reverse=True) if linked[0] else []
+        return _rank(tuple((*row[:2], reading.ln) for row, reading in zip(self.rows, self.readings, strict=True)))
 
     def _in_words(self, ln: float, hypothesis: int, versus: int) -> str:
         return _sentence(ln, self.hypotheses[hypothesis].name, self.hypotheses[versus].name)
@@ -173,6 +171,15 @@ class RatioForm:
         if gone:
             message += " A hypothesis has been retired, so these no longer apply:\n"
         return message + "\n".join(reading.says for reading in gone)
+
+
+# An answer is read at every edit, and once more when it is saved.
+@lru_cache(maxsize=256)
+def _rank(ratios: tuple[tuple[int, int, float], ...]) -> Ranking:
+    left, right, ln = map(np.array, zip(*ratios, strict=True))
+    asked = np.bincount([*left, *right]) > 0
+    y, linked, _ = vectors(np.zeros_like(left), left, right, ln, 1, asked)
+    return sorted(zip(y[0].tolist(), asked.nonzero()[0].tolist(), strict=True), reverse=True) if linked[0] else ()
 
 
 def _read(row: Row, left: str, right: str) -> Reading:

@@ -33,7 +33,8 @@ class Installation(NamedTuple):
 
     def run(self, *arguments, program=PIPSERVER):
         began = time.perf_counter()
-        with launch(self.url, *arguments, program=program, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with launch(self.url, *arguments, program=program, **streams) as process:
             complaint = process.stderr.read()
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, f"{arguments}: {complaint}"

@@ -27,7 +27,7 @@ def memory(site):
     for _, url, by in site.pages():
         by.time_if_there(url)
     if sys.platform == "linux":
-        lines = [line for pid in site.server.living() for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()]
+        lines = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in site.server.living()).splitlines()
         rss, pss = (sum(int(line.split()[1]) for line in lines if line.startswith(kind)) for kind in ("Rss:", "Pss:"))
         work = "The server's memory, all processes, after every page and chart of 60 data"
         yield work, f"{rss * 1024 / 1e6:.0f} MB resident", f"{pss * 1024 / 1e6:.0f} MB with shared pages counted once"
