@@ -40,6 +40,8 @@ BOTH = ["d ann a:b 4", "d bob a:b 2"]
         ["datum,hypothesis,versus,ann,bob,cy,Mean,Page", "d,a,b,4,2,NA,3,17"],
         ["Evidence;Hp;Hd;LR ann;bob (dB)", "d;a;b;4;3,0103"],
         ["datum,hypothesis,versus,LR,", ",,,ann,bob", "d,a,b,4,2"],
+        [",,,log2 LR,", "datum,hypothesis,versus,ann,bob", "d,a,b,2,1"],
+        ["datum,ann (a vs b),bob (a vs b)", "d,4,2"],
         ["Analyst,ann,ann,bob,bob", "Hypothesis,a,b,a,b", "d,0.8,0.2,2,1"],
         ["datum,ann,,bob,", ",a,b,a,b", "d,0.8,0.2,2,1"],
         [",ann,ann,bob,bob", "datum,a,b,a,b", "d,0.8,0.2,2,1"],
@@ -272,6 +274,8 @@ def test_one_column_of_ratios_under_an_unknown_heading_invents_no_analyst(headin
         ["datum,P(E|a),P(E|b),P(a|E)", "d,0.8,0.2,0.8"],
         ["datum,a,b,P(a),P(b)", "d,4,1,0.8,0.2"],
         ["Item,Hp,Hd,LR (Hp/Hd)", "d,a,b,4"],
+        ["Item,LR a/b", "d,4"],
+        ["Item,a,b,LR (a/b)", "d,4,1,4"],
         ["Indiz;Gewicht;Seite;a;b", "d;3;12;4;1", "Summe;;;4;1"],
         ["Улика;Вес;a;b", "d;3;4;1", "Итого;;4;1"],
         ["No,Evidence,a,b", "1,d,4,1", "Total,,4,1"],
@@ -311,6 +315,23 @@ def test_levels_are_hypotheses_and_dev_is_a_person():
     assert said("datum,hypothesis,versus,Dev,ann,Std dev", "d,a,b,2,4,1.4") == ["d Dev a:b 2", "d ann a:b 4"]
 
 
-def test_numbers_above_the_headings_are_pointed_out():
-    notices = submitted("Prior,0.1,0.9", "datum,a,b", "d,4,1", analyst="ann").findings.notices
-    assert notices == ["Numbers above the headings are not read, as in line 1."]
+@pytest.mark.parametrize("line", ["Prior,0.1,0.9", "All values are log10"])
+def test_numbers_and_units_above_the_headings_are_pointed_out(line):
+    notices = submitted(line, "datum,a,b", "d,4,1", analyst="ann").findings.notices
+    assert notices == ["Numbers and units above the headings are not read, as in line 1."]
+
+
+@pytest.mark.parametrize(
+    ("lines", "answer"),
+    [
+        (["datum,Hp,Hd,ann log LR,bob log LR", "d,a,b,2,2"], "ann log LR=log10_lr by ann"),
+        (["datum,Kim - a,Kim - b,Lee - a,Lee - b", "d,4,1,9,1"], "Kim - a=likelihood of a by Kim"),
+    ],
+)
+def test_the_question_about_a_heading_of_two_parts_suggests_both(lines, answer):
+    with pytest.raises(Invalid, match=f'--column "{answer}"'):
+        submitted(*lines)
+
+
+def test_a_stored_hypothesis_is_found_after_if_or_given():
+    assert said("datum,Likelihood if a,Given b", "d,4,1", analyst="ann", hypotheses=["a", "b"]) == BOTH[:1]

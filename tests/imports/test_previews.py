@@ -162,3 +162,10 @@ def test_a_scenario_exported_as_an_ach_matrix_comes_back_on_the_same_scale(case)
     assert matrix.getvalue().decode().split() == ["Evidence,Source,Reliability,war,peace", "d0,,,CC,I", "d1,,,N,C"]
     [copy] = import_text(case.db, matrix.getvalue(), scenario="Copy", analyst="ann").outcomes
     assert math.exp(copy.moves[0].naive) == approx(4)
+
+
+def test_the_summary_says_whose_ratios_a_remembered_mapping_makes_them(case):
+    text = "datum,hypothesis,versus,Mine\nd{},war,peace,2"
+    import_text(case.db, text.format(0), scenario="Border", column=["Mine=lr by bob"])
+    summary = import_text(case.db, text.format(1), scenario="Border", analyst="ann", dry_run=True)
+    assert summary.remarks[0].endswith("were used again. “Mine” is lr by bob.")

@@ -27,7 +27,7 @@ _LIKELIHOOD = re.compile(r"(?i)Pr? ?\( ?(?P<of>[^|]*?) ?\| ?(?P<given>.+?) ?\)")
 _CHANCE = re.compile(r"pr? ?\(([^|]+)(?:\|.*)?\)")
 _PAIR = re.compile(r"(?i)(.+?) (?:vs\.?|versus) (.+)")
 _QUOTIENT = re.compile(r"(.+?)(?: ?[/:÷] ?| to | over )(.+)")
-_NUMBERED = re.compile(r"(?i)H\w?\d* ?[:.)-] *(.+)")
+_NUMBERED = re.compile(r"(?i)(?:H\w?\d* ?[:.)-] *|(?:likelihood |probability |chance )?(?:if|given|under) )(.+)")
 _A_PERSON = re.compile(r"(?i)(?:analyst|rater|assessor|expert|examiner|judge|reviewer)[ _#-]*\w{1,2}")
 _UNIT_FIRST = re.compile(r"(?i)((?:ln|log2|log10)?[ _]?(?:LR|BF)|dB|likelihood ratio|Bayes factor)[ _:(/-]+(.+?)\)?")
 _UNIT_LAST = re.compile(r"(?i)(.+?)(?:['’]s)?[ _:(/-]+((?:ln|log2|log10)?[ _]?(?:LR|BF)|dB|likelihood ratio)\)?")
@@ -149,11 +149,15 @@ class Guess:
             if (found := _TWO_NAMES.fullmatch(text)) and not words.role_named(text) and not _LIKELIHOOD.fullmatch(text)
         }
         lowers, uppers = Counter(part.text for part in parts.values()), Counter(part.above for part in parts.values())
-        parts = {at: part for at, part in parts.items() if lowers[part.text] > 1 and uppers[part.above] > 1}
+        pairs = {at for at, part in parts.items() if _PAIR.fullmatch(part.text) and not words.role_named(part.above)}
+        parts = {at: p for at, p in parts.items() if lowers[p.text] > 1 and (uppers[p.above] > 1 or at in pairs)}
         names = {name for part in parts.values() for name in part}
-        if not any(self._is_person(name) or name_key(name) in self.hypotheses for name in names):
-            return self.sheet.headings
         if any(name_key(self.texts[at]) in self.hypotheses for at in parts):
+            return self.sheet.headings
+        if not (pairs or any(self._is_person(name) or name_key(name) in self.hypotheses for name in names)):
+            for at in parts.keys() - self.chosen.keys() if not self.options.analyst else ():
+                meaning = Meaning(LIKELIHOOD, parts[at].text, analyst=parts[at].above)
+                self._ask(at, "No analyst is named. Does this heading name one, and a hypothesis?", meaning.words)
             return self.sheet.headings
         return [parts.get(at, heading) for at, heading in enumerate(self.sheet.headings)]
 
@@ -204,7 +208,7 @@ class Guess:
                     self.meanings[at] = Meaning(IGNORE)
                 else:
                     self._take(at, LIKELIHOOD, found["given"])
-            elif (pair := _PAIR.fullmatch(rest)) and self.samples[at].holds_numbers:
+            elif (pair := self._pair_in(at, unit, rest)) and self.samples[at].holds_numbers:
                 is_hypothesis = name_key(self.texts[at]) in self.hypotheses
                 if not is_hypothesis:
                     self._take(at, unit or "lr", pair[1], pair[2])
@@ -212,6 +216,12 @@ class Guess:
             for at in self._open():
                 if words.is_log_of_no_base(self.texts[at]) and len(self._open_numbers()) < 2:
                     self._ask(at, "Which base? Name the column ln_lr, log10_lr or db.", "log10_lr")
+
+    def _pair_in(self, at: int, unit: str, rest: str) -> re.Match[str] | None:
+        """`LR arson/accident` names a pair only as the one column of numbers. Beside others it is worked out."""
+        quotient = _QUOTIENT.fullmatch(rest) if unit else None
+        is_alone = quotient and not any(self.samples[other].holds_numbers for other in self._open() if other != at)
+        return _PAIR.fullmatch(rest) or (quotient if is_alone else None)
 
     def _take_analysts(self) -> None:
         """Beside a pair of hypotheses, columns of numbers under other names are each one analyst's ratios."""
@@ -234,7 +244,9 @@ class Guess:
             caption = words.role_named(self.sheet.headings[at].above)
             meaning = Meaning(unit or (caption if caption in RATIO_UNITS else "lr"), analyst=name)
             own, before = self.samples[at], [self.samples[other] for other in numbers if other < at]
-            if at not in people and (own.counts_up or not words.could_be_a_person(name) or own.sums_up(before)):
+            if (person := re.sub(r"(?i)[ _(]+log\)?$|^log[ _]+(?:LR[ _]+)?", "", name)) != name:
+                self._ask(at, "Which base?", Meaning("log10_lr", analyst=person).words)
+            elif at not in people and (own.counts_up or not words.could_be_a_person(name) or own.sums_up(before)):
                 self._ask(at, "Are these one analyst's ratios?", meaning.words)
             else:
                 self.meanings[at] = meaning
@@ -347,7 +359,7 @@ class Guess:
         return ""
 
     def _hypothesis_in(self, at: int) -> str:
-        """`H1: arson` is the stored hypothesis `arson`."""
+        """`H1: arson`, like `Likelihood if arson`, is the stored hypothesis `arson`."""
         text, numbered = self.texts[at], _NUMBERED.fullmatch(self.texts[at])
         plain = numbered and name_key(text) not in self.hypotheses and name_key(numbered[1]) in self.hypotheses
         return numbered[1] if numbered and plain else text

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from pipserver.imports.mapping import IGNORE, LIKELIHOOD, RATING, ROLES
+from pipserver.imports.mapping import IGNORE, LIKELIHOOD, RATING, RATIO_UNITS, ROLES
 from pipserver.notation.names import name_key
 from pipserver.notation.ratings import rating_of
 
@@ -175,8 +175,10 @@ def find_headings(rows: Sequence[Sequence[Any]], *, in_any_words: bool) -> tuple
     if rows[at + 1 :] and _continues(row, rows[at + 1]):
         return at + 1, _of_two_rows(row, _texts(rows[at + 1]))
     repeated = any(times > 1 for times in Counter(filter(None, map(name_key, row))).values())
-    if at and repeated and len(set(_texts(rows[at - 1])) - {""}) > 1:
-        return at, _of_two_rows(_texts(rows[at - 1]), row)
+    upper = _texts(rows[at - 1]) if at else []
+    names_a_unit = any(role_named(text) in RATIO_UNITS for text in upper[1:])  # `log10 LR`, over people's names
+    if names_a_unit or (repeated and len(set(upper) - {""}) > 1):
+        return at, _of_two_rows(upper, row)
     return at, list(map(Heading, row))
 
 

@@ -225,7 +225,10 @@ class Interpreter:
         if ignored:
             self.findings.notice(f"Ignored columns: {listed(ignored, 30)}.", sheet.origin)
         if recalled:
-            self.findings.notice("Your choices from the last file with these headings were used again.", sheet.origin)
+            again = [place.numbers.start - 1 for place, meaning in recalled.columns.items() if meaning.holds_values]
+            which = "".join(f" {quoted(str(sheet.headings[at]))} is {meanings[at].words}." for at in again[:10])
+            used = "Your choices from the last file with these headings were used again."
+            self.findings.notice(used + which, sheet.origin)
 
         readings = []
         for role, done in ((IGNORE, "Left out {}"), (PRIORS, "Took {} as the priors")):

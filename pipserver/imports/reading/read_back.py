@@ -31,6 +31,8 @@ def _offers(guess: Guess, at: int, unaided: Meaning) -> list[Meaning]:
     """What the page lets the user choose from."""
     text, owner = guess.texts[at], guess.owners[at]
     offers = [guess[at], unaided]
+    if at in guess.doubts and " by " in guess.doubts[at].likely:
+        offers.append(Meaning.parse(guess.doubts[at].likely))
     if guess.samples[at].holds_numbers or guess.samples[at].holds_ratings:
         is_grid = not any(meaning.role in ("hypothesis", "versus") for meaning in guess.meanings.values())
         names = [text] * bool(text) + list(guess.hypotheses.values())[:50] if is_grid else []

@@ -12,7 +12,7 @@ from pipserver.imports import limits
 from pipserver.imports.columns import Column, ColumnBuilder, Indices, Mask
 from pipserver.imports.findings import MOST_ERRORS, Findings, Origin
 from pipserver.imports.mapping import RATIO_UNITS
-from pipserver.imports.reading.headings import Heading, find_headings, is_figure, role_named
+from pipserver.imports.reading.headings import Heading, find_headings, is_figure, role_named, says_log
 
 
 @dataclass(frozen=True)
@@ -133,12 +133,18 @@ def gather(
     if not found:
         return None
     start, headings = found
-    if unread := [top_lines[at] for at in range(start) if any(map(is_figure, map(text_of, top[at])))]:
-        findings.notice(f"Numbers above the headings are not read, as in {origin.place(int(unread[0]))}.", origin)
+    if unread := [top_lines[at] for at in range(start) if _bears_on_numbers(top[at], headings)]:
+        where = origin.place(int(unread[0]))
+        findings.notice(f"Numbers and units above the headings are not read, as in {where}.", origin)
     body = chain([(top[start + 1 :], top_lines[start + 1 :])], chunks)
     sheet = under_headings(headings, body, origin, findings, budget, delimited=delimited)
     sheet.heading_line = int(top_lines[start])
     return sheet
+
+
+def _bears_on_numbers(row: list[Cell], headings: list[Heading]) -> bool:
+    texts = set(map(text_of, row)).difference(*headings)
+    return any(is_figure(text) or says_log(text) for text in texts)
 
 
 def under_headings(
