@@ -27,9 +27,9 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_as_member, load_as_supervisor
+from pipserver.ledger.supervising import supervisors
 from pipserver.notation.names import clean_text, name_key
 from pipserver.notifications.notices import Notice, Topic, notify
-from pipserver.queue.staff import supervisors
 
 _VERBS = {
     Event.QUESTION: "asked a question about",

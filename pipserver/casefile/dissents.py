@@ -15,9 +15,9 @@ from pipserver.ledger.history import read_entry, read_events
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load, load_as_member
+from pipserver.ledger.supervising import supervisors
 from pipserver.notation.names import clean_text
 from pipserver.notifications.notices import Notice, Topic, notify
-from pipserver.queue.staff import supervisors
 from pipserver.scenarios.closing import Sharing
 
 

@@ -17,12 +17,12 @@ from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_all, load_as_supervisor
+from pipserver.ledger.supervising import supervisors
 from pipserver.notation.display import count, moment
 from pipserver.notifications.notices import Notice, Topic, notify
 from pipserver.queue.assignments import clean_due, standing
 from pipserver.queue.backlogs import desk_of
 from pipserver.queue.outstanding import Outstanding, outstanding
-from pipserver.queue.staff import supervisors
 
 WARNING_HOURS = 24
 

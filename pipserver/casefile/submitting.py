@@ -35,9 +35,9 @@ from pipserver.ledger.submissions import (
     takes_submissions,
     unsettled,
 )
+from pipserver.ledger.supervising import supervisors
 from pipserver.notation.names import clean_reason, clean_text, name_key
 from pipserver.notifications.notices import Notice, Topic, notify
-from pipserver.queue.staff import supervisors
 from pipserver.scenarios.data import Wording, enter_data, new_data
 from pipserver.scenarios.faults import fields_renamed
 from pipserver.scenarios.hypotheses import clean_hypothesis, prepare_proposal

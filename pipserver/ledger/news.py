@@ -14,6 +14,7 @@ from pipserver.ledger.format import Entry
 from pipserver.ledger.preparing import Prepared
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision, Setup
+from pipserver.ledger.supervising import supervisors
 from pipserver.notifications.notices import Notice, Topic, notify
 
 MOST_NOTICES = 20  # on one topic from one commit. More, as from a large import, are summed up in one
@@ -31,7 +32,7 @@ class News(NamedTuple):
 def announce(tx: Connection, stored: Iterable[Prepared]) -> None:
     by_topic = defaultdict(list)
     for one in stored:
-        for news in _news_of(one):
+        for news in _news_of(tx, one):
             by_topic[news.notice.topic].append(news)
     for topic, each in by_topic.items():
         if len(each) > MOST_NOTICES and topic in _SUMMED_UP:
@@ -45,13 +46,13 @@ def tell_of_work(tx: Connection, scenario: Scenario, names: Collection[str], *, 
     notify(tx, _work_in(scenario), names, but=but)
 
 
-def _news_of(change: Prepared) -> Iterator[News]:
+def _news_of(conn: Connection, change: Prepared) -> Iterator[News]:
     before, after = change.before, change.after
     if after.setup.live_decisions and _crosses_a_threshold(before, after):
         # Which threshold, and which way, would tell a supervisor who also estimates more than blindness allows.
         text = f"The odds have crossed a decision's threshold in “{after.name}”."
         path = f"/scenarios/{after.id}/decisions?at={after.head}"
-        yield News(Notice(Topic.THRESHOLD, after.id, text, path), _members(after.setup, "supervisor"))
+        yield News(Notice(Topic.THRESHOLD, after.id, text, path), supervisors(conn, after.setup))
     if after.setup is before.setup:  # as after a plain save
         return
     entries = [posting.entry for posting in change.postings]
@@ -106,9 +107,5 @@ def _met(scenario: Scenario, decisions: list[Decision]) -> list[bool]:
     return [bool(meets(odds[decision.hypothesis], decision.odds)) for decision in decisions]
 
 
-def _members(setup: Setup, *roles: str) -> set[str]:
-    return {name for name, role in setup.members.items() if role in roles}
-
-
 def _estimators(setup: Setup) -> set[str]:
-    return _members(setup, "analyst", "supervisor") - setup.excluded_analysts.keys()
+    return {name for name, role in setup.members.items() if role != "reader"} - setup.excluded_analysts.keys()

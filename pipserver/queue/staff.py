@@ -28,14 +28,6 @@ def deactivated_people(conn: Connection) -> frozenset[str]:
     return frozenset(name for (name,) in _DEACTIVATED.rows(conn, {}))
 
 
-def supervisors(conn: Connection, setup: Setup) -> list[str]:
-    """Who answers for a scenario: those of its supervisors who can still work, or failing them the admins."""
-    named = [name for name, role in setup.members.items() if role == "supervisor"]
-    active = select(users.c.name).where(users.c.active)
-    able = conn.scalars(active.where(users.c.name.in_(named), users.c.role != Role.ANALYST.value)).all()
-    return list(able or conn.scalars(active.where(users.c.role == Role.ADMIN.value)))
-
-
 def takes_work(setup: Setup, name: str, deactivated: frozenset[str] = frozenset()) -> bool:
     """Whether this person has a queue in this scenario."""
     is_in_team = setup.members.get(name) in ("analyst", "supervisor")

@@ -14,6 +14,7 @@ from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.ledger.setup import MemberRole
+from pipserver.ledger.supervising import working_supervisors
 from pipserver.notation.names import clean_name
 
 ROLES_IN_WORDS: dict[MemberRole, str] = {"analyst": "an analyst", "supervisor": "a supervisor", "reader": "a reader"}
@@ -38,13 +39,6 @@ def people_for(conn: Connection, scenario: Scenario) -> list[Person]:
     ]
 
 
-def working_supervisors(conn: Connection, scenario: Scenario) -> list[str]:
-    """Those of its supervisors whose accounts still let them supervise."""
-    named = [name for name, role in scenario.setup.members.items() if role == "supervisor"]
-    able = select(users.c.name).where(users.c.name.in_(named), users.c.active, users.c.role != Role.ANALYST.value)
-    return list(conn.scalars(able))
-
-
 def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: MemberRole | None) -> Scenario:
     """A role of None removes them. Their estimates still count until they are excluded."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
@@ -59,7 +53,7 @@ def set_member(tx: Connection, actor: Actor, scenario_id: int, name: str, role: 
         raise Conflict("You would lock yourself out. Ask another supervisor of this scenario, or an admin.")
     if role and not tx.scalar(select(users.c.active).where(users.c.name == person.name)):
         raise Invalid({"name": f"{person.name}'s account is deactivated. An admin can activate it again."})
-    if working_supervisors(tx, scenario) == [person.name]:
+    if working_supervisors(tx, scenario.setup) == [person.name]:
         raise Conflict(f"{person.name} is the only supervisor who can work here. Name another supervisor first.")
     members = {other: held for other, held in scenario.setup.members.items() if other != person.name}
     if role:

@@ -10,8 +10,7 @@ from pipserver.errors import Refusal
 from pipserver.ledger.events import Event
 from pipserver.ledger.rows import datum_named, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_member
-from pipserver.notation.names import name_key
-from pipserver.queue.staff import supervisors
+from pipserver.ledger.supervising import supervisors
 from pipserver.web import actor, allow, db
 from pipserver.web.forms import Form, Text, Ticked, WholeNumber, show_again
 from pipserver.web.paging import CARDS, ROWS, Page
@@ -118,7 +117,7 @@ def _page(template: str, scenario_id: int, datum: int | None, **others: object) 
             hidden=hidden,
             page=Page.requested(ROWS),
             waiting={one.entry for one in comments.unanswered(conn, scenario, actor)},
-            answerers=sorted(supervisors(conn, scenario.setup), key=name_key),
+            answerers=supervisors(conn, scenario.setup),
             **others,
         )
 

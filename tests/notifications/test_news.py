@@ -117,8 +117,10 @@ def test_reading_the_inbox_leaves_a_supervisor_blind(case, login):
     assert case.rate("sam", 0, 4).blind
 
 
-def test_the_admins_hear_of_a_comment_when_no_supervisor_is_left(case, cast):
+def test_the_admins_hear_of_a_comment_and_a_crossing_when_no_supervisor_is_left(case, cast):
+    case.do(set_decisions, [Decision(0, 10, "Mobilise")])
     with case.db.write() as tx:
         set_role(tx, OPERATOR, "sam", Role.ANALYST)
+    case.rate("ann", 0, 100)
     case.do(comment, None, "Is anyone there?", actor=cast.ann)
-    assert told(case.db, "ada") == ["ann commented on “Border”."]
+    assert told(case.db, "ada") == [CROSSED, "ann commented on “Border”."]
