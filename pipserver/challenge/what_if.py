@@ -60,7 +60,8 @@ def suppose(foresight: Foresight, supposition: Supposition) -> Supposed:
     everywhere = (setup.pins, setup.excluded_analysts) != (scenario.setup.pins, scenario.setup.excluded_analysts)
     touched = {*supposition.without_data, *(row.datum for row in corrections)}
     after = foresight.after(setup, "all" if everywhere else touched, corrections)
-    only_priors = not (everywhere or touched)
+    # Priors bear on no fit, but changing them makes an open scenario catch up with the latest one.
+    only_priors = not (everywhere or touched) and (foresight.frozen or foresight.leaving_out_changes_no_fit)
     return Supposed(after, exact=foresight.refits or fit_is_idle(setup) or only_priors, unchanged=False)
 
 

@@ -17,6 +17,7 @@ from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.events import Cause, Event
+from pipserver.ledger.fits import team_of
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Change, Prepared, prepare
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
@@ -63,11 +64,13 @@ def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freel
         return Decided("A resolved case that it had learned from no longer counts.")
     if abs(proposal.setup.overlap.tau - setup.overlap.tau) > 0.01:
         return Decided("It changes the overlap noticeably.")
+    if proposal.fit.team.measured != team_of(conn, setup).measured:  # pages say whether any error has been measured
+        return Decided("It changes what the error rests on.")
 
     ends, new_ends = np.array(scenario.interval()), np.array(refitted.interval())
-    reason = _MOVES if _moves(odds, new_odds, 0.01, 0.01) else "It moves the range noticeably."
-    noticeable = reason == _MOVES or _moves(ends, new_ends, 0.1, 0.05)
-    foreseen = _moves(odds, new_odds, 0.03, 0)
+    moves, foreseen = _moves(odds, new_odds, 0.01, 0.01), _moves(odds, new_odds, 0.03, 0)
+    noticeable = moves or _moves(ends, new_ends, 0.1, 0.05)
+    reason = _MOVES if moves or foreseen else "It moves the range noticeably."
     if noticeable and freely:
         return Decided(reason)
     if freely or not (noticeable or foreseen):
@@ -76,9 +79,10 @@ def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freel
     # A supervisor was shown what their change would give after its refit, and that must come true.
     if foreseen and _last(conn, scenario, _JUDGMENTS) >= fitted:
         return Decided("It follows a supervisor's change.")
-    if not noticeable:
-        return Decided()
     cost = scenario.totals.counted * proposal.terms.itemsize
+    # What-if foretells the effect of another ratio too, so where it is cheap, the fit follows new ratios as closely.
+    if not (noticeable or (scenario.head > fitted and cost <= SMALL)):
+        return Decided()
     if cost <= EARNED * max(1, scenario.head - fitted):
         return Decided(reason)
     if cost <= SMALL:

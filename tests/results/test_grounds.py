@@ -44,6 +44,14 @@ def repeat(case, data):
         case.rate("ann", datum, round((2 + datum) * slip, 2), kind=Kind.REPEAT)
 
 
+def test_the_first_repeat_is_named_however_little_it_moves(case):
+    case.refit()
+    assert "There is no blind repeat" in case.read(grounds).error
+    case.rate("ann", 0, 2, kind=Kind.REPEAT)
+    case.refit()
+    assert "It rests on 1 blind repeat" in case.read(grounds).error
+
+
 def test_with_nothing_to_compare_no_page_says_that_error_was_measured(case, login):
     case.refit()
     for text in pages(case, login):
