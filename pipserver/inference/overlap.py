@@ -11,6 +11,8 @@ import numpy as np
 from pipserver.inference.panel import Floats
 from pipserver.inference.sums import divide
 
+LONE = 1 + 1e-9  # the `effective_size` of one datum, which has nothing to overlap with
+
 
 @dataclass(frozen=True)
 class Overlap:
@@ -30,7 +32,7 @@ class Overlap:
         """For a scenario whose data have this `effective_size`. What was pinned does not depend on it."""
         if not self.exponents:
             return self
-        if size < 1 + 1e-9:  # one datum has nothing to overlap with
+        if size <= LONE:
             return Overlap(cases=self.cases, exponents=self.exponents)
         factors = tuple(size**-exponent for exponent, _ in self.exponents)
         return Overlap(factors, tuple(chance for _, chance in self.exponents), self.cases, self.exponents)

@@ -43,7 +43,6 @@ def error_free_range(
     deviation = np.sqrt(hidden + tau**2 * max(allowance, 0) + ((up - down) / 2) ** 2)
     p, weight = (1 + np.tanh(odds / 2)) / 2, np.array(overlap.weights)[:, None]
     if_true, if_false = [weight * p, odds + hidden / 2, deviation], [weight * (1 - p), odds - hidden / 2, deviation]
-    if_true, if_false = [weight * p, odds + hidden / 2, deviation], [weight * (1 - p), odds - hidden / 2, deviation]
     normals = np.concatenate([if_true, if_false], axis=1)
     low, high = np.array([[_quantile(own, share) for own in normals.T.tolist()] for share in (0.025, 0.975)])
     adjusted = log_odds(log_prior + with_overlap(log_prior, total, overlap))

@@ -85,3 +85,16 @@ def test_outcomes_show_a_team_to_understate_or_overstate(scale):
     study = replace(world("team", scale=(scale, scale), sigma_h2=(0.5, 1)), resolved=140)
     adjusted, true = fit(study.panel())[0].adjusted[:, 0], study.true[:, 0]
     assert adjusted @ true / (adjusted @ adjusted) == pytest.approx(1, abs=0.2)  # L″ is as large as it deserves to be
+
+
+def test_findings_that_are_usually_absent_in_cases_that_are_usually_harmless_are_not_taken_for_understated():
+    rng = np.random.default_rng(0)
+    outcome = (rng.random(5000) < 0.05).astype(int)
+    present = rng.random((len(outcome), 12)) < np.where(outcome[:, None], 0.4, 0.02)
+    study = replace(past_cases.deal(outcome, present.astype(int), rng), resolved=200)
+    assert fit(study.panel())[1][-1].stretch == pytest.approx(1, abs=0.05)
+
+
+def test_cases_of_one_datum_raise_no_suspicion_of_overlap_in_a_large_one():
+    cases = replace(panel(*[lone([1])] * 40, lone([0.5] * 30)), truth=np.array([0, 0, 0, 1] * 10 + [-1]))
+    assert fit(cases)[1][-1].overlap.tau == 1

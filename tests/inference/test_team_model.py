@@ -49,6 +49,11 @@ def test_someone_who_always_types_one_does_not_drown_the_others():
     assert ln(with_them.adjusted) == pytest.approx(ln(fitted(panel(data)).adjusted), abs=0.15)
 
 
+def test_someone_who_always_types_one_does_not_make_their_only_colleague_seem_extreme():
+    team = fit_team([panel([[*datum, say("c", 0)] for datum in rated(np.random.default_rng(0), 12, 1, 0.3, "aa")])])
+    assert team.analysts["a"].scale == pytest.approx(1, abs=0.3)
+
+
 @pytest.mark.parametrize("scale", [0.002, -0.02, 0.05])
 def test_the_rare_answer_of_someone_with_no_signal_is_not_magnified(scale):
     team = Team({"c": Analyst(noise=0.0002, scale=scale)}, phase=1)
@@ -131,5 +136,9 @@ def test_known_ratios_fix_the_teams_scale_and_shared_error():
 
 def test_a_team_that_is_plainly_timid_is_not_shrunk_further():
     timid = world("team", scenarios=300, scale=(0.5, 0.5), sigma_l2=(0.01, 0.1), stable_error=0.03)
-    assert score([timid])[0] > 0.95
-    assert fit_team([world("team").panel()]).easing == 0
+    assert score([timid])[0] > 1.5
+
+
+@pytest.mark.parametrize(("name", "seed"), [("team", 1), ("six", [0, 2])])
+def test_data_that_agree_a_little_more_than_expected_are_no_sign_of_timidity(name, seed):
+    assert fit_team([world(name, seed).panel()]).easing == 0

@@ -108,8 +108,10 @@ def _fit_scales(slopes: Slopes, members: Members, signal_share: Floats) -> Float
     slack = 4 / (slopes.df + 1e-9) + 1e-9
     scale = np.minimum(scale, common * np.sqrt(2 * (slopes.own + slack) / (signal_share * slopes.others + 1e-9)))
 
-    # The typical analyst is the median of those whose scale is measured and who carry some signal.
-    weight = reliability * np.clip(scale / (0.3 * common) - 0.5, 0, 1)
+    # The typical analyst is the median of those who have been compared and who carry some signal. Beside someone who
+    # always types 1 no slope can be measured, so shared data count too, or that person would set the standard.
+    compared = np.maximum(reliability, slopes.df / (slopes.df + POOLING))
+    weight = compared * np.clip(scale / (0.3 * common) - 0.5, 0, 1)
     weight *= weight > 1e-9
     typical = np.where(members.sum(weight) > 0, _medians(scale, weight, members)[members.team], common)
     return np.where((precision > 1e-9) | (slopes.df > 0), scale / typical, 1)

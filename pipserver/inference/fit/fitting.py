@@ -12,7 +12,7 @@ import numpy as np
 from pipserver.inference.fit import thinning
 from pipserver.inference.fit.analysts import Members, fit_analysts
 from pipserver.inference.fit.comparisons import BlindSample
-from pipserver.inference.fit.outcomes import easing_likelihoods, fit_easing
+from pipserver.inference.fit.outcomes import fit_easing, signs_of_timidity
 from pipserver.inference.fit.population import fit_population
 from pipserver.inference.fit.strength import fit_strengths, outlines
 from pipserver.inference.model.estimates import typical_square
@@ -180,11 +180,11 @@ def _fit_populations(work: list[_Work], teams: list[Team]) -> list[Team]:
         for team, (shares, centre, precision) in zip(teams, populations, strict=True)
     ]
 
-    likelihoods = []
+    signs = []
     for (sample, _, team), outline in zip(samples, outlined, strict=True):
         own = [teams[number] for number in team.tolist()]
-        found, made = assess(sample, own, fit_strengths(sample, own, outline))
-        likelihoods.append(total(team, easing_likelihoods(sample, found, made), len(teams)))
+        _, made = assess(sample, own, fit_strengths(sample, own, outline))
+        signs.append(total(team, signs_of_timidity(sample, made), len(teams)))
     # Once known ratios have fixed the scale, agreement among a scenario's data is more likely overlap than timidity.
-    easing = fit_easing(np.sum(likelihoods, axis=0)) * fitted.scale_doubt / SCALE_SPREAD**2
+    easing = fit_easing(np.sum(signs, axis=0)) * fitted.scale_doubt / SCALE_SPREAD**2
     return [replace(team, easing=share) if share else team for team, share in zip(teams, easing.tolist(), strict=True)]

@@ -12,24 +12,22 @@ import numpy as np
 
 from pipserver.inference.fit.analysts import phase_in
 from pipserver.inference.model.correction import Correction
-from pipserver.inference.model.pooled import Pooled
-from pipserver.inference.overlap import Overlap, effective_size
+from pipserver.inference.overlap import LONE, Overlap, effective_size
 from pipserver.inference.panel import Bools, Floats, Ints, Panel, mean_square
 from pipserver.inference.posterior import log_posterior
 from pipserver.inference.sums import blocks, normalised, total
 
 MOST_DATA = 40  # A scenario counts for at most this many data, in case they are not independent.
 
-SUSPICION = 0.2  # the chance beforehand that scale, or overlap, is amiss; so low that learning costs little when not
+SUSPICION = 0.15  # the chance beforehand that scale, or overlap, is amiss; so low that learning costs little when not
 SURPRISE = 1e-4  # No outcome counts as less likely than this, in case it was recorded wrongly.
-
-_EASINGS = np.linspace(0, 1, 6)
+TIMID = 1.6  # how much larger than L″ a timid team's true values are taken to be
 
 # The values to choose among, and how likely each is if something is amiss.
 _LN_STRETCH = np.arange(-12, 13) / 10
 _STRETCH_SHAPE = np.exp(-((_LN_STRETCH / 0.5) ** 2) / 2)
 EXPONENTS = np.linspace(0, 1, 21)  # τ = n^−exponent: n data that are all one finding have τ = 1/n
-_EXPONENT_SHAPE = (EXPONENTS * (1.05 - EXPONENTS)) ** 2
+_EXPONENT_SHAPE = EXPONENTS**3 * (1.05 - EXPONENTS)  # slight overlap does little harm, and is hard to tell from luck
 
 
 @dataclass(frozen=True)
@@ -62,18 +60,19 @@ def learn_from_outcomes(panels: Sequence[Cases], teams: int) -> list[list[tuple[
         of_teams = np.sum([total(cases.team, table, teams) for cases, table in pairs], axis=0)
         return [of_teams[cases.team] - table for cases, table in pairs]
 
-    counts = from_others([1.0 * ((cases.truth >= 0) & (size > 0)) for cases, size in zip(panels, sizes, strict=True)])
+    counts = from_others([_counts(cases, size) for cases, size in zip(panels, sizes, strict=True)])
     for_stretch = from_others([_stretch_likelihoods(cases) for cases in panels])
     for_overlap = from_others([_overlap_likelihoods(cases, size) for cases, size in zip(panels, sizes, strict=True)])
     return list(map(_learn, panels, sizes, counts, for_stretch, for_overlap))
 
 
 def _learn(
-    cases: Cases, size: Floats, resolved: Floats, for_stretch: Floats, for_overlap: Floats
+    cases: Cases, size: Floats, counts: Floats, for_stretch: Floats, for_overlap: Floats
 ) -> list[tuple[float, Overlap]]:
     """The expected stretch of each scenario, and given that, the chance of each τ."""
+    resolved, telling = counts.T
     stretch = np.exp(_posterior(_LN_STRETCH, _STRETCH_SHAPE, resolved, for_stretch) @ _LN_STRETCH)
-    overlaps = learn_overlaps(resolved + cases.held_out, _at_stretch(for_overlap, stretch) + cases.support)
+    overlaps = learn_overlaps(telling + cases.held_out, _at_stretch(for_overlap, stretch) + cases.support)
     return list(zip(stretch.tolist(), map(Overlap.at_size, overlaps, size.tolist()), strict=True))
 
 
@@ -107,6 +106,11 @@ def _posterior(values: Floats, shape: Floats, cases: Floats, likelihood: Floats)
         return normalised(np.log(prior) + likelihood)
 
 
+def _counts(cases: Cases, size: Floats) -> Floats:
+    """(scenarios, 2): 1 if its outcome tells of the scale, and 1 if of overlap, which a lone datum cannot show."""
+    return 1.0 * ((cases.truth >= 0)[:, None] & (size[:, None] > [0, LONE]))
+
+
 def _effective_size(cases: Cases) -> Floats:
     size, q = len(cases.truth), mean_square(cases.adjusted)
     return effective_size(total(cases.scenario, np.sqrt(q), size), total(cases.scenario, q, size))
@@ -118,7 +122,10 @@ def _stretch_likelihoods(cases: Cases) -> Floats:
     scenario, adjusted = cases.scenario[data], cases.adjusted[data]
     true = np.arange(len(scenario)), cases.truth[scenario]
     table = np.array([total(scenario, _pointing(np.exp(ln) * adjusted)[true], size) for ln in _LN_STRETCH]).T
-    return table * (MOST_DATA / np.maximum(np.bincount(scenario, minlength=size), MOST_DATA))[:, None]
+    # A ratio points the right way as often as it claims only if every hypothesis comes true equally often. A finding
+    # that is nearly always absent, in cases that are nearly always harmless, would otherwise seem understated.
+    rarity = np.exp(cases.log_prior.min(axis=1) - cases.log_prior[np.arange(size), cases.truth])
+    return table * (rarity * _share_counted(scenario, size))[:, None]
 
 
 def _overlap_likelihoods(cases: Cases, size: Floats) -> Floats:
@@ -142,25 +149,25 @@ def _at_stretch(table: Floats, stretch: Floats) -> Floats:
     return np.einsum("ns,nse->ne", weight, table)
 
 
-def easing_likelihoods(panel: Panel, found: Pooled, made: Correction) -> Floats:
-    """(scenarios, easings): how likely its data were to agree as they do, under whichever hypothesis is true."""
-    size, scenario = len(panel.pins), panel.scenario[made.free]
-    naive, adjusted = found.naive[made.free], made.adjusted[made.free]
-    sums = [total(scenario, _pointing(adjusted + share * (naive - adjusted)), size) for share in _EASINGS]
-    weight = MOST_DATA / np.maximum(np.bincount(scenario, minlength=size), MOST_DATA)
+def signs_of_timidity(panel: Panel, made: Correction) -> Floats:
+    """For each scenario, the log likelihood ratio that its data agree as they would if L″ were too small."""
+    size, scenario, adjusted = len(panel.pins), panel.scenario[made.free], made.adjusted[made.free]
+    right, timid = (np.logaddexp.reduce(total(scenario, _pointing(by * adjusted), size), axis=1) for by in (1, TIMID))
     # Scenarios that are settled either way must not outvote those that the change would sway.
-    weight *= 4 / np.maximum(total(scenario, mean_square(adjusted), size), 4)
-    return weight[:, None] * np.logaddexp.reduce(sums, axis=2).T
+    unsettled = 4 / np.maximum(total(scenario, mean_square(adjusted), size), 4)
+    return (timid - right) * unsettled * _share_counted(scenario, size)
 
 
-def fit_easing(likelihood: Floats) -> Floats:
-    """How far each team goes back from L″ towards L′: not at all, unless the correction plainly leaves too little.
+def fit_easing(signs: Floats) -> Floats:
+    """The share of its shrinking that each team is spared, from the sum of its `signs_of_timidity`.
 
     A team that understates its evidence is made worse by any shrinking, and nothing in its spread reveals that.
     """
-    gain = likelihood.max(axis=1) - likelihood[:, 0]
-    # From the first sign of it at 2.5 to sure at 5, so that one more estimate cannot make every posterior jump.
-    return normalised(likelihood) @ _EASINGS * np.clip(gain / 2.5 - 1, 0, 1)
+    return np.clip((signs - 1.5) / 3, 0, 1)  # gradually, so that one more estimate cannot make every posterior jump
+
+
+def _share_counted(scenario: Ints, size: int) -> Floats:
+    return MOST_DATA / np.maximum(np.bincount(scenario, minlength=size), MOST_DATA)
 
 
 def _pointing(adjusted: Floats) -> Floats:

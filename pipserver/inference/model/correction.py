@@ -54,8 +54,9 @@ def correction(panel: Panel, found: Pooled, sigma_h2: Floats) -> Correction:
         teams, each = found.teams.at(data), components(sigma_h2[data])
         error = found.grown(each, data)
         error[0] = ordinary[data]
-        ln, chance = under_mixture(take(found.z, data), found.q[data], teams.shares.T, each, error)
-        adjusted[data] = ln + teams.easing[:, None] * (take(found.naive, data) - ln)
+        z = take(found.z, data)
+        ln, chance = under_mixture(z, found.q[data], teams.shares.T, each, error)
+        adjusted[data] = ln + teams.easing[:, None] * (z - ln)
         variance[data], decisive[data] = (chance * error).sum(axis=0), 1 - chance[0]
         lost = (chance * error / (each + error)).sum(axis=0)
         sigma_h2[data] = variance[data] * (1 - lost) / lost

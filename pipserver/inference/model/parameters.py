@@ -73,7 +73,7 @@ class Team:
     shared_error: float = 0.0  # ω², in the typical analyst's units
     unseen_error: float = UNSEEN  # what they may share besides, as a share of the evidence's q; it only widens ranges
     population: Population = Population()
-    easing: float = 0.0  # the share of the correction that is given up, because the team is plainly timid
+    easing: float = 0.0  # the share of the shrinking that is given up, because the team is plainly timid
 
     @property
     def measured(self) -> bool:
