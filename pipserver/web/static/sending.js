@@ -1,6 +1,7 @@
 // What is typed in a form outlives a dead network or a failing proxy. Every page works without this.
 //
-// Any form that is sent leaves a draft, which comes back with the form if no page of ours answered.
+// A form that was typed in leaves its page only if the server is there. Should the connection fail after that, the form
+// has left a draft, which comes back with it.
 // A form that is safe to send twice is marked `data-stays`. It is sent from here, its page stays until the server
 // has answered, and its draft is kept from the first keystroke. The mark's value tells its drafts apart.
 // Drafts stay in this tab, and go when their author signs out or somebody else signs in.
@@ -18,6 +19,7 @@ const sending = (() => {
   const typedIn = (form) =>
     JSON.stringify(fieldsOf(form).filter(({ type }) => type !== "hidden").map((field) => [field.value, field.checked]));
   const asServed = new Map(forms.map((form) => [form, typedIn(form)]));
+  const hasDraft = (form) => typedIn(form) !== asServed.get(form) && !form.querySelector("[type=password]");
   const notices = new Map();
 
   function keyOf(form) {
@@ -39,7 +41,7 @@ const sending = (() => {
   const forget = (form) => withDrafts((drafts) => delete drafts.forms[keyOf(form)]);
 
   function keep(form) {
-    if (typedIn(form) === asServed.get(form) || form.querySelector("[type=password]")) forget(form);
+    if (!hasDraft(form)) forget(form);
     else withDrafts((drafts) => (drafts.forms[keyOf(form)] = valuesOf(form)));
   }
 
@@ -114,6 +116,19 @@ const sending = (() => {
     }
   }
 
+  // Any other form might do its work twice, so only the browser sends it. This waits for its answer on purpose: the
+  // press then stays one ordinary submission, with its button, its files and its place in the history.
+  function serverIsAway() {
+    const probe = new XMLHttpRequest();
+    try {
+      probe.open("GET", "/healthz", false);
+      probe.send();
+      return probe.status >= 500;
+    } catch (fault) {
+      return fault.name === "NetworkError";
+    }
+  }
+
   document.addEventListener("submit", (event) => {
     const form = event.target;
     if (event.defaultPrevented || !forms.includes(form)) return;
@@ -122,9 +137,9 @@ const sending = (() => {
       send(form);
     } else if (form.getAttribute("action") === "/sign-out") {
       withDrafts((drafts) => (drafts.forms = {}));
-    } else if (!navigator.onLine && !/^(localhost|127\.0\.0\.1|\[::1\])$/.test(location.hostname)) {
+    } else if (hasDraft(form) && serverIsAway()) {
       event.preventDefault();
-      sayUnsaved(form, "You are offline.");
+      sayUnsaved(form, "The server cannot be reached.");
     } else noteLeaving(form);
   });
   document.addEventListener("input", ({ target }) => target.form && stays(target.form) && keep(target.form));
