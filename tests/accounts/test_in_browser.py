@@ -11,7 +11,7 @@ from pipserver.db.tables.accounts import credentials
 from tests.support.browser import assert_accessible
 from tests.support.clients import PASSWORD
 
-pytestmark = pytest.mark.sqlite
+pytestmark = [pytest.mark.sqlite, pytest.mark.usefixtures("refitter")]
 
 
 def press(page, name):

@@ -15,7 +15,7 @@ from pipserver.scenarios.members import set_member
 from tests.support.browser import assert_accessible
 from tests.support.scenarios import SAM, Case
 
-pytestmark = pytest.mark.sqlite
+pytestmark = [pytest.mark.sqlite, pytest.mark.usefixtures("refitter")]
 
 PASSWORD = "lantern orchid gravel meadow"
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True}

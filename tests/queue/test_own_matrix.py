@@ -102,6 +102,7 @@ def test_rows_earn_blind_repeats_in_the_queue(db, login):
 
 
 @pytest.mark.parametrize("window", [{}, PHONE], ids=["desktop", "phone"])
+@pytest.mark.usefixtures("refitter")
 def test_the_matrix_is_filled_in_from_the_keyboard_on_one_page(db, new_page, sign_in, window):
     case, page = Case(db, priors=THREE), sign_in(new_page(**window), "ann")
     page.goto(f"/scenarios/{case.id}/answers/matrix")
@@ -127,6 +128,7 @@ def test_the_matrix_is_filled_in_from_the_keyboard_on_one_page(db, new_page, sig
     assert case.probabilities("naive") == pytest.approx([32 / 834, 2 / 834, 800 / 834])
 
 
+@pytest.mark.usefixtures("refitter")
 def test_the_names_of_hypotheses_and_data_stay_in_view_in_a_large_matrix(db, page, sign_in):
     case = Case(db, priors={f"Hypothesis {number}": 1 for number in range(12)}, data=40)
     sign_in(page, "ann").goto(f"/scenarios/{case.id}/answers/matrix")

@@ -9,7 +9,7 @@ from pipserver.scenarios.data import Wording, reword_datum
 from tests.queue.test_in_browser import PHONE, key_in, press
 from tests.support.browser import assert_accessible
 
-pytestmark = pytest.mark.sqlite
+pytestmark = [pytest.mark.sqlite, pytest.mark.usefixtures("refitter")]
 
 FAILURES = {
     "no network": lambda route: route.abort(),
@@ -91,9 +91,26 @@ def test_a_draft_is_never_shown_to_somebody_else(case, new_page, sign_in):
 
 
 @pytest.mark.parametrize("how", ["no network", "bad gateway"])
-def test_any_form_that_got_no_answer_is_refilled_on_return(case, new_page, sign_in, how):
+def test_any_form_stays_while_the_server_is_away_and_is_then_sent_once(case, new_page, sign_in, how):
+    page, sent = sign_in(new_page(unreliable=True), "sam"), []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    page.goto(f"/scenarios/{case.id}/rounds")
+    page.get_by_label("What is it about?").fill("The convoy")
+    page.route("**/*", FAILURES[how])
+    page.get_by_role("button", name="Open a round").click()
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. The server cannot be reached.")
+    expect(page.get_by_label("What is it about?")).to_have_value("The convoy")
+    assert_accessible(page)
+    page.unroute("**/*")
+    page.get_by_role("button", name="Open a round").dblclick()
+    expect(page.get_by_role("button", name="End the round")).to_be_visible()
+    assert len(sent) == 1
+
+
+@pytest.mark.parametrize("how", ["no network", "bad gateway"])
+def test_any_form_that_fails_on_its_way_is_refilled_on_return(case, new_page, sign_in, how):
     page = sign_in(new_page(unreliable=True), "sam")
-    page.goto(f"/scenarios/{case.id}/work")
+    page.goto(f"/scenarios/{case.id}/rounds")
     page.get_by_label("What is it about?").fill("The convoy")
     fail_posts(page, how)
     with page.expect_event("framenavigated"):
@@ -103,7 +120,7 @@ def test_any_form_that_got_no_answer_is_refilled_on_return(case, new_page, sign_
     if how == "bad gateway":
         page.go_back()
     else:  # the browser's own error page has taken the form's place in the history
-        page.goto(f"/scenarios/{case.id}/work")
+        page.goto(f"/scenarios/{case.id}/rounds")
     expect(page.get_by_text("unsaved draft")).to_be_visible()
     expect(page.get_by_label("What is it about?")).to_have_value("The convoy")
     page.get_by_role("button", name="Open a round").click()

@@ -12,7 +12,7 @@ from pipserver.scenarios.hypotheses import propose_hypothesis
 from tests.support.browser import assert_accessible
 from tests.support.scenarios import Case
 
-pytestmark = pytest.mark.sqlite
+pytestmark = [pytest.mark.sqlite, pytest.mark.usefixtures("refitter")]
 
 
 def follow(page, *links):
@@ -75,18 +75,18 @@ def test_a_team_goes_from_a_new_scenario_to_its_posteriors_and_trail(db, new_pag
     expect(adjusted).to_have_text(f"{by_hand:.3g}:1")
 
     sam.goto(f"{base}/trail?for=0")
-    entries = sam.locator(".trail tbody tr")
+    entries = sam.locator(".trail tbody tr").filter(has_not_text="Adopted a new fit")  # those come at any time
     expect(entries.locator("td.naive")).to_have_text(
         [
-            *["4.8:1"] * 2,
+            "4.8:1",
             *["4.38:1 → 4.8:1", "1.1:1 → 4.38:1", "1:1.67 → 1.1:1"],
             *["1:2.5 → 1:1.67", "1:1.25 → 1:2.5", "1:5 → 1:1.25"],
             *["1:5"] * 4,
         ]
     )
     expect(entries.first).to_contain_text("Why: Our standard")
-    expect(entries.nth(2)).to_contain_text("Repeated the estimate of “Troops mass”: 28.8 times likelier if “war”")
-    expect(entries.nth(2)).to_contain_text("bob")
+    expect(entries.nth(1)).to_contain_text("Repeated the estimate of “Troops mass”: 28.8 times likelier if “war”")
+    expect(entries.nth(1)).to_contain_text("bob")
 
     follow(sam, "Export")
     with sam.expect_download() as download:
