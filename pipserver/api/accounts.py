@@ -11,6 +11,7 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged, r
 from pipserver.api.describing import optional, required
 from pipserver.api.writing import reveals_secret
 from pipserver.http.context import site_url, visitor
+from pipserver.http.heavy_views import heavy, large_installation
 from pipserver.notifications.mail import mail_link
 from pipserver.people.renaming import merge_people, plan_merge, rename_person
 
@@ -185,6 +186,7 @@ def change_user(body: dict[str, Any], user_id: int) -> Any:
 
 @blueprint.post("/users/<int:user_id>/rename")
 @allow.admin
+@heavy("Renaming", when=large_installation)
 @blueprint.arguments(NewName)
 @blueprint.response(200, Renamed)
 def rename(body: dict[str, Any], user_id: int) -> Any:
@@ -194,6 +196,7 @@ def rename(body: dict[str, Any], user_id: int) -> Any:
 
 @blueprint.post("/users/<int:user_id>/merge")
 @allow.admin
+@heavy("Working out the merge", when=large_installation)
 @blueprint.arguments(Merge)
 @blueprint.arguments(MergeOptions, location="query")
 @blueprint.response(200, Renamed)

@@ -10,11 +10,12 @@ from pipserver.api import Blueprint, Paging, actor, allow, db, on_page, page_of,
 from pipserver.api.describing import optional, required
 from pipserver.casefile.due import set_due, what_is_late
 from pipserver.errors import Invalid
+from pipserver.http.heavy_views import heavy
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.times import parse_deadline
 from pipserver.queue import planning
 from pipserver.queue.assignments import standing
-from pipserver.queue.discussion import LONGEST_AGENDA, USUAL_AGENDA, set_discussion
+from pipserver.queue.discussion import LONGEST_AGENDA, USUAL_AGENDA, draw_up_agenda, set_discussion
 from pipserver.queue.outstanding import outstanding
 
 blueprint = Blueprint("assignments", __name__, description="Who rates what, for a scenario's supervisors.")
@@ -180,11 +181,14 @@ def ask_for_repeats(body: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.put("/scenarios/<int:scenario_id>/discussion")
 @allow.scenario_supervisor
+@heavy("Finding where the analysts disagree")
 @blueprint.arguments(DiscussionRound)
 @blueprint.response(204)
 def discuss(body: dict[str, Any], scenario_id: int) -> None:
     """Open or end a discussion round."""
-    set_discussion(transaction(), actor, scenario_id, body["open"], body["reason"], body["most"])
+    with db.read() as conn:
+        agenda = draw_up_agenda(conn, actor, scenario_id, body["most"]) if body["open"] else None
+    set_discussion(transaction(), actor, scenario_id, body["open"], body["reason"], agenda)
 
 
 def _due(body: dict[str, Any]) -> datetime | None:

@@ -10,8 +10,8 @@ from pipserver.api.effects import effect
 from pipserver.challenge.previews import after_its_refit
 from pipserver.http.heavy_views import heavy, large_installation
 from pipserver.ledger.preparing import Prepared
-from pipserver.ledger.recording import Overtaken, commit_all
-from pipserver.ledger.scenario import load_as_supervisor
+from pipserver.ledger.recording import Overtaken, commit_all, is_overtaken
+from pipserver.ledger.scenario import load, load_as_supervisor
 
 Plan = Callable[[Connection], Prepared]
 
@@ -31,8 +31,12 @@ def change(query: dict[str, Any], plan: Plan) -> dict[str, Any]:
 
 def store(plan: Plan) -> Prepared:
     """Prepares the change without the lock, and stores it in this call's transaction."""
-    with db.read() as conn:
-        prepared = plan(conn)
+    for _ in range(2):  # a slow change may well be overtaken once, and preparing it under the lock is the last resort
+        with db.read() as conn:
+            prepared = plan(conn)
+        with db.read() as conn:
+            if not is_overtaken(conn, prepared, load(conn, prepared.before.id)):
+                break
     tx = transaction()
     try:
         return commit_all(tx, [prepared])[0]

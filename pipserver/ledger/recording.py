@@ -34,6 +34,11 @@ _HEADS = RawStatement(
     .order_by(_SCENARIOS.id)
     .with_for_update(key_share=True)
 )
+_LEAVE = RawStatement(
+    delete(tables.members).where(
+        tables.members.c.scenario_id == bindparam("scenario"), tables.members.c.name == bindparam("name")
+    )
+)
 
 
 class Overtaken(Conflict):
@@ -94,21 +99,23 @@ def commit_all(tx: Connection, each: Sequence[Prepared]) -> list[Prepared]:
     if not (ids := [one.before.id for one in each if one.postings]):
         return list(each)
     heads = dict(_HEADS.rows(tx, {"first": min(ids), "last": max(ids)}))
-    each = [_caught_up(tx, one) if one.postings and heads[one.before.id] != one.before.head else one for one in each]
+    each = [caught_up(tx, one) if one.postings and heads[one.before.id] != one.before.head else one for one in each]
 
     rows: dict[tuple[Table, Sequence[str]], list[tuple[Any, ...]]] = defaultdict(list)
-    updates = defaultdict(list)
+    updates, leaving = defaultdict(list), list[dict[str, Any]]()
     for one in (one for one in each if one.postings):
         scenario_id, columns = one.before.id, running_columns(one.after)
         if any(posting.entry.change for posting in one.postings):
             columns |= setup_columns(one.after.setup)
-            _remove_members(tx, one)
+            leaving += ({"scenario": scenario_id, "name": name} for name in _members_leaving(one))
         updates[tuple(columns)].append(columns | {"scenario": scenario_id})
         for own in (*(() if one.staged else entered_rows(one)), *posted_rows(one)):
             rows[own.table, own.fields] += [(*row, scenario_id) for row in own.rows]
     if fits := [change.fit for one in each if not one.staged for change in one.changes if change.fit]:
         keep(tx, *fits)
     keep_catalogues(tx, (change.catalogue for one in each if not one.staged for change in one.changes))
+    if leaving:
+        _LEAVE.each(tx, leaving)
     for (table, fields), values in rows.items():
         if values:
             bulk.insert(tx, table, (*fields, "scenario_id"), values)
@@ -134,11 +141,10 @@ def posted_rows(prepared: Prepared) -> Iterator[Rows]:
         yield Rows(tables.members, ("name", "role"), [member for member in new.items() if member not in old.items()])
 
 
-def _remove_members(tx: Connection, prepared: Prepared) -> None:
+def _members_leaving(prepared: Prepared) -> list[str]:
     """One whose role has changed is removed, and added again."""
-    members, old, new = tables.members, prepared.before.setup.members, prepared.after.setup.members
-    if gone := [name for name, role in old.items() if new.get(name) != role]:
-        tx.execute(delete(members).where(members.c.scenario_id == prepared.before.id, members.c.name.in_(gone)))
+    new = prepared.after.setup.members
+    return [name for name, role in prepared.before.setup.members.items() if new.get(name) != role]
 
 
 @cache
@@ -147,11 +153,10 @@ def _advance(*columns: str) -> RawStatement:
     return RawStatement(update(tables.scenarios).where(_SCENARIOS.id == bindparam("scenario")).values(values))
 
 
-def _caught_up(tx: Connection, prepared: Prepared) -> Prepared:
+def caught_up(tx: Connection, prepared: Prepared) -> Prepared:
     """The same changes on top of the estimates saved meanwhile. Only their data are worked out anew."""
     seen, present = prepared.before, load(tx, prepared.before.id)
-    has_own_rows = not prepared.staged and any(change.data or change.estimates for change in prepared.changes)
-    if (present.setup, present.base) != (seen.setup, seen.base) or has_own_rows or _reworded_since(tx, seen):
+    if is_overtaken(tx, prepared, present):
         raise Overtaken(seen)
     stale, draft, changes = touched_since(tx, present, seen.head), Draft(tx, present), []
     for change in prepared.changes:
@@ -165,6 +170,15 @@ def _caught_up(tx: Connection, prepared: Prepared) -> Prepared:
             change = change._replace(terms=terms)
         changes.append(change)
     return prepare(tx, present, *changes)._replace(staged=prepared.staged)
+
+
+def is_overtaken(conn: Connection, prepared: Prepared, present: Scenario) -> bool:
+    """Whether more has happened since the change was prepared than `commit` can take in."""
+    seen = prepared.before
+    if present.head == seen.head:
+        return False
+    has_own_rows = not prepared.staged and any(change.data or change.estimates for change in prepared.changes)
+    return (present.setup, present.base) != (seen.setup, seen.base) or has_own_rows or _reworded_since(conn, seen)
 
 
 def _reworded_since(conn: Connection, seen: Scenario) -> bool:

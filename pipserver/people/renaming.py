@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from sqlalchemy import Connection, exists, select, union
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import new_name
 from pipserver.accounts.users import User, find_user, get_user
+from pipserver.db.bulk import fetch
 from pipserver.db.database import Database
 from pipserver.db.holding import Hold, no_longer
 from pipserver.db.tables.ledger import entries, estimates, members, scenarios
@@ -18,9 +19,10 @@ from pipserver.fitting.refitting import JOB
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.events import Event
 from pipserver.ledger.fits import Fit, team_of
+from pipserver.ledger.history import read_entries
 from pipserver.ledger.posting import Act
 from pipserver.ledger.preparing import Change, Prepared, prepare
-from pipserver.ledger.recording import commit_all
+from pipserver.ledger.recording import caught_up, commit_all, is_overtaken
 from pipserver.ledger.renamings import describe, taken_up, with_renaming_due
 from pipserver.ledger.rows import read_numbers
 from pipserver.ledger.scenario import Scenario, load, load_all
@@ -39,16 +41,12 @@ class Plan(NamedTuple):
     other: User | None  # who has that name already
     reason: str
     prepared: list[Prepared]  # for each scenario that cites the old name
+    moved: list[Prepared]  # those whose figures it moves
 
     @property
     def account(self) -> User:
         """The one that lasts, with its role and its way of signing in."""
         return account_to_keep(self.actor, self.old, self.other)
-
-    @property
-    def moved(self) -> list[Prepared]:
-        """For the scenarios whose figures it moves."""
-        return [one for one in self.prepared if _moves(one.before, one.after)]
 
     @property
     def sentences(self) -> list[str]:
@@ -81,7 +79,7 @@ def rename_person(
                 raise Invalid({"name": f"“{other.name}” is already known here. If they are one person, merge them."})
             if (name := new_name(conn, name, instead_of=old.name)) == old.name:
                 raise Invalid({"name": "That is their name already."})
-            plan = _planned(conn, Plan(actor, old, name, None, clean_text(reason, "reason"), []))
+            plan = _planned(conn, Plan(actor, old, name, None, clean_text(reason, "reason"), [], []))
         return _carry_out(db, plan, hold)
 
 
@@ -93,7 +91,7 @@ def plan_merge(conn: Connection, actor: Actor, who: int | str, into: str, reason
     if other.id == old.id:
         raise Invalid({"into": "Name the other person."})
     account_to_keep(actor, old, other)
-    return _planned(conn, Plan(actor, old, other.name, other, reason, []))
+    return _planned(conn, Plan(actor, old, other.name, other, reason, [], []))
 
 
 def merge_people(db: Database, actor: Actor, who: int | str, into: str, reason: str, hold: Hold = no_longer) -> Plan:
@@ -106,34 +104,51 @@ def merge_people(db: Database, actor: Actor, who: int | str, into: str, reason: 
         return _carry_out(db, plan, hold)
 
 
-def _moves(before: Scenario, after: Scenario) -> bool:
+def _moves(prepared: Prepared) -> bool:
+    before, after = prepared.before, prepared.after
     return before.setup.active != after.setup.active or not np.allclose(before.totals.both, after.totals.both)
 
 
 def _planned(conn: Connection, plan: Plan) -> Plan:
-    return plan._replace(prepared=[_prepare(conn, plan, scenario) for scenario in _citing(conn, plan.old.name)])
+    prepared = [_prepare(conn, plan, scenario) for scenario in load_all(conn, _cites(plan.old.name))]
+    return plan._replace(prepared=prepared, moved=list(filter(_moves, prepared)))
 
 
 def _carry_out(db: Database, plan: Plan, hold: Hold) -> Plan:
-    """One transaction. Only a scenario that has changed since it was planned is worked out again inside it."""
-    planned = {(one.before.id, one.before.head): one for one in plan.prepared}
+    """One transaction. Only the scenarios that have changed since the plan are worked on inside it."""
+    planned = {one.before.id: one for one in plan.prepared}
+    citing = select(scenarios.c.id, scenarios.c.head).where(scenarios.c.visible, _cites(plan.old.name))
     with hold(db.write()) as tx:
-        present = [load(tx, scenario.id, lock=True) for scenario in _citing(tx, plan.old.name)]
-        prepared = [planned.get((scenario.id, scenario.head)) or _prepare(tx, plan, scenario) for scenario in present]
+        heads = dict(fetch(tx, citing.order_by(scenarios.c.id).with_for_update(key_share=True, of=scenarios)))
+        changed = {
+            number: _brought_up_to_date(tx, plan, load(tx, number), planned.get(number))
+            for number, head in heads.items()
+            if number not in planned or planned[number].before.head != head
+        }
+        prepared = [changed.get(number) or planned[number] for number in heads]
+        moved = [one for one in plan.moved if one.before.id not in changed] + list(filter(_moves, changed.values()))
         old, other = get_user(tx, plan.actor, plan.old.id), plan.other and get_user(tx, plan.actor, plan.other.id)
-        carry_over(tx, plan.actor, old, plan.new, other, present)
-        return plan._replace(old=old, other=other, prepared=commit_all(tx, prepared))
+        carry_over(tx, plan.actor, old, plan.new, other, [one.before for one in prepared])
+        return plan._replace(old=old, other=other, prepared=commit_all(tx, prepared), moved=moved)
 
 
-def _citing(conn: Connection, name: str) -> list[Scenario]:
-    """Those in which they are a member, have estimated, have acted, or were given this name."""
-    ids = union(
-        select(members.c.scenario_id).where(members.c.name == name),
-        select(estimates.c.scenario_id).where(estimates.c.analyst == name),
-    )
+def _brought_up_to_date(tx: Connection, plan: Plan, present: Scenario, planned: Prepared | None) -> Prepared:
+    """Colleagues' saves are taken in at little cost. After anything else, the whole scenario is worked out again."""
+    if planned and not is_overtaken(tx, planned, present):
+        names = plan.old.name, plan.new
+        since = read_entries(tx, present, entries.c.seq > planned.before.head)
+        if not any(entry.actor in names or entry.analyst in names for entry in since):
+            return caught_up(tx, planned)
+    return _prepare(tx, plan, present)
+
+
+def _cites(name: str) -> ColumnElement[bool]:
+    """For the scenarios in which they are a member, have estimated, have acted, or were given this name."""
+    is_member = exists().where(members.c.scenario_id == scenarios.c.id, members.c.name == name)
+    estimated = exists().where(estimates.c.scenario_id == scenarios.c.id, estimates.c.analyst == name)
     acted = exists().where(entries.c.scenario_id == scenarios.c.id, entries.c.actor == name)
     was_renamed = scenarios.c.setup.contains(f'"new":{to_json(name)}', autoescape=True)
-    return load_all(conn, scenarios.c.id.in_(ids) | acted | was_renamed)
+    return is_member | estimated | acted | was_renamed
 
 
 def _prepare(conn: Connection, plan: Plan, scenario: Scenario) -> Prepared:

@@ -63,19 +63,25 @@ class Position(NamedTuple):
     awaited: bool  # they are silent, and can still answer
 
 
+def draw_up_agenda(conn: Connection, actor: Actor, scenario_id: int, most: int = USUAL_AGENDA) -> list[int]:
+    """Up to `most` data for a round. It reads every estimate, so call it before taking the write lock."""
+    scenario = load_as_supervisor(conn, actor, scenario_id)
+    if not 0 <= most <= LONGEST_AGENDA:
+        raise Invalid({"most": f"A round can take up to {LONGEST_AGENDA} data."})
+    return most_disputed(conn, scenario, most)
+
+
 def set_discussion(
-    tx: Connection, actor: Actor, scenario_id: int, on: bool, reason: str = "", most: int = USUAL_AGENDA
+    tx: Connection, actor: Actor, scenario_id: int, on: bool, reason: str = "", data: list[int] | None = None
 ) -> Scenario:
-    """Opens a round on up to `most` data, or ends it. One that is still open at sign-off can be ended afterwards."""
+    """Opens a round on these data, by default the usual agenda, or ends it, which can also be done after sign-off."""
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     if on == scenario.setup.discussion:
         return scenario
     act = Act(actor, Event.DISCUSSION, "", clean_text(reason, "reason"))
     if on:
         scenario.must_be_open()
-        if not 0 <= most <= LONGEST_AGENDA:
-            raise Invalid({"most": f"A round can take up to {LONGEST_AGENDA} data."})
-        agenda = Agenda(most_disputed(tx, scenario, most), scenario.setup.imports)
+        agenda = Agenda(draw_up_agenda(tx, actor, scenario_id) if data is None else data, scenario.setup.imports)
         act = act._replace(summary="Opened a discussion round: members see each other's estimates.", details=agenda)
     else:
         # Numbers are also read out in meetings, so everyone counts as having seen them.

@@ -7,6 +7,7 @@ from pipserver.accounts.people import spellings
 from pipserver.accounts.users import get_user
 from pipserver.errors import Refusal
 from pipserver.http.context import real
+from pipserver.http.heavy_views import heavy, large_installation
 from pipserver.imports.summary import moves_between
 from pipserver.people.renaming import Plan, merge_people, plan_merge, rename_person
 from pipserver.web import actor, allow, db
@@ -35,6 +36,7 @@ def index(user_id: int) -> str:
 
 @blueprint.post("/name")
 @allow.admin
+@heavy("Renaming", when=large_installation)
 def rename(user_id: int) -> ResponseReturnValue:
     try:
         form = RenameForm.read()
@@ -45,6 +47,7 @@ def rename(user_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/merge")
 @allow.admin
+@heavy("Working out the merge", when=large_installation)
 def merge(user_id: int) -> ResponseReturnValue:
     try:
         form = MergeForm.read()

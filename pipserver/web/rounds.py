@@ -65,10 +65,12 @@ def begin(scenario_id: int) -> ResponseReturnValue:
     try:
         form = OpeningForm.read()
         most = discussion.USUAL_AGENDA if form.most is None else form.most
+        with db.read() as conn:
+            agenda = discussion.draw_up_agenda(conn, actor, scenario_id, most)
         with db.write() as tx:
             if load_as_supervisor(tx, actor, scenario_id, lock=True).setup.discussion:
                 raise Conflict("A round is already open.")
-            discussion.set_discussion(tx, actor, scenario_id, True, form.reason, most)
+            discussion.set_discussion(tx, actor, scenario_id, True, form.reason, agenda)
     except Refusal as refusal:
         return show_again(refusal, index, scenario_id)
     return _done(scenario_id, "The discussion round is open.")

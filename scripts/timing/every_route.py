@@ -43,7 +43,7 @@ def _furnish(site):
     call("POST", f"{API}/playbooks", {"name": "Routine"})
     call("POST", "/api/v1/playbooks/1/cases", {"name": "A case"})
     call("POST", f"{API}/data/0/attachments", {"links": ["https://example.org/"]})
-    call("POST", f"{API}/submissions/datum", {"name": "Submitted"}, by=site.ann)
+    site.submitted = call("POST", f"{API}/submissions/datum", {"name": "Submitted"}, by=site.ann)["number"]
     call("POST", f"{API}/comments", {"datum": 0, "text": "A remark"})
 
 
@@ -53,13 +53,12 @@ def _work(site):
         item = call("GET", "/api/v1/queue/next", by=site.ann)["item"]
         url = f"{API}/work/{item['datum']['number']}/{action}"
         call("POST", url, body and body | {"ticket": item["ticket"]}, by=site.ann)
-    call("DELETE", f"{API}/refusals?analyst=ann")
     call("POST", f"{API}/data", {"data": [{"name": "One more"}]})
     call("POST", f"{API}/assignments", {"analyst": "bob", "data": ["One more"]})
     call("DELETE", f"{API}/assignments?analyst=bob")
     call("POST", f"{API}/repeat-requests", {"count": 3})
     call("PUT", f"{API}/due", {"due": "2100-01-01"})
-    call("POST", f"{API}/submissions/1/datum", {})
+    call("POST", f"{API}/submissions/{site.submitted}/datum", {})
     call("PUT", f"{API}/discussion", {"open": True})
     call("PUT", f"{API}/discussion", {"open": False})
 

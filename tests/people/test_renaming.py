@@ -279,6 +279,22 @@ def test_an_estimate_saved_while_a_merge_is_worked_out_is_merged_too(case, monke
     assert sittings(case) == [("ann", 1, "first", 1)]
 
 
+def test_a_colleagues_save_is_taken_in_without_working_a_merge_out_again(case, monkeypatch):
+    carry_out = renaming._carry_out
+
+    def after_a_save(*arguments):
+        case.rate("bob", 0, 9)
+        monkeypatch.delattr(renaming, "_prepare")
+        return carry_out(*arguments)
+
+    case.rate("ann", 0, 2)
+    case.rate(MAIL, 0, 8)
+    monkeypatch.setattr(renaming, "_carry_out", after_a_save)
+    merge(case)
+    assert case.odds("naive") == pytest.approx(math.sqrt(4 * 9))
+    assert case.findings() == []
+
+
 def test_the_account_that_can_sign_in_lasts_whichever_name_is_kept(case, api, client):
     with case.db.write() as tx:
         store_password(tx, MAIL, PASSWORD)
