@@ -67,7 +67,7 @@ def import_files(
         playbook = playbook_named(conn, actor, options.playbook) if options.playbook else None
     try:
         if not playbook and (exported := find_exported(uploads)):
-            return move_in(db, actor, exported, uploads, source, options, dry_run, assumed, progress)
+            return move_in(db, actor, exported, source, options, dry_run, assumed, progress)
     except WithoutRecord as why:
         remarks.append(str(why))
 

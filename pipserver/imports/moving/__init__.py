@@ -20,7 +20,7 @@ from pipserver.imports.findings import quoted
 from pipserver.imports.moving.checking import Sound, check
 from pipserver.imports.moving.reading import Exported, Unpacker
 from pipserver.imports.storing import Batch, fit_batch, importing, list_import, offer_to_bystanders, read_stored
-from pipserver.imports.submission import Options, Progress, Upload
+from pipserver.imports.submission import Options, Progress
 from pipserver.imports.summary import Outcome, Summary
 from pipserver.ledger.events import Event
 from pipserver.ledger.evidence import Part
@@ -47,7 +47,6 @@ def move_in(
     db: Database,
     actor: Actor,
     documents: list[Exported],
-    uploads: list[Upload],
     source: str,
     options: Options,
     dry_run: bool,

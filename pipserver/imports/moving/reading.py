@@ -3,9 +3,10 @@
 import json
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -20,7 +21,6 @@ from pipserver.imports.submission import Upload
 from pipserver.ledger.files import Piece
 from pipserver.ledger.format import CURRENT, FORMATS, Entry
 from pipserver.ledger.rows import DatumRow, EstimateRow
-from pipserver.ledger.staging import chunks
 
 _LIST_OF_RAW = msgspec.json.Decoder(list[Raw])
 
@@ -52,21 +52,30 @@ class Exported(NamedTuple):
             return f"the key {quoted(min(added))} was added"
         for part, said in (("setup", "its settings"), ("data", "its data"), ("estimates", "its estimates")):
             try:
-                if self._digest(part) == self.record.digests.get(part):
+                if self.record.digests.get(part) in self._digests(part):
                     continue
             except (msgspec.MsgspecError, KeyError, ValueError):
                 pass
             return f"{said} were changed"
         return None
 
-    def _digest(self, part: str) -> str:
+    def _digests(self, part: str) -> Iterator[str]:
+        """Of a list as it is written, which is quick, and then as an export would write the same values."""
         if part == "setup":
             head = {key: self.keys[key] for key in shape.Head.__struct_fields__ if key in self.keys}
-            return shape.head_digest(msgspec.json.decode(msgspec.json.encode(head), type=shape.Head))
-        digest, decode = sha256(), msgspec.json.Decoder(shape.Datum if part == "data" else shape.Estimate).decode
-        for some in chunks(_LIST_OF_RAW.decode(self.keys[part]), 10_000):
-            digest.update(msgspec.json.Encoder().encode_lines(map(decode, some)))
-        return digest.hexdigest()
+            yield shape.head_digest(msgspec.json.decode(msgspec.json.encode(head), type=shape.Head))
+            return
+        items = _LIST_OF_RAW.decode(self.keys[part])
+        yield _digest_of(items)
+        decode = msgspec.json.Decoder(shape.Datum if part == "data" else shape.Estimate).decode
+        yield _digest_of(map(decode, items))
+
+
+def _digest_of(items: Iterable[Any]) -> str:
+    digest, left = sha256(), iter(items)
+    while lines := msgspec.json.Encoder().encode_lines(list(islice(left, 10_000))):
+        digest.update(lines)
+    return digest.hexdigest()
 
 
 def find_exported(uploads: list[Upload]) -> list[Exported]:
@@ -158,5 +167,13 @@ class Unpacker:
             self.rows -= len(some)
             if min(self.room, self.rows) < 0:
                 raise TooLarge("This record unpacks to more than an upload may. Import it with `pipserver import`.")
-            rows += some
+            rows += _sharing_values(some) if some and kind is EstimateRow else some
         return rows
+
+
+def _sharing_values(rows: list[EstimateRow]) -> Iterator[EstimateRow]:
+    """Decoding gives each row its own copy of values that many share. Those would take a third of their memory."""
+    columns: dict[str, Any] = dict(zip(EstimateRow._fields, zip(*rows, strict=True), strict=True))
+    for field in ("datum", "analyst", "kind"):
+        columns[field] = map(dict[Any, Any]().setdefault, columns[field], columns[field])
+    return map(EstimateRow._make, zip(*columns.values(), strict=True))

@@ -31,7 +31,7 @@ Cell = str | bytes | float | date | time | timedelta | Unusable | None
 Chunk = tuple[list[Any], Indices]  # some rows, and the line on which each starts
 HeadingTest = Callable[[list[str]], bool]
 
-CHUNK_ROWS = 1_000  # few enough to stay in the processor's cache while they are turned into columns
+CHUNK_ROWS = 250  # few enough to stay in the processor's cache while they are turned into columns
 
 
 def text_of(cell: Cell) -> str:
