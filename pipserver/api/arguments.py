@@ -12,10 +12,10 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import UnsupportedMediaType
 
 from pipserver.errors import Invalid, Refusal
+from pipserver.http.faults import MOST_ERRORS
 from pipserver.http.limits import LARGEST_INTEGER
 
 DEEPEST = 20
-MOST_ERRORS = 100
 Place = tuple[Any, ...]  # the keys and indexes that lead to a value
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -121,9 +121,8 @@ def _check_items(field: fields.Field[Any], items: Iterable[tuple[Any, Any]], cou
 
 
 def _invalid(errors: Iterable[tuple[Place, str]]) -> Invalid:
-    first = list(islice(errors, MOST_ERRORS + 1))
-    shown = {_dotted(path): message for path, message in first[:MOST_ERRORS]}
-    return Invalid(shown | ({"body": f"Only the first {MOST_ERRORS} errors are shown."} if first[MOST_ERRORS:] else {}))
+    """With one error more than is shown, so that the answer can say that there are others."""
+    return Invalid({_dotted(path): message for path, message in islice(errors, MOST_ERRORS + 1)})
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, NumberText, Paging, actor, allow, db, on_page, page_of, paged, transaction
 from pipserver.api.describing import optional, required
-from pipserver.api.estimates import EstimateRatio, StoredRatio, stored_ratios
+from pipserver.api.estimates import ONE_FOR_EACH_PAIR, EstimateRatio, StoredRatio, stored_ratios
 from pipserver.api.scenarios import Reasoned
 from pipserver.estimates.known import known_row, set_known
 from pipserver.estimates.ratios import Given, bounds_as_text, intervals_of
@@ -82,7 +82,7 @@ class GivenChange(Schema):
 
 class KnownChange(Schema):
     ratios = required(
-        fields.List, "Enough to connect every hypothesis. None takes it back.", fields.Nested(KnownRatioDraft)
+        fields.List, "Enough to connect every hypothesis. None takes it back.", fields.Nested(KnownRatioDraft), validate=ONE_FOR_EACH_PAIR
     )
     reason = fields.String(load_default="")
 

@@ -27,12 +27,15 @@ class EstimateRatio(Schema):
     lr = required(NumberText, "P(datum | hypothesis) / P(datum | versus): 4, “1/4” or “6 dB”.")
 
 
+ONE_FOR_EACH_PAIR = validate.Length(max=MOST_HYPOTHESES * (MOST_HYPOTHESES - 1) // 2)
+
+
 class Judgment(Schema):
     ratios = required(
         fields.List,
         "Enough pairs to connect all the hypotheses. With fewer it is kept, but does not count.",
         fields.Nested(EstimateRatio),
-        validate=validate.Length(max=MOST_HYPOTHESES * (MOST_HYPOTHESES - 1) // 2),
+        validate=ONE_FOR_EACH_PAIR,
     )
     note = optional(fields.String, "The rationale.", load_default="")
 

@@ -138,3 +138,11 @@ def test_only_the_first_errors_are_sent(api, body, first):
     errors = api("ann").post(URL, json={"name": "x", **body}).json["errors"]
     assert (len(errors), errors["body"]) == (101, "Only the first 100 errors are shown.")
     assert first is None or next(iter(errors)) == first
+
+
+@pytest.mark.sqlite
+def test_errors_that_a_use_case_finds_are_capped_too(api, case):
+    results = {"seen": {f"h{n}": 1 for n in range(5_000)}, "unseen": {}}
+    body = {"indicators": [{"name": "Smoke", "results": results}]}
+    answer = api("sam").post(f"/api/v1/scenarios/{case.id}/indicators", json=body)
+    assert (len(answer.json["errors"]), answer.json["message"].count("\n")) == (101, 100)
