@@ -82,7 +82,10 @@ class GivenChange(Schema):
 
 class KnownChange(Schema):
     ratios = required(
-        fields.List, "Enough to connect every hypothesis. None takes it back.", fields.Nested(KnownRatioDraft), validate=ONE_FOR_EACH_PAIR
+        fields.List,
+        "Enough to connect every hypothesis. None takes it back.",
+        fields.Nested(KnownRatioDraft),
+        validate=ONE_FOR_EACH_PAIR,
     )
     reason = fields.String(load_default="")
 

@@ -15,7 +15,7 @@ from pipserver.ledger.recording import record
 from pipserver.ledger.rows import DatumRow, data_holding, datum_named, find_datum, read_data, read_datum
 from pipserver.ledger.scenario import Scenario, load_as_supervisor
 from pipserver.notation.display import count
-from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key
+from pipserver.notation.names import clean_name, clean_reason, clean_text, name_key, without_invisibles
 from pipserver.notation.times import parse_time
 from pipserver.scenarios.faults import Faults
 
@@ -68,6 +68,7 @@ def new_data(conn: Connection, scenario: Scenario, wordings: Sequence[Wording]) 
                 raise Invalid({"name": f"“{row.name}” is in the list twice."})
             namesake = find_datum(conn, scenario, row.name)
             if namesake is None:
+                _must_have_no_twin(conn, scenario, row)
                 rows[row.key] = row
                 next_number += 1
             elif scenario.setup.is_withdrawn(namesake.datum):
@@ -104,6 +105,8 @@ def reword_datum(
         return scenario
     if new.key != old.key and find_datum(tx, scenario, new.name):
         raise _taken(new)
+    if new.key != old.key:
+        _must_have_no_twin(tx, scenario, new)
     summary = f"Reworded the datum “{old.name}”" + (f" as “{new.name}”." if new.name != old.name else ".")
     event = Event.DATUM_REWORDED
     if scenario.setup.find_source(new.source) != scenario.setup.find_source(old.source):
@@ -117,6 +120,14 @@ def _row(scenario: Scenario, number: int, wording: Wording) -> DatumRow:
     texts = clean_text(wording.description, "description"), clean_text(wording.source, "source")
     time = stamp(wording.time) if wording.time else None
     return DatumRow(number, 0, scenario.head + 1, name, name_key(name), *texts, time)
+
+
+def _must_have_no_twin(conn: Connection, scenario: Scenario, row: DatumRow) -> None:
+    """Pasted text brings characters that cannot be seen, and one fact would then be counted twice."""
+    seen = without_invisibles(row.name)
+    twin = find_datum(conn, scenario, seen) if seen != row.name else None
+    if twin and twin.datum != row.datum and not scenario.setup.is_withdrawn(twin.datum):
+        raise _taken(twin)
 
 
 def _taken(row: DatumRow) -> Invalid:

@@ -6,12 +6,13 @@ from sqlalchemy import Connection, func, select
 
 from pipserver.accounts.actors import OPERATOR, Actor, Role
 from pipserver.db.tables.ledger import scenarios
+from pipserver.errors import Invalid
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import begin, name_must_be_free, record
-from pipserver.ledger.scenario import Scenario, joined_by, load_all, load_as_supervisor, read_by, supervised_by
+from pipserver.ledger.scenario import Scenario, find, joined_by, load_all, load_as_supervisor, read_by, supervised_by
 from pipserver.ledger.setup import Hypothesis, MemberRole, Setup
-from pipserver.notation.names import clean_name, clean_text, name_key
+from pipserver.notation.names import clean_name, clean_text, name_key, without_invisibles
 from pipserver.scenarios.hypotheses import clean_hypotheses, describe_priors
 
 
@@ -44,7 +45,7 @@ def create_scenario(
     actor.must_be_supervisor()
     latest = latest_supervised(tx, actor, 1)
     setup = Setup(
-        name=clean_name(name),
+        name=_clean_name(tx, name),
         description=clean_text(description, "description"),
         hypotheses=clean_hypotheses(hypotheses),
         members=founders(actor),
@@ -58,7 +59,7 @@ def create_scenario(
 def describe_scenario(tx: Connection, actor: Actor, scenario_id: int, name: str, description: str) -> Scenario:
     scenario = load_as_supervisor(tx, actor, scenario_id, lock=True)
     old = scenario.setup
-    new = old.but(name=clean_name(name), description=clean_text(description, "description"))
+    new = old.but(name=_clean_name(tx, name, scenario.id), description=clean_text(description, "description"))
     if new == old:
         return scenario
     if name_key(new.name) != name_key(old.name):
@@ -79,3 +80,12 @@ def set_stands_alone(tx: Connection, actor: Actor, scenario_id: int, stands_alon
         summary = "Let the scenario learn from related ones again, and teach them."
     act = Act(actor, Event.STANDS_ALONE, summary, clean_text(reason, "reason"))
     return record(tx, scenario, act, scenario.setup.but(stands_alone=stands_alone))
+
+
+def _clean_name(conn: Connection, name: str, own_id: int | None = None) -> str:
+    """The database keeps names apart, but not those that differ only by a character that cannot be seen."""
+    name = clean_name(name)
+    seen = without_invisibles(name)
+    if seen != name and (twin := find(conn, seen)) and twin.id != own_id:
+        raise Invalid({"name": "Another scenario has a name that looks the same. Choose a different one."})
+    return name

@@ -124,3 +124,16 @@ def test_bad_input_names_its_field(case, sam):
         reply = sam.open(url, method=method, json=body)
         assert (reply.status_code, " ".join(reply.json["errors"])) == (422, fields)
     assert case.now.head == head
+
+
+def test_a_character_that_cannot_be_seen_makes_no_second_datum_or_scenario(case, sam, api):
+    url = f"/api/v1/scenarios/{case.id}"
+    for refused in (
+        sam.post(f"{url}/data", json={"data": [{"name": "d0\u200b"}]}),
+        sam.patch(f"{url}/data/1", json={"name": "\ufeffd0"} | WHY),
+        api("ann").post(f"{url}/submissions/datum", json={"name": "d\u00ad0"}),
+    ):
+        assert "already a datum called “d0”" in refused.json["message"]
+    twin = {"name": "Border\u200b", "hypotheses": [{"name": "a"}, {"name": "b"}]}
+    assert "looks the same" in sam.post("/api/v1/scenarios", json=twin).json["message"]
+    assert sam.post(f"{url}/data", json={"data": [{"name": "שלום\u200f"}]}).status_code == 201
