@@ -151,7 +151,7 @@ def next_one(query: dict[str, Any]) -> Any:
 def answer(body: dict[str, Any], scenario_id: int, datum: int) -> None:
     """Answer an item. The reply does not say whether it was a repeat."""
     kind = Kind.COMPLETION if body["completing"] else Kind.FIRST
-    said = Answer(datum, given(body), kind, note=body["note"], submission=body["ticket"])
+    said = Answer(datum, given(body), kind, note=body["note"], ticket=body["ticket"])
     answer_item(transaction(), actor, load_as_member(transaction(), actor, scenario_id, lock=True), said)
 
 

@@ -18,7 +18,7 @@ _ROOM = 2300
 _MEMBERS_READ = 10
 
 
-class Reason(Struct, frozen=True):
+class Rationale(Struct, frozen=True):
     analyst: str | None  # None for the note on a known ratio
     note: str
 
@@ -30,7 +30,7 @@ class Item(Struct, frozen=True):
     reading: str
     description: str
     source: str
-    reasons: list[Reason]
+    reasons: list[Rationale]
     note: str = ""  # how a group or a doubted source counts. Copies that were issued by version 0.1.0 lack it
 
 
@@ -60,7 +60,7 @@ def describe_items(conn: Connection, scenario: Scenario, facts: Facts, chosen: S
             notes.setdefault(rows[place].analyst, rows[place].note)
         left = room - len(description) - len(source)
         quoted = list(notes.items())[: 2 if left >= 120 else 1]
-        reasons = [Reason(analyst, shorten(note, left // len(quoted))) for analyst, note in quoted]
+        reasons = [Rationale(analyst, shorten(note, left // len(quoted))) for analyst, note in quoted]
         reading = likelier(ln_lr, leader, rival)
         items.append(
             Item(fact.name, fact.numbers, ln_lr, reading, description, source, reasons, shorten(fact.note, 90))

@@ -46,7 +46,7 @@ class Answer(NamedTuple):
     note: str = ""
     reason: str = ""
     blind: bool = True  # False if the analyst says that they have seen other numbers
-    submission: str | None = None  # from `ticket`
+    ticket: str | None = None  # of the form or the queue item: see `ticket` below
     gap_hours: float = 0  # for a repeat that the analyst chose to make: how long they remember their last answer
 
 
@@ -94,10 +94,10 @@ def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) 
     if not (ratios := clean_ratios(scenario.setup, answer.ratios)):
         raise Invalid({"ratios": "Give at least one ratio."})
     note = clean_text(answer.note, "note")
-    if answer.submission is not None:
-        if since := answered_since(own, answer.submission):
+    if answer.ticket is not None:
+        if since := answered_since(own, answer.ticket):
             return _same_answer(since, ratios, note, datum)
-        _must_be_as_asked(tx, scenario, datum, _Opened.of(answer.submission))
+        _must_be_as_asked(tx, scenario, datum, _Opened.of(answer.ticket))
     scenario.must_be_open()
 
     amended = _sitting_to_amend(answer, datum, own)
@@ -123,7 +123,7 @@ def save_into(tx: Connection, actor: Actor, scenario: Scenario, answer: Answer) 
         note=note,
         reason=reason,
         time=now(),
-        submission=answer.submission,
+        submission=answer.ticket,
     )
     event, verb = _IN_THE_TRAIL[kind]
     summary = f"{verb} “{datum.name}”: {in_words(scenario.setup, ratios)}."
@@ -155,9 +155,9 @@ def datum_to_estimate(conn: Connection, scenario: Scenario, which: int | str) ->
     return datum
 
 
-def answered_since(own: list[EstimateRow], submission: str) -> list[EstimateRow]:
-    opened = _Opened.of(submission)
-    return [row for row in own if opened.precedes(row) or row.submission == submission]
+def answered_since(own: list[EstimateRow], ticket: str) -> list[EstimateRow]:
+    opened = _Opened.of(ticket)
+    return [row for row in own if opened.precedes(row) or row.submission == ticket]
 
 
 def must_be_correctable(own: Sequence[EstimateRow], repeat: int) -> None:
@@ -200,7 +200,7 @@ def _must_be_as_asked(conn: Connection, scenario: Scenario, datum: DatumRow, ope
 
 def _sitting_to_amend(answer: Answer, datum: DatumRow, own: list[EstimateRow]) -> EstimateRow | None:
     """What a correction or a completion changes. Refuses a kind that does not fit the analyst's earlier answers."""
-    if own and answer.kind is Kind.FIRST and answer.submission is None:
+    if own and answer.kind is Kind.FIRST and answer.ticket is None:
         choices = "repeat, correction or revision"
         raise Conflict(f"You have already estimated “{datum.name}”. Say which kind this one is: {choices}.")
     if not own and answer.kind is not Kind.FIRST:

@@ -66,7 +66,7 @@ class EstimateRow(NamedTuple):
     note: str = ""
     reason: str = ""
     time: str | None = None
-    submission: str | None = None  # the form's own key, by which a double submit is known
+    submission: str | None = None  # the ticket that it came with, by which a double submit is known
 
     def unpacked(self) -> list[Ratio]:
         numbers = _RATIO.iter_unpack(self.ratios)

@@ -73,7 +73,7 @@ def _save(scenario_id: int, datum: int, purpose: str, kind: Kind) -> bool:
             note=form.note,
             reason=form.reason,
             blind=not form.remembered,
-            submission=form.ticket,
+            ticket=form.ticket,
             gap_hours=settings.repeat_gap_hours if purpose == "again" else 0,
         )
         save = save_into if kind in (Kind.CORRECTION, Kind.REVISION) else answer_item

@@ -83,7 +83,7 @@ def _save(scenario_id: int, datum: int) -> bool:
         scenario = load_as_member(tx, actor, scenario_id, lock=True)
         if (ratios := LikelihoodForm(scenario.setup.hypotheses, request.form).confirmed()) is None:
             return False
-        answer = Answer(datum, ratios, note=sent.note, submission=sent.ticket, gap_hours=settings.repeat_gap_hours)
+        answer = Answer(datum, ratios, note=sent.note, ticket=sent.ticket, gap_hours=settings.repeat_gap_hours)
         answer_item(tx, actor, scenario, answer)
     return True
 

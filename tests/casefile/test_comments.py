@@ -163,8 +163,8 @@ def test_altered_words_are_noticed(db, case, cast):
 def test_an_answer_is_held_back_if_its_datum_was_clarified_meanwhile(case):
     opened = ticket(case.now)
     case.do(comments.clarify, 0, "It means the northern border.")
-    case.rate("ann", 1, 3, submission=opened)
+    case.rate("ann", 1, 3, ticket=opened)
     with pytest.raises(Reworded, match="“d0” was clarified after this form was opened"):
-        case.rate("ann", 0, 3, submission=opened)
-    case.rate("ann", 0, 3, submission=ticket(case.now))
+        case.rate("ann", 0, 3, ticket=opened)
+    case.rate("ann", 0, 3, ticket=ticket(case.now))
     assert case.odds("naive") == pytest.approx(9)

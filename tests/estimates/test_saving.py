@@ -91,9 +91,9 @@ def test_a_repeat_that_was_not_blind_measures_nothing(case):
 
 def test_a_double_submit_changes_nothing(case):
     case.rate("ann", 0, 4)
-    first = case.rate("ann", 0, 9, kind=Kind.REPEAT, submission="99.0")
+    first = case.rate("ann", 0, 9, kind=Kind.REPEAT, ticket="99.0")
     head = case.now.head
-    assert case.rate("ann", 0, 9, kind=Kind.REPEAT, submission="99.0") == first
+    assert case.rate("ann", 0, 9, kind=Kind.REPEAT, ticket="99.0") == first
     assert case.now.head == head
 
 
@@ -195,8 +195,8 @@ def test_an_answer_is_refused_if_its_question_was_reworded_meanwhile(case, chang
     opened_with = saving.ticket(case.now)
     case.do(*change)
     with pytest.raises(saving.Reworded) if refused else nullcontext():
-        case.rate("ann", 0, 4, submission=opened_with)
-    case.rate("bob", 0, 4, submission=saving.ticket(case.now))
+        case.rate("ann", 0, 4, ticket=opened_with)
+    case.rate("bob", 0, 4, ticket=saving.ticket(case.now))
     assert len(case.read(read_estimates)) == 3 - refused
 
 

@@ -39,7 +39,7 @@ def upcoming(db, actor=ANN, only=None):
 def answer(db, item, actor=ANN, lr="2"):
     scenario, datum, pairs, completing, *_ = item.question
     ratios = [Given(*(scenario.setup.hypotheses[number].name for number in pair), lr) for pair in pairs]
-    said = Answer(datum.datum, ratios, Kind.COMPLETION if completing else Kind.FIRST, submission=ticket(scenario))
+    said = Answer(datum.datum, ratios, Kind.COMPLETION if completing else Kind.FIRST, ticket=ticket(scenario))
     with db.write() as tx:
         return answer_item(tx, actor, load_as_member(tx, actor, scenario.id, lock=True), said)
 

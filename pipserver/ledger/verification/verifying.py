@@ -34,7 +34,7 @@ _AT_ONCE = 500  # scenarios
 _UNREADABLE = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, msgspec.MsgspecError)
 
 
-class Finding(NamedTuple):
+class Flaw(NamedTuple):
     """The first thing that differs in one scenario."""
 
     scenario: str | None
@@ -71,7 +71,7 @@ class Anchor(NamedTuple):
 class Verdict(NamedTuple):
     scenarios: int
     entries: int
-    findings: list[Finding]
+    findings: list[Flaw]
     anchors: list[Anchor]
     not_recomputed: int  # scenarios whose fit is of another version of the method
     destroyed: int = 0  # attached files, each by an admin and with an entry that says so
@@ -151,22 +151,22 @@ def verify(conn: Connection, only: int | None = None, hashes: Sequence[str] = ()
                 _check_present(stored_one, audited.scenario)
                 check_files(trail, partial(read_file, conn, stored_one.row.id))
             except Discrepancy as found:
-                findings.append(_finding(stored_one, found))
+                findings.append(_flaw(stored_one, found))
             except _UNREADABLE as fault:
-                findings.append(Finding(name, f"Part of its record cannot be read ({fault})."))
+                findings.append(Flaw(name, f"Part of its record cannot be read ({fault})."))
             else:
                 anchors += [Anchor(e.hash, name, e.seq, len(trail) - e.seq) for e in trail if e.hash in sought]
                 older += not audited.scenario.setup.follows(METHOD)
                 destroyed += sum(entry.event == Event.DESTROYED for entry in trail)
                 passed.append((stored_one, audited))
         differing = recompute_all([audited for _, audited in passed], fits)
-        findings += [_finding(passed[place][0], found) for place, found in differing]
+        findings += [_flaw(passed[place][0], found) for place, found in differing]
     for text in sorted(sought - {anchor.hash for anchor in anchors}):
         problem = (
             f"No sound trail has the hash {text}. "
             "If it was copied rightly and belongs here, its trail was changed, cut short, rewritten or removed."
         )
-        findings.append(Finding(rows[0].name if only is not None and rows else None, problem))
+        findings.append(Flaw(rows[0].name if only is not None and rows else None, problem))
     return Verdict(len(rows), entries, findings, anchors, older, destroyed)
 
 
@@ -230,16 +230,16 @@ def _check_present(stored: _Stored, scenario: Scenario) -> None:
         raise Discrepancy("Its running posterior is not the one that the trail leads to.")
 
 
-def _orphans(conn: Connection) -> list[Finding]:
+def _orphans(conn: Connection) -> list[Flaw]:
     """What a deleted scenario leaves behind."""
     owners: set[int] = set()
     for table in (tables.entries, tables.batch_scenarios):
         owner = table.c.scenario_id
         owners.update(conn.scalars(select(owner).distinct().where(owner.not_in(select(tables.scenarios.c.id)))))
-    return [Finding(f"number {owner}", "It has been deleted.") for owner in sorted(owners)]
+    return [Flaw(f"number {owner}", "It has been deleted.") for owner in sorted(owners)]
 
 
-def _finding(stored: _Stored, found: Discrepancy) -> Finding:
+def _flaw(stored: _Stored, found: Discrepancy) -> Flaw:
     names = {row[0]: row[DatumRow._fields.index("name")] for row in stored.record.data}
     datum = None if found.datum is None else names.get(found.datum, f"number {found.datum}")
-    return Finding(stored.row.name, found.problem, found.entry, datum)
+    return Flaw(stored.row.name, found.problem, found.entry, datum)
