@@ -1,6 +1,6 @@
 """Score playbooks that are learned from real past cases, through pipserver's own commands.
 
-It needs scikit-learn. docs/playbook-accuracy.md explains the columns. Exits with 1 if a figure misses what is asked.
+It needs scikit-learn. docs/playbook-figures.md explains the columns. Exits with 1 if a figure misses what is asked.
 """
 
 import argparse
@@ -60,7 +60,6 @@ class Installation:
     def __init__(self, split: Split, folder: str) -> None:
         self.split, self.folder = split, Path(folder)
         self.run("playbook", "learn", "Learned", self.table(split.past, list(split.past[0])))
-        self.record({row["case"]: [] for row in split.new})
 
     def run(self, *arguments: str) -> str:
         environment = {"PIPSERVER_DATABASE_URL": f"sqlite:///{self.folder / 'study.db'}"}
@@ -76,17 +75,22 @@ class Installation:
             writer.writerows(rows)
         return str(path)
 
-    def record(self, observed: dict[str, list[str]]) -> None:
+    def record(self, observed: dict[str, list[str]], *options: str) -> str:
         """Imports the results of these indicators, by case."""
         rows = [{name: row[name] for name in ("case", *observed[row["case"]])} for row in self.split.new]
-        self.run("import", self.table(rows, ["case", *indicators_of(self.split.new)]), "--playbook", "Learned")
+        table = self.table(rows, ["case", *indicators_of(self.split.new)])
+        return self.run("import", table, "--playbook", "Learned", *options)
 
     def cases(self) -> dict[str, Any]:
         return {case["case"]: case for case in json.loads(self.run("playbook", "cases", "Learned", "--json"))}
 
-    def loss(self) -> float:
-        cases = self.cases()
-        return -float(np.mean([np.log(cases[row["case"]]["adjusted"][row["outcome"]]) for row in self.split.new]))
+    def loss(self, adjusted: dict[str, dict[str, float]]) -> float:
+        return -float(np.mean([np.log(adjusted[row["case"]][row["outcome"]]) for row in self.split.new]))
+
+    def loss_with(self, observed: dict[str, list[str]]) -> float:
+        """By a dry run, which is quicker than storing them."""
+        cases = json.loads(self.record(observed, "--dry-run", "--json"))["scenarios"]
+        return self.loss({case["scenario"]: {h["name"]: h["adjusted"] for h in case["hypotheses"]} for case in cases})
 
 
 def available(row: Row) -> list[str]:
@@ -94,8 +98,7 @@ def available(row: Row) -> list[str]:
 
 
 def with_all_findings(site: Installation) -> float:
-    site.record({row["case"]: available(row) for row in site.split.new})
-    return site.loss()
+    return site.loss_with({row["case"]: available(row) for row in site.split.new})
 
 
 def following_next(site: Installation, seed: int) -> Iterator[float]:
@@ -107,10 +110,12 @@ def following_next(site: Installation, seed: int) -> Iterator[float]:
         ranked = (step["indicator"] for step in json.loads(site.run("next", row["case"], "--json")))
         return [name for name in ranked if row[name]][:1]  # the best that the table can answer
 
+    site.record({row["case"]: [] for row in site.split.new})
+    cases = site.cases()
     for _ in indicators_of(site.split.new):
-        cases = site.cases()
         site.record({row["case"]: best(row, cases[row["case"]]["next"]) for row in site.split.new})
-        yield site.loss()
+        cases = site.cases()
+        yield site.loss({name: case["adjusted"] for name, case in cases.items()})
 
 
 def at_random(site: Installation, seed: int) -> Iterator[float]:
@@ -118,8 +123,7 @@ def at_random(site: Installation, seed: int) -> Iterator[float]:
     draw = np.random.default_rng(seed)
     orders = {row["case"]: draw.permutation(available(row)).tolist() for row in site.split.new}
     for at, _ in enumerate(indicators_of(site.split.new)):
-        site.record({case: order[at : at + 1] for case, order in orders.items()})
-        yield site.loss()
+        yield site.loss_with({case: order[: at + 1] for case, order in orders.items()})
 
 
 def findings_needed(splits: list[Split], order: Callable[[Installation, int], Iterator[float]], full: float) -> int:

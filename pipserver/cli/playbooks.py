@@ -14,6 +14,8 @@ from pipserver.notation.display import columns, count, percent
 
 if TYPE_CHECKING:
     from pipserver.imports.submission import Upload
+    from pipserver.ledger.indicators import Result
+    from pipserver.playbooks.backlog import Case
     from pipserver.playbooks.contents import Contents
     from pipserver.playbooks.versions import Playbook
 
@@ -171,9 +173,16 @@ def show(name: str, version: int | None) -> None:
     rows = [("Indicator", "Result", *(f"If {hypothesis}" for hypothesis in setup.names))]
     for indicator in shown.catalogue.indicators:
         for result in indicator.results:
-            chances = (f"{100 * result.chances[n]:.3g}%" if n in result.chances else "lacking" for n in setup.active)
+            chances = (_chance(result, number) for number in setup.active)
             rows.append((indicator.name if result is indicator.results[0] else "", result.name, *chances))
     click.echo("\n".join([*lines, "", columns(rows, words=2) if rows[1:] else "It has no indicators yet."]))
+
+
+def _chance(result: "Result", hypothesis: int) -> str:
+    if hypothesis not in result.chances:
+        return "lacking"
+    bounds = "–".join(f"{100 * bound:.3g}" for bound in result.intervals.get(hypothesis, ()))
+    return f"{100 * result.chances[hypothesis]:.3g}%" + (bounds and f" ({bounds})")
 
 
 @playbook.command("export")
@@ -244,12 +253,20 @@ def cases(name: str, output: str | None, as_json: bool, **choices: str) -> None:
         elif as_json:
             click.echo(json.dumps([case.as_json() for case in found], indent=2))
         else:
-            rows = [("Case", "Decision", "Best next step", hypothesis)]
-            for case in found:
-                odds, step = case.odds_on(hypothesis), case.next_step
-                figure = "–" if odds is None else percent(odds)
-                rows.append((case.setup.name, "; ".join(case.actions) or "–", step.indicator if step else "–", figure))
-            click.echo(columns(rows, words=3) if found else "There are no such cases.")
+            click.echo(_as_text(found, hypothesis) if found else "There are no such cases.")
+
+
+def _as_text(cases: list["Case"], hypothesis: str) -> str:
+    table = {"Case": [case.setup.name for case in cases]}
+    if any(case.outcome for case in cases):
+        table["Outcome"] = [case.outcome or "–" for case in cases]
+    if any(len(case.odds) > 2 for case in cases):
+        table["Likeliest"] = [f"{case.likeliest}, {percent(case.odds[case.likeliest])}" for case in cases]
+    if any(case.setup.decisions for case in cases):
+        table["Decision"] = ["; ".join(case.actions) or "–" for case in cases]
+    table["Best next step"] = [case.next_step.indicator if case.next_step else "–" for case in cases]
+    figures = ["–" if (odds := case.odds_on(hypothesis)) is None else percent(odds) for case in cases]
+    return columns([(*table, hypothesis), *zip(*table.values(), figures, strict=True)], words=len(table))
 
 
 @playbook.command("move")

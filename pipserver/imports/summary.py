@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from pipserver.imports.findings import listed
 from pipserver.imports.planning.targets import Replacement, Target
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import BLANK, Scenario
-from pipserver.notation.display import count
+from pipserver.notation.display import count, percent
+from pipserver.playbooks.backlog import outcome_in_words
 from pipserver.results.result import probability
 from pipserver.scenarios.hypotheses import describe_priors
 
@@ -30,6 +32,7 @@ COUNTS = {
     "incomplete": ("incomplete estimate", "incomplete estimates"),
     "skipped": ("estimate", "estimates"),
 }
+CASE_HEADINGS = ("Case", "Outcome", "Likeliest", "Adjusted", "Findings")
 _ADDED = [what for what in COUNTS if what not in ("repeats", "incomplete", "skipped")]
 _STAY = "With this import on record, they stay if the one that first brought them is withdrawn."
 
@@ -94,6 +97,18 @@ class Outcome(NamedTuple):
         )
         return moves_between(BLANK if from_nothing else self.before, self.after)
 
+    @property
+    def is_new_case(self) -> bool:
+        """Those of a playbook are so alike, and so many, that each is shown as one row."""
+        return self.created and self.supervised and bool(self.after.setup.playbook)
+
+    @property
+    def as_case(self) -> tuple[str, str, str, str, str]:
+        """Under `CASE_HEADINGS`."""
+        setup, likeliest = self.after.setup, max(self.moves, key=attrgetter("adjusted"))
+        figures = percent(likeliest.adjusted), f"{len(setup.standing_findings):,}"
+        return self.scenario, outcome_in_words(setup) or "–", likeliest.name, *figures
+
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "scenario": self.scenario, "created": self.created, "changed": self.changed}
         return about | {
@@ -123,6 +138,17 @@ class Summary(NamedTuple):
         return any(outcome.changed for outcome in self.outcomes)
 
     @property
+    def kind(self) -> str:
+        """What to call the scenarios that it reaches."""
+        return "case" if all(outcome.after.setup.playbook for outcome in self.outcomes) else "scenario"
+
+    def new_cases(self, most: int) -> list[tuple[str, ...]]:
+        """A table of those among the first `most` that it changes, with its headings. It is empty if there is none."""
+        shown = [outcome for outcome in self.outcomes if outcome.changed][:most]
+        rows = [outcome.as_case for outcome in shown if outcome.is_new_case]
+        return [CASE_HEADINGS, *rows] if rows else []
+
+    @property
     def counts(self) -> Counter[str]:
         return Counter({what: sum(outcome.counts.get(what, 0) for outcome in self.outcomes) for what in COUNTS})
 
@@ -140,11 +166,13 @@ class Summary(NamedTuple):
         changed = [outcome for outcome in self.outcomes if outcome.changed]
         new = sum(outcome.created for outcome in changed)
         if len(changed) == 1:
-            where = f"{'the new scenario ' if new else ''}“{changed[0].scenario}”"
+            where = f"{f'the new {self.kind} ' if new else ''}“{changed[0].scenario}”"
         else:
-            where = count(len(changed), "scenario") + (
+            where = count(len(changed), self.kind) + (
                 f", {'all' if new == len(changed) else f'{new:,}'} new" if new else ""
             )
+        if self.kind == "case":
+            counts["outcomes"] = sum(one.after.setup.status == "resolved" != one.before.setup.status for one in changed)
         if added := in_words(counts):
             return f"{'Would add' if self.dry_run else 'Added'} {added} to {where}.{skipped}"
         if any(outcome.counts.get("confirmed") for outcome in changed):
@@ -161,6 +189,8 @@ class Summary(NamedTuple):
 def in_words(counts: Mapping[str, int]) -> str:
     """`3 data, 8 estimates (2 of them repeats) and 2 members`."""
     parts = {what: count(counts[what], *COUNTS[what]) for what in _ADDED if counts.get(what)}
+    if counts.get("outcomes"):
+        parts["outcomes"] = count(counts["outcomes"], "outcome")
     if counts.get("repeats"):
         parts["estimates"] += f" (including {count(counts['repeats'], 'repeat')})"
     *others, last = parts.values() or [""]

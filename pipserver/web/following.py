@@ -40,6 +40,17 @@ def index(scenario_id: int, preview: Scenario | None = None, told: str = "") -> 
     )
 
 
+@blueprint.get("/cases")
+@allow.scenario_supervisor
+def cases(scenario_id: int) -> ResponseReturnValue:
+    """The way back from one case to the others. A case knows its playbook only by name."""
+    with db.read() as conn:
+        mark = load_as_supervisor(conn, actor, scenario_id).setup.playbook
+        if playbook := mark and find_playbook(conn, mark.name):
+            return redirect(url_for("cases.index", playbook_id=playbook.id))
+    return redirect(url_for(".index", scenario_id=scenario_id))
+
+
 @blueprint.post("")
 @allow.scenario_supervisor
 @may_refit

@@ -26,10 +26,38 @@ def listed(clinic, actor=SAM, **triage):
 
 
 def test_each_row_becomes_a_case(clinic):
-    assert clinic.take(TABLE).headline == "Added 7 findings to 4 scenarios, all new."
+    assert clinic.take(TABLE).headline == "Added 7 findings and 1 outcome to 4 cases, all new."
     assert (clinic.found("007"), clinic.found("b")) == ({"Fever": "present", "Scan": "shadow"}, {"Fever": "absent"})
     assert (clinic.odds("007", "naive"), clinic.case("c").setup.truth) == (pytest.approx(18), 1)
     assert clinic.damage() == []
+
+
+def test_a_preview_has_a_row_for_each_new_case_and_tells_of_outcomes(clinic):
+    rows = clinic.take(TABLE, dry_run=True).new_cases(3)
+    assert (len(rows), rows[1], rows[3][:3]) == (4, ("007", "–", "ill", "94.7%", "2"), ("c", "well", "ill"))
+    clinic.take(TABLE)
+    assert clinic.take("case,outcome\nb,ill\nd,ill").headline == "Added 2 outcomes to 2 cases."
+
+
+def test_what_r_and_pandas_write_is_understood(db, cast):
+    clinic = Clinic.learned(db, "outcome,Grade,Peak\n1.0,1.0,Na\n0.0,2.0,K\n1.0,NaN,NA\nNA,2.0,K")
+    playbook = clinic.playbook
+    assert playbook.setup.names == ["0", "1"]
+    assert [[one.name for one in each.results] for each in playbook.catalogue.indicators] == [["1", "2"], ["K", "Na"]]
+    clinic.take("case,outcome,Grade,Peak\na,1.0,2.0,Na\nb,NA,NA,NA")
+    assert (clinic.found("a"), clinic.case("a").setup.truth) == ({"Grade": "2", "Peak": "Na"}, 1)
+    assert (clinic.found("b"), clinic.case("b").setup.status) == ({}, "open")
+
+
+def test_a_footnote_does_not_become_a_case_unremarked(clinic):
+    [remark] = clinic.take("case,Fever\na,yes\nSource: the ward book,", dry_run=True).remarks
+    assert "only a name, and are taken as cases: “Source: the ward book”" in remark
+
+
+def test_a_case_leads_back_to_the_others(clinic, login):
+    clinic.take(TABLE)
+    assert "/scenarios/2/playbook/cases" in login("sam").get("/scenarios/2/findings").text
+    assert login("sam").get("/scenarios/2/playbook/cases").location == "/playbooks/1/cases"
 
 
 def test_an_imported_case_counts_as_one_that_was_ticked(db, cast):

@@ -152,6 +152,11 @@ def test_a_table_that_cannot_teach_is_refused_with_its_cause(table, message):
         learned(table)
 
 
+def test_a_slip_in_one_case_is_asked_about():
+    notices = learned("outcome,Fever\nill,yes\nill,yes\nwell,no\nwell,no\nwell.,yess").notices
+    assert [notice.split(". ")[1] for notice in notices] == ["Is it a slip for “well”?", "Is it a slip for “yes”?"]
+
+
 def test_a_column_can_be_left_out():
     assert [one.name for one in learned(past_cases(20), "S1").contents.catalogue.indicators] == ["s0", "s2"]
 

@@ -22,7 +22,7 @@ from pipserver.inference.panel import Ints
 from pipserver.ledger.indicators import Indicator
 from pipserver.ledger.setup import MOST_HYPOTHESES, Setup
 from pipserver.notation.display import count
-from pipserver.notation.names import name_key
+from pipserver.notation.names import appearance, name_key
 from pipserver.playbooks.backlog import is_figure_heading
 from pipserver.playbooks.contents import CASE, OUTCOME, Contents
 from pipserver.playbooks.learning import PastCases
@@ -31,7 +31,9 @@ MOST_CASES = 100_000  # in one import
 MOST_FINDINGS = 3_000_000
 
 _UNSCORED = (NONE_OF_THESE, NEVER_KNOWN)
-_LOOKS_MISSING = {"na", "n/a", "nan", "null", "?", "unknown", "missing"}
+_NO_VALUE = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?"}  # as programs write a blank
+_LOOKS_MISSING = {"na", "-", "unknown", "missing"}  # but could be meant
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0")  # as pandas writes one, in a column that has blanks
 _FEW_CASES_EACH = 5
 
 
@@ -66,7 +68,7 @@ def _documents(playbook: Contents, table: Table, seen: dict[str, str]) -> list[D
     outcomes = _parsed(table, OUTCOME, lambda text: _outcome(playbook.setup, text))
     results = [_results(table, heading, indicator).tolist() for heading, indicator in columns.items()]
     indicators = [indicator.name for indicator in columns.values()]
-    return [
+    documents = [
         Document(
             origin=Origin(table.origin.cite(line)),
             name=name,
@@ -76,6 +78,10 @@ def _documents(playbook: Contents, table: Table, seen: dict[str, str]) -> list[D
         )
         for line, name, outcome, *row in zip(table.lines.tolist(), names, outcomes, *results, strict=True)
     ]
+    bare = [document.name for document in documents if not (document.findings or document.outcome)]
+    if bare and len(bare) < len(documents):  # they may be footnotes
+        table.findings.notice(f"These rows have only a name, and are taken as cases: {listed(bare)}.", table.origin)
+    return documents
 
 
 def _indicator_columns(playbook: Contents, table: Table) -> dict[str, Indicator]:
@@ -103,13 +109,22 @@ def _results(table: Table, heading: str, indicator: Indicator) -> Column:
     """A blank says nothing, while “not done” can take a stored finding back."""
 
     def result(text: str) -> str:
+        text = _meant(text, [one.name for one in indicator.results])
         place = result_named(indicator, text)
         return text and NOT_DONE if place is None else indicator.results[place].name
 
     return _parsed(table, heading, result)
 
 
+def _meant(text: str, names: Collection[str] = ()) -> str:
+    """A cell without what a program did to it on the way, unless it is one of these names as it stands."""
+    if text in names:
+        return text
+    return "" if text in _NO_VALUE else whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
 def _outcome(setup: Setup, text: str) -> str:
+    text = _meant(text, setup.names)
     if not text or (name_key(text) in _UNSCORED and setup.find_hypothesis(text) is None):
         return name_key(text)
     return setup.hypotheses[setup.hypothesis_named(text, OUTCOME)].name
@@ -142,9 +157,12 @@ def read_past_cases(upload: Upload, ignored: Collection[str] = ()) -> tuple[Past
     if others:
         raise Invalid({"file": "Several sheets have a column outcome. Put all the past cases on one."})
     cases = _case_names(table, {}) if CASE in table.named else []
-    outcomes = cells.names(table, OUTCOME)
-    columns = {heading: cells.names(table, heading) for heading in _other_headings(table)}
+    columns = {heading: cells.names(table, heading) for heading in (OUTCOME, *_other_headings(table))}
     findings.refuse_if_failed()
+    if marks := _NO_VALUE.intersection(value for column in columns.values() for value in column.values):
+        findings.notice(f"Took {listed(sorted(marks))} as a blank.")
+    columns = {heading: column.recoded(list(map(_meant, column.values))) for heading, column in columns.items()}
+    outcomes = columns.pop(OUTCOME)
 
     hypotheses, outcome = _categories(outcomes, np.ones(len(table), bool), _UNSCORED)
     known = outcome >= 0
@@ -153,11 +171,13 @@ def read_past_cases(upload: Upload, ignored: Collection[str] = ()) -> tuple[Past
         raise Invalid({f"column {OUTCOME}": f"{has}. They become the hypotheses, so it needs 2 to {MOST_HYPOTHESES}."})
     if unknown := int((~known).sum()):
         findings.notice(f"Left out {count(unknown, 'case')} whose outcome names no hypothesis.")
+    _notice_slips(findings, OUTCOME, hypotheses, outcome)
 
     indicators, results = {}, []
     for heading, column in columns.items():
         names, places = _categories(column, known, [NOT_DONE])
         if not is_figure_heading(heading) and _is_fit_to_learn(table, heading, names, places):
+            _notice_slips(findings, heading, names, places)
             indicators[heading] = names
             results.append(places)
     findings.refuse_if_failed()
@@ -182,6 +202,15 @@ def _categories(column: Column, rows: Mask, blanks: Collection[str]) -> tuple[li
 def _naturally(text: str) -> tuple[list[Any], str]:
     """Sorts “9” before “10”."""
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", text))], text
+
+
+def _notice_slips(findings: Findings, heading: str, names: list[str], places: Ints) -> None:
+    """A value that only one case has, and that is spelt nearly as a commoner one is."""
+    times = np.bincount(places[places >= 0], minlength=len(names))
+    common = list(compress(names, times > 1))
+    for rare in compress(names, times == 1):
+        if meant := nearest(appearance(rare), common, at_least=80):
+            findings.notice(f"In {quoted(heading)}, only one case has {quoted(rare)}. Is it a slip for {quoted(meant)}?")
 
 
 def _is_fit_to_learn(table: Table, heading: str, results: list[str], places: Ints) -> bool:
