@@ -114,6 +114,7 @@ def time_everyday(folder: Path, past: Path, cases: int) -> None:
         work = {
             "home": lambda _: ask("GET", "/"),
             "my work": lambda _: ask("GET", "/work"),
+            "triage": lambda _: ask("GET", "/playbooks/1/cases"),
             "save": save,
             "start": start,
         }

@@ -2,21 +2,26 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 from typing import IO, Any, NamedTuple
 
-from sqlalchemy import Connection
+from cachetools import LRUCache, cached
+from sqlalchemy import Connection, select
 
 from pipserver.accounts.actors import Actor
+from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.errors import Invalid
 from pipserver.exports.formats import Table, write_delimited, write_json, write_workbook
 from pipserver.indicators.findings import results_found
+from pipserver.indicators.next_steps import NO_BITS
 from pipserver.indicators.ranking import decisions_met, rank
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.indicators import catalogue_of
-from pipserver.ledger.scenario import Scenario, load_all, supervised_by
+from pipserver.ledger.scenario import Scenario, load, supervised_by
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.staging import chunks
 from pipserver.ledger.terms import read_terms
@@ -34,6 +39,7 @@ ORDERS = {
     "change": "The nearest to another decision first",
     "name": "By name",
 }
+_REMEMBERED = 30_000  # cases
 
 
 def outcome_in_words(setup: Setup) -> str | None:
@@ -43,7 +49,11 @@ def outcome_in_words(setup: Setup) -> str | None:
 
 def actions_called_for(scenario: Scenario) -> list[str]:
     """Of the decisions whose thresholds are met."""
-    met = zip(scenario.setup.live_decisions, decisions_met(scenario.setup, _adjusted(scenario)), strict=True)
+    return _actions(scenario.setup, _adjusted(scenario))
+
+
+def _actions(setup: Setup, log_p: Floats) -> list[str]:
+    met = zip(setup.live_decisions, decisions_met(setup, log_p), strict=True)
     return [decision.action for decision, is_met in met if is_met]
 
 
@@ -57,21 +67,63 @@ class Step(NamedTuple):
     chance_of_change: float
 
 
-class Case:
-    """How one case stands. Each figure is worked out when it is first asked for, while `conn` is still open."""
+class _Standing(NamedTuple):
+    """What a list is sorted and filtered by."""
 
-    def __init__(self, conn: Connection, scenario: Scenario) -> None:
-        self.conn, self.scenario, self.setup = conn, scenario, scenario.setup
+    odds: dict[str, float]  # each hypothesis's adjusted log odds
+    actions: list[str]
+    movable_from: int | None  # the version that it follows, while it is open
+
+
+def _by_last_entry(case: "Case") -> str:
+    """Its hash stands for all of a case, so paging through thousands works out only those that have changed."""
+    return case.head_hash
+
+
+@cached(LRUCache(_REMEMBERED), _by_last_entry, Lock())
+def _standing(case: "Case") -> _Standing:
+    setup, adjusted = case.setup, _adjusted(case.scenario)
+    version = setup.playbook.version if setup.playbook and setup.status == "open" else None
+    return _Standing(setup.by_name(log_odds(adjusted)), _actions(setup, adjusted), version)
+
+
+@cached(LRUCache(_REMEMBERED), _by_last_entry, Lock())
+def _next_step(case: "Case") -> Step | None:
+    setup, catalogue = case.setup, catalogue_of(case.conn, case.setup)
+    if setup.status != "open" or len(setup.standing_findings) == len(catalogue.indicators):
+        return None
+    ranking = rank(case.scenario, catalogue, read_terms(case.conn, case.scenario))
+    for best in ranking.order[:1].tolist():
+        if (bits := ranking.bits.item(best)) > NO_BITS:
+            return Step(catalogue.indicators[best].name, bits, ranking.chance_of_change.item(best))
+    return None
+
+
+@dataclass
+class Case:
+    """How one case stands. Each part is read when it is first asked for, so `conn` must still be open."""
+
+    conn: Connection
+    id: int
+    key: str  # of its name
+    head_hash: str
 
     @cached_property
+    def scenario(self) -> Scenario:
+        return load(self.conn, self.id)
+
+    @property
+    def setup(self) -> Setup:
+        return self.scenario.setup
+
+    @property
     def odds(self) -> dict[str, float]:
-        """Each hypothesis's adjusted log odds."""
-        return self.setup.by_name(log_odds(_adjusted(self.scenario)))
+        return _standing(self).odds
 
     def odds_on(self, hypothesis: str) -> float | None:
         """None if the case, which may follow another version, has no such hypothesis."""
-        number = self.setup.find_hypothesis(hypothesis)
-        return None if number is None else self.odds.get(self.setup.hypotheses[number].name)
+        namesakes = (odds for name, odds in self.odds.items() if name_key(name) == name_key(hypothesis))
+        return self.odds[hypothesis] if hypothesis in self.odds else next(namesakes, None)
 
     @property
     def likeliest(self) -> str:
@@ -81,24 +133,21 @@ class Case:
     def outcome(self) -> str | None:
         return outcome_in_words(self.setup)
 
-    @cached_property
+    @property
     def actions(self) -> list[str]:
-        return actions_called_for(self.scenario)
+        return _standing(self).actions
 
-    @cached_property
+    @property
     def next_step(self) -> Step | None:
-        """The unobserved indicator that would tell most, if the case is still open."""
-        catalogue = catalogue_of(self.conn, self.setup)
-        if self.setup.status != "open" or len(self.setup.standing_findings) == len(catalogue.indicators):
-            return None
-        ranking = rank(self.scenario, catalogue, read_terms(self.conn, self.scenario))
-        for best in ranking.order[:1].tolist():
-            return Step(catalogue.indicators[best].name, ranking.bits.item(best), ranking.chance_of_change.item(best))
-        return None
+        """The unobserved indicator that would tell most, if the case is open and any would tell something."""
+        return _next_step(self)
+
+    def is_behind(self, playbook: Playbook) -> bool:
+        return _standing(self).movable_from not in (None, playbook.latest)
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "id": self.scenario.id,
+            "id": self.id,
             "case": self.setup.name,
             "version": self.setup.playbook and self.setup.playbook.version,
             "status": self.setup.status,
@@ -135,7 +184,8 @@ def list_cases(conn: Connection, actor: Actor, playbook: Playbook, triage: Triag
     conditions = [playbook.its_cases, supervised_by(actor), ~scenarios.c.archived, *named_like(triage.search)]
     if triage.status != "all":
         conditions.append(scenarios.c.status == triage.status)
-    cases = [Case(conn, scenario) for scenario in load_all(conn, *conditions)]
+    query = select(*scenarios.c["id", "key", "head_hash"]).where(scenarios.c.visible, *conditions)
+    cases = [Case(conn, *row) for row in fetch(conn, query.order_by(scenarios.c.id))]
     if wanted := name_key(triage.decision):
         cases = [case for case in cases if wanted in map(name_key, case.actions or [NONE])]
     if wanted := name_key(triage.next):
@@ -148,7 +198,7 @@ def _sort_key(order: str, hypothesis: str) -> Callable[[Case], Any]:
         "posterior": lambda case: math.inf if (odds := case.odds_on(hypothesis)) is None else -odds,
         "doubt": lambda case: max(case.odds.values()),
         "change": lambda case: -case.next_step.chance_of_change if case.next_step else 1,
-        "name": lambda case: name_key(case.setup.name),
+        "name": lambda case: case.key,
     }[order]
 
 

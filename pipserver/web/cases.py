@@ -53,7 +53,7 @@ def index(playbook_id: int) -> str:
             cases=page.of(cases),
             total=len(cases),
             counts=count_cases(conn, actor, playbook),
-            behind=sum(case.setup.status == "open" and case.setup.playbook != playbook.contents.mark for case in cases),
+            behind=sum(case.is_behind(playbook) for case in cases),
             page=page,
             triage=triage,
             hypothesis=triage.hypothesis_in(playbook),

@@ -54,6 +54,15 @@ def test_a_footnote_does_not_become_a_case_unremarked(clinic):
     assert "only a name, and are taken as cases: “Source: the ward book”" in remark
 
 
+def test_the_list_follows_each_change_and_offers_no_step_that_tells_nothing(db, cast):
+    useless = {"name": "Coin", "sensitivity": 0.5, "specificity": 0.5}
+    clinic = Clinic(db, as_contents(indicators=[FEVER, useless]))
+    clinic.start("a")
+    assert [(one["adjusted"]["ill"], one["next"]["indicator"]) for one in listed(clinic)] == [(pytest.approx(0.25), "Fever")]
+    clinic.record("a", Fever="present")
+    assert [(one["adjusted"]["ill"], one["next"]) for one in listed(clinic)] == [(pytest.approx(0.6), None)]
+
+
 def test_a_case_leads_back_to_the_others(clinic, login):
     clinic.take(TABLE)
     assert "/scenarios/2/playbook/cases" in login("sam").get("/scenarios/2/findings").text
