@@ -11,7 +11,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sqlalchemy import Connection, Engine, bindparam, select
+from sqlalchemy import Connection, Engine, bindparam, false, select
 
 from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import entries, members, scenarios
@@ -49,11 +49,13 @@ _SINCE = RawStatement(
     .order_by(entries.c.seq)
     .limit(bindparam("most"))
 )
+# Found by the index alone, so that a playbook's thousands of routine cases are never read.
+_MAY_HAVE_WORK = select(scenarios.c.id).where(scenarios.c.routine == false(), scenarios.c.status == "open")
 _OPEN = RawStatement(
     select(scenarios.c.id, scenarios.c.edits)
     .join(members, members.c.scenario_id == scenarios.c.id)
-    .where(members.c.name == bindparam("name"), scenarios.c.status == "open")
-    .where(scenarios.c.visible, ~scenarios.c.archived, ~scenarios.c.routine)
+    .where(members.c.name == bindparam("name"), members.c.scenario_id.in_(_MAY_HAVE_WORK.correlate(None)))
+    .where(scenarios.c.visible, ~scenarios.c.archived)
     .order_by(members.c.scenario_id)
 )
 
