@@ -34,6 +34,8 @@ from pipserver.ledger.indicators import Catalogue, Indicator, Result
 from pipserver.ledger.scenario import BLANK
 from pipserver.ledger.setup import Hypothesis, Setup
 from pipserver.ledger.totals import Totals
+from pipserver.playbooks.backlog import Triage, list_cases
+from pipserver.playbooks.versions import playbook_named
 from pipserver.web.cookies import COOKIE
 from tests.support.clients import credential
 from tests.support.crowd import write_table
@@ -111,10 +113,14 @@ def time_everyday(folder: Path, past: Path, cases: int) -> None:
         def start(turn: int) -> None:
             ask("POST", "/api/v1/playbooks/1/cases", json={"name": f"new {turn}"}, headers=token)
 
+        def triage(_: int) -> None:
+            with db.read() as conn:
+                list_cases(conn, SAM, playbook_named(conn, SAM, "Simulated"), Triage())
+
+        print(f"Sorting {cases:,} cases: {median_ms(triage, 1):.0f} ms at first, then {median_ms(triage, 3):.0f} ms.")
         work = {
             "home": lambda _: ask("GET", "/"),
             "my work": lambda _: ask("GET", "/work"),
-            "triage": lambda _: ask("GET", "/playbooks/1/cases"),
             "save": save,
             "start": start,
         }
@@ -145,12 +151,14 @@ def time_ranking(indicators: int = 200, k: int = 6) -> None:
 
     def theirs(_: int) -> list[float]:
         engine = pyagrum.LazyPropagation(network)
+        engine.addTarget("h")
         engine.makeInference()
         now, tables = engine.posterior("h"), (network.cpt(f"i{n}") for n in range(indicators))
-        return [engine.H(f"i{n}") + now.entropy() - (table * now).entropy() for n, table in enumerate(tables)]
+        doubt, pairs = now.entropy(), (table * now for table in tables)
+        return [doubt + pair.sumOut(["h"]).entropy() - pair.entropy() for pair in pairs]
 
     assert np.allclose(ours(0), theirs(0), atol=1e-6)
-    print(f"Ranking {indicators} indicators: {median_ms(ours):.2f} ms, and with pyAgrum {median_ms(theirs, 7):.0f} ms.")
+    print(f"Ranking {indicators} indicators: {median_ms(ours):.2f} ms, and with pyAgrum {median_ms(theirs):.1f} ms.")
 
 
 def main() -> None:
