@@ -34,7 +34,7 @@ class MeanScore(Schema):
 class TrackRecord(Schema):
     resolved = required(fields.Integer, "Scenarios that are scored. The rest is absent while this is 0.")
     headline = optional(fields.String, "When the adjusted posterior said 90% or more, how often was it so?")
-    unscored = optional(fields.Integer, "Scenarios that were closed without a true hypothesis.")
+    unscored = optional(fields.Integer, "Closed without a true hypothesis, or learned from by a playbook.")
     prior = fields.Nested(MeanScore)
     naive = fields.Nested(MeanScore)
     adjusted = fields.Nested(MeanScore)

@@ -95,7 +95,7 @@ def _under_present_names(part: Part) -> Part:
 
 def link_keys(setup: Setup) -> Collection[Hashable]:
     """What relates a scenario to others besides its raters. A key must not be a string, which would be a rater."""
-    if not setup.playbook:
+    if not setup.playbook or setup.past_case:
         return []
     # Learning a playbook again starts afresh: its earlier cases had other chances, and may be in the new table.
     return [(name_key(setup.playbook.name), *_held_out(setup).support)]

@@ -141,6 +141,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     findings: dict[int, Finding] = {}  # by the indicator's place there. See `standing_findings`
     taken_back: list[int] = []  # the data of findings that were taken back or corrected. They are withdrawn too
     playbook: FromPlaybook | None = None
+    past_case: bool = False  # its playbook was learned from it, so it can neither teach again nor be scored
     beyond_findings: bool = False  # a case in which other work has begun, such as a datum to judge. `prepare` sets it
 
     raters: int | None = None  # analysts wanted for each datum; None leaves it to the queue

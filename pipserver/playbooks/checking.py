@@ -61,7 +61,7 @@ def check_indicators(conn: Connection, actor: Actor, playbook: Playbook) -> list
 
 def headline(found: list[Behaviour]) -> str:
     if not found:
-        return "There is nothing to check yet. That takes resolved cases with findings, which do not stand alone."
+        return "There is nothing to check yet. That takes resolved cases that the playbook was not learned from."
     checked = f"Of {count(len(found), 'indicator')} observed in resolved cases"
     if unlike := sum(one.unlike for one in found):
         return f"{checked}, {count(unlike, 'behaves', 'behave')} unlike the stated chances."
@@ -73,7 +73,7 @@ def _count_findings(conn: Connection, actor: Actor, playbook: Playbook) -> Count
     named: Counter[tuple[str, ...]] = Counter()
     for case in load_all(conn, playbook.its_cases, scenarios.c.status == "resolved", supervised_by(actor)):
         setup = case.setup
-        if setup.truth is None or setup.stands_alone:
+        if setup.truth is None or setup.stands_alone or setup.past_case:
             continue
         indicators, outcome = catalogue_of(conn, setup).indicators, setup.hypotheses[setup.truth].name
         named.update(

@@ -61,7 +61,7 @@ class Outcome(NamedTuple):
 class TrackRecord(NamedTuple):
     outcomes: list[Outcome]  # a stretch of them, the latest first
     resolved: int
-    unscored: int  # closed with "none of these" or "never known", and not among those
+    unscored: int  # not among those: closed without a true hypothesis, or a past case of its playbook
     headline: str  # when we said 90%, how often was it so?
     scores: dict[str, Score]  # of "prior", "naive" and "adjusted"; empty until a scenario is resolved
 
@@ -81,6 +81,7 @@ class _Ending(msgspec.Struct):
 
     hypotheses: list[Hypothesis]
     truth: int | None = None
+    past_case: bool = False
 
 
 class _Case(NamedTuple):
@@ -112,7 +113,7 @@ def track_record(conn: Connection, actor: Actor, start: int = 0, stop: int = 0) 
 
 def _case(scenario_id: int, name: str, setup: str, posterior: str) -> _Case | None:
     ending, final = msgspec.json.decode(setup, type=_Ending), msgspec.json.decode(posterior, type=Posterior)
-    if ending.truth is None:
+    if ending.truth is None or ending.past_case:
         return None
     weights = [ending.hypotheses[number].prior for number in final.hypotheses]
     log_prior = [math.log(weight) - math.log(sum(weights)) for weight in weights]

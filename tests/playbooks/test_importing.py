@@ -58,7 +58,9 @@ def test_the_list_follows_each_change_and_offers_no_step_that_tells_nothing(db, 
     useless = {"name": "Coin", "sensitivity": 0.5, "specificity": 0.5}
     clinic = Clinic(db, as_contents(indicators=[FEVER, useless]))
     clinic.start("a")
-    assert [(one["adjusted"]["ill"], one["next"]["indicator"]) for one in listed(clinic)] == [(pytest.approx(0.25), "Fever")]
+    assert [(one["adjusted"]["ill"], one["next"]["indicator"]) for one in listed(clinic)] == [
+        (pytest.approx(0.25), "Fever")
+    ]
     clinic.record("a", Fever="present")
     assert [(one["adjusted"]["ill"], one["next"]) for one in listed(clinic)] == [(pytest.approx(0.6), None)]
 

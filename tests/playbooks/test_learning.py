@@ -11,6 +11,7 @@ from pipserver.imports.submission import Upload
 from pipserver.ledger.setup import Decision
 from pipserver.playbooks.checking import check_indicators
 from pipserver.playbooks.learning import relearned
+from pipserver.results.scoring import track_record
 from pipserver.scenarios.defining import set_stands_alone
 from tests.playbooks.clinic import Clinic, as_contents, past_cases
 from tests.support.scenarios import SAM
@@ -108,12 +109,13 @@ def test_cases_that_it_was_learned_from_do_not_count_twice(db, cast):
     assert clinic.take("case,s0\nNext,yes").outcomes[0].after.setup.overlap.cases == 130
     with db.read() as conn:
         assert {one.cases for one in check_indicators(conn, SAM, clinic.playbook)} == {30}
+        assert track_record(conn, SAM)[1:3] == (30, 100)
 
 
 def test_a_case_that_only_shares_a_past_ones_name_counts(db, cast):
     clinic = Clinic.learned(db, "case,outcome,Fever\n1,ill,yes\n2,well,no")
     clinic.take("Fever,outcome,case\nno,ill,1\nNO,well,2")
-    assert [clinic.case(name).setup.stands_alone for name in "12"] == [False, True]
+    assert [clinic.case(name).setup.past_case for name in "12"] == [False, True]
 
 
 def test_resolved_cases_do_not_count_twice_once_it_is_learned_from_them(db, cast):

@@ -55,9 +55,9 @@ def plan_cases(
             skipped += 1
         else:
             amending.append(replace(document, members=analysts))
-    if past := sum(target.setup.stands_alone for target in new):
+    if past := sum(target.setup.past_case for target in new):
         were = count(past, "case here was", "cases here were")
-        advice = "So as not to count twice, each stands alone."
+        advice = "Such a case is not learned from again, and is left out of the track record."
         findings.notice(f"{were} among those that the playbook was learned from. {advice}")
     if skipped:
         findings.notice(f"Already stored, and skipped: {count(skipped, 'case')}.")
@@ -110,7 +110,7 @@ class _Stamp:
             size=len(data),
             findings=dict(zip(numbers, findings, strict=True)),
             groups=self._groups(numbers),
-            stands_alone=self._was_learned_from(document),
+            past_case=self._was_learned_from(document),
             truth=truth,
             unscored=document.outcome if document.outcome and truth is None else None,
         )

@@ -210,7 +210,9 @@ def _notice_slips(findings: Findings, heading: str, names: list[str], places: In
     common = list(compress(names, times > 1))
     for rare in compress(names, times == 1):
         if meant := nearest(appearance(rare), common, at_least=80):
-            findings.notice(f"In {quoted(heading)}, only one case has {quoted(rare)}. Is it a slip for {quoted(meant)}?")
+            findings.notice(
+                f"In {quoted(heading)}, only one case has {quoted(rare)}. Is it a slip for {quoted(meant)}?"
+            )
 
 
 def _is_fit_to_learn(table: Table, heading: str, results: list[str], places: Ints) -> bool:
