@@ -1,7 +1,6 @@
 """A playbook from past cases: priors and chances from their counts, and overlap from each case held out in turn."""
 
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +12,10 @@ from pipserver.inference.overlap import effective_size
 from pipserver.inference.panel import Floats, Ints, mean_square
 from pipserver.ledger.indicators import Catalogue, Indicator, Result
 from pipserver.ledger.setup import HeldOut, Hypothesis
-from pipserver.notation.names import name_key
 from pipserver.playbooks.contents import Contents, matching_numbers, renumbered_decisions
+from pipserver.playbooks.recognising import fingerprint
 
 ADDED = 0.5  # to every count (Jeffreys's prior), so that a result that was never seen rules nothing out
-_PRINT = 8  # bytes in a fingerprint
 
 
 class PastCases(NamedTuple):
@@ -40,17 +38,6 @@ def learn(name: str, past: PastCases) -> Contents:
     contents = contents.with_indicators(learn_repeats(counted, range(k), past.results, past.outcomes))
     contents = contents.with_held_out(_held_out(past, counts, contents.setup.log_prior))
     return contents._replace(learned_from=b"".join(sorted(_fingerprints(past))))
-
-
-def fingerprint(case: str, outcome: str, findings: Iterable[tuple[str, str]]) -> bytes:
-    """Tells a past case when it is met again. Its name alone would not, since tables often number their rows."""
-    cells = [case, outcome, *sorted(map("=".join, findings), key=str.casefold)]
-    return blake2b(name_key("|".join(cells)).encode(), digest_size=_PRINT).digest()
-
-
-def past_fingerprints(contents: Contents) -> set[bytes]:
-    joined = contents.learned_from
-    return {joined[at : at + _PRINT] for at in range(0, len(joined), _PRINT)}
 
 
 def _fingerprints(past: PastCases) -> Iterable[bytes]:

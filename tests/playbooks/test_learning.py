@@ -112,10 +112,10 @@ def test_cases_that_it_was_learned_from_do_not_count_twice(db, cast):
         assert track_record(conn, SAM)[1:3] == (30, 100)
 
 
-def test_a_case_that_only_shares_a_past_ones_name_counts(db, cast):
-    clinic = Clinic.learned(db, "case,outcome,Fever\n1,ill,yes\n2,well,no")
-    clinic.take("Fever,outcome,case\nno,ill,1\nNO,well,2")
-    assert [clinic.case(name).setup.past_case for name in "12"] == [False, True]
+def test_other_cases_that_are_numbered_alike_all_count(db, cast):
+    past, others = past_cases(40), past_cases(40, seed=1)
+    assert len(set(past.splitlines()) & set(others.splitlines())) > 2
+    assert not any(one.after.setup.past_case for one in Clinic.learned(db, past).take(others).outcomes)
 
 
 def test_resolved_cases_do_not_count_twice_once_it_is_learned_from_them(db, cast):

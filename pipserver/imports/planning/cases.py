@@ -26,7 +26,7 @@ from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import name_key
 from pipserver.playbooks.backlog import outcome_in_words
 from pipserver.playbooks.cases import describe_start
-from pipserver.playbooks.learning import fingerprint, past_fingerprints
+from pipserver.playbooks.recognising import fingerprint, met_before
 from pipserver.playbooks.versions import Playbook
 from pipserver.scenarios.defining import founders
 
@@ -38,7 +38,7 @@ def plan_cases(
     findings, people = submission.findings, People(spellings(conn))
     analysts = [people.stored_name(options.analyst)] if options.analyst else []
     members: dict[str, MemberRole] = dict.fromkeys(analysts, "analyst")
-    stamp = _Stamp(playbook, members | founders(actor))
+    stamp = _Stamp(playbook, members | founders(actor), _past_cases(playbook, submission.documents))
     keys = [name_key(document.name) for document in submission.documents]
     stored = scenarios_meant(conn, actor, set(keys))
 
@@ -68,6 +68,13 @@ def plan_cases(
     return Plan([*new, *planned.targets], people.new, planned.notices)
 
 
+def _past_cases(playbook: Playbook, documents: Sequence[Document]) -> set[str]:
+    """The names of those that the playbook was learned from."""
+    resolved = (one for one in documents if one.outcome and playbook.contents.learned_from)
+    fingerprints = {one.name: fingerprint(one.name, one.outcome, _made(one).items()) for one in resolved}
+    return met_before(playbook.contents.learned_from, fingerprints) if fingerprints else set()
+
+
 def _obstacle(actor: Actor, playbook: Playbook, scenario: Scenario) -> str:
     if not scenario.is_supervised_by(actor):
         return "a scenario that you do not supervise. Choose another"
@@ -95,11 +102,11 @@ def _made(document: Document) -> dict[str, str]:
 class _Stamp:
     """Makes cases by the thousand. The rows of each result are worked out once, and only numbered for each case."""
 
-    def __init__(self, playbook: Playbook, members: dict[str, MemberRole]) -> None:
+    def __init__(self, playbook: Playbook, members: dict[str, MemberRole], past: set[str]) -> None:
         self.catalogue, self.setup = playbook.catalogue, playbook.setup.but(members=members)
         self.labels = {number: one.group for number, one in enumerate(self.catalogue.indicators) if one.group}
         self.start, self.nothing_seen = f"It starts {describe_start(playbook)}", Sightings(False, {})
-        self.finding, self.past = cache(self._finding), past_fingerprints(playbook.contents)
+        self.finding, self.past = cache(self._finding), past
 
     def new_case(self, document: Document) -> Target:
         made = [self.finding(datum, *found) for datum, found in enumerate(_made(document).items())]
@@ -110,7 +117,7 @@ class _Stamp:
             size=len(data),
             findings=dict(zip(numbers, findings, strict=True)),
             groups=self._groups(numbers),
-            past_case=self._was_learned_from(document),
+            past_case=document.name in self.past,
             truth=truth,
             unscored=document.outcome if document.outcome and truth is None else None,
         )
@@ -129,12 +136,6 @@ class _Stamp:
             field = "unscored" if truth is None else "truth"
             target.details = {"changed": {field: {"before": None, "after": getattr(setup, field)}}}
         return target
-
-    def _was_learned_from(self, document: Document) -> bool:
-        """Such a case would count twice, and vouch for the chances that it helped to make."""
-        if not (self.past and document.outcome):
-            return False
-        return fingerprint(document.name, document.outcome, _made(document).items()) in self.past
 
     def _groups(self, indicators: Sequence[int]) -> dict[int, str]:
         """For findings of these indicators, in this order. One datum alone is no group."""
