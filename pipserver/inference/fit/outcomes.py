@@ -18,6 +18,7 @@ from pipserver.inference.posterior import log_posterior
 from pipserver.inference.sums import blocks, normalised, total
 
 MOST_DATA = 40  # A scenario counts for at most this many data, in case they are not independent.
+DATUM_WEIGHT = 0.5  # Data that overlap repeat each other's word on the scale, so each counts for this much of one.
 
 SUSPICION = 0.15  # the chance beforehand that scale, or overlap, is amiss; so low that learning costs little when not
 SURPRISE = 1e-4  # No outcome counts as less likely than this, in case it was recorded wrongly.
@@ -125,7 +126,7 @@ def _stretch_likelihoods(cases: Cases) -> Floats:
     # A ratio points the right way as often as it claims only if every hypothesis comes true equally often. A finding
     # that is nearly always absent, in cases that are nearly always harmless, would otherwise seem understated.
     rarity = np.exp(cases.log_prior.min(axis=1) - cases.log_prior[np.arange(size), cases.truth])
-    return table * (rarity * _share_counted(scenario, size))[:, None]
+    return table * (DATUM_WEIGHT * rarity * _share_counted(scenario, size))[:, None]
 
 
 def _overlap_likelihoods(cases: Cases, size: Floats) -> Floats:
