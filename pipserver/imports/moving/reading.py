@@ -52,7 +52,7 @@ class Exported(NamedTuple):
             return f"the key {quoted(min(added))} was added"
         for part, said in (("setup", "its settings"), ("data", "its data"), ("estimates", "its estimates")):
             try:
-                if self.record.digests.get(part) in self._digests(part):
+                if self.record.digests[part] in self._digests(part):
                     continue
             except (msgspec.MsgspecError, KeyError, ValueError):
                 pass
