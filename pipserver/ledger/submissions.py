@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, literal, select
 
-from pipserver.db.bulk import fetch
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import NotFound
 from pipserver.ledger.events import Event
@@ -80,13 +80,17 @@ def read_submission(conn: Connection, scenario: Scenario, number: int, author: s
     raise NotFound("This scenario has no such submission" + (" of yours." if author else "."))
 
 
+_COUNTS = RawStatement(
+    select(entries.c.event, func.count())
+    .where(entries.c.scenario_id == bindparam("scenario"), entries.c.seq <= bindparam("head"))
+    .where(entries.c.event.in_([literal(event.value) for event in (Event.SUBMITTED, *SETTLING)]))
+    .group_by(entries.c.event)
+)
+
+
 def unsettled(conn: Connection, scenario: Scenario) -> list[Submission]:
     """Usually there are none, which an index can tell without reading any entry."""
-    c = entries.c
-    counting = select(c.event, func.count()).where(
-        c.scenario_id == scenario.id, c.event.in_([Event.SUBMITTED, *SETTLING]), c.seq <= scenario.head
-    )
-    counts = dict(fetch(conn, counting.group_by(c.event)))
+    counts = dict(_COUNTS.rows(conn, {"scenario": scenario.id, "head": scenario.head}))
     if counts.pop(Event.SUBMITTED, 0) == sum(counts.values()):
         return []
     return [one for one in read_submissions(conn, scenario) if not one.settled]

@@ -63,9 +63,9 @@ def as_runs(terms: TermArray, numbers: Sequence[int] | Ints) -> list[Run]:
 _CURRENT = select(stored.c.start, stored.c.stop, stored.c.packed).where(
     stored.c.scenario_id == bindparam("scenario"), stored.c.base == bindparam("base"), stored.c.seq <= bindparam("head")
 )
-_BLOCKS = _CURRENT.where(stored.c.block.between(bindparam("first"), bindparam("last"))).order_by(
+_BLOCKS = RawStatement(_CURRENT.where(stored.c.block.between(bindparam("first"), bindparam("last"))).order_by(
     stored.c.block, stored.c.seq
-)
+))
 _LATEST = RawStatement(
     _CURRENT.where(
         stored.c.block == bindparam("block"), stored.c.start <= bindparam("n"), stored.c.stop > bindparam("n")
@@ -83,7 +83,7 @@ def read_terms(conn: Connection, scenario: Scenario, start: int = 0, stop: int |
     if stop - start == 1:
         runs = _LATEST.rows(conn, at | {"block": first, "n": start})
     else:
-        runs = fetch(conn, _BLOCKS, at | {"first": first, "last": last})
+        runs = _BLOCKS.rows(conn, at | {"first": first, "last": last})
     origin, width = first * BLOCK, dtype.itemsize
     blocks = bytearray(max(0, last + 1 - first) * BLOCK * width)
     for begin, end, packed in runs:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, select
 
 from pipserver.db.bulk import fetch
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import estimates
 from pipserver.estimates.known import known_but_uncovered
 from pipserver.estimates.rules import find_incomplete, is_complete, unreplaced
@@ -87,13 +88,14 @@ class OwnRow(NamedTuple):
     time: str | None
 
 
-_THEIRS = (
-    visible(estimates)
-    & estimates.c.analyst.in_(bindparam("names"))
-    & estimates.c.datum.between(bindparam("first"), bindparam("last"))
+_IN_SPAN = visible(estimates) & estimates.c.datum.between(bindparam("first"), bindparam("last"))
+_SITTINGS = select(estimates.c.datum, estimates.c.ratios).where(_IN_SPAN, estimates.c.analyst == bindparam("name"))
+_ALL_SITTINGS = RawStatement(_SITTINGS)
+_OWN_ROWS = (
+    select(*estimates.c[OwnRow._fields])
+    .where(_IN_SPAN, estimates.c.analyst.in_(bindparam("names")))
+    .order_by(estimates.c.datum, estimates.c.id)
 )
-_SITTINGS = select(estimates.c.datum, estimates.c.ratios).where(_THEIRS)
-_OWN_ROWS = select(*estimates.c[OwnRow._fields]).where(_THEIRS).order_by(estimates.c.datum, estimates.c.id)
 
 
 def raters_wanted(setup: Setup, span: range, terms: TermArray) -> Ints:
@@ -138,8 +140,7 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
     if not span:
         return Tasks(np.zeros(0, np.uint8), {}, {})
     needs = needs or read_needs(conn, scenario, span)
-    query = _SITTINGS.where(shows_a_sitting(setup.withdrawn_imports)) if setup.withdrawn_imports else _SITTINGS
-    rows = fetch(conn, query, bounds(scenario, names=names_of(setup, name), first=start, last=span.stop - 1))
+    rows = _sittings(conn, scenario, name, span)
     answered = np.zeros(len(span), bool)
     answered[np.fromiter(map(itemgetter(0), rows), np.intp, len(rows)) - start] = True
 
@@ -173,6 +174,18 @@ def read_tasks(conn: Connection, scenario: Scenario, name: str, span: range, nee
         each[each >= min(WAITING)] = Task.NONE
     repeats = {datum: own[-1].time or "" for datum, own in _own_rows(conn, scenario, name, to_repeat)}
     return Tasks(each, repeats, due)
+
+
+def _sittings(conn: Connection, scenario: Scenario, name: str, span: range) -> list[tuple[int, bytes]]:
+    """The datum and the ratios of at least one row of each of the analyst's standing sittings, in no order."""
+    withdrawn, rows = scenario.setup.withdrawn_imports, []
+    for stored_name in names_of(scenario.setup, name):
+        theirs = bounds(scenario, name=stored_name, first=span.start, last=span.stop - 1)
+        if withdrawn:
+            rows += fetch(conn, _SITTINGS.where(shows_a_sitting(withdrawn)), theirs)
+        else:
+            rows += _ALL_SITTINGS.rows(conn, theirs)
+    return rows
 
 
 def _own_rows(conn: Connection, scenario: Scenario, name: str, data: set[int]) -> Iterator[tuple[int, list[OwnRow]]]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import find_person
@@ -74,16 +74,20 @@ def excluded(setup: Setup) -> list[Subject]:
     ]
 
 
+_MANY_DATA = 1_000
+_WAS_RENAMED = select(
+    exists().where(entries.c.scenario_id == bindparam("scenario"), entries.c.event == Event.RENAMED.value)
+)
+_NAMES_CITED = select(estimates.c.analyst).distinct().where(visible(estimates), estimates.c.analyst.is_not(None))
+_PEOPLE_CITED = select(users.c.name).where(exists().where(visible(estimates), estimates.c.analyst == users.c.name))
+
+
 def analysts_of(conn: Connection, scenario: Scenario) -> list[str]:
     """Everyone who has made an estimate here, whether or not they are still a member."""
     setup = scenario.setup
-    # Its rows may cite names that nobody has now. So may those of a past state, from before the renaming.
-    if conn.scalar(
-        select(exists().where(entries.c.scenario_id == scenario.id, entries.c.event == Event.RENAMED.value))
-    ):
-        cited = select(estimates.c.analyst).distinct().where(visible(estimates), estimates.c.analyst.is_not(None))
-    else:
-        cited = select(users.c.name).where(exists().where(visible(estimates), estimates.c.analyst == users.c.name))
+    # In a large scenario it is quicker to ask of each person. But after a renaming, rows cite names that nobody has.
+    by_person = setup.size > _MANY_DATA and not conn.scalar(_WAS_RENAMED, bounds(scenario))
+    cited = _PEOPLE_CITED if by_person else _NAMES_CITED
     return sorted({name_in_force(setup, name) for name in conn.scalars(cited, bounds(scenario))}, key=name_key)
 
 

@@ -1,9 +1,11 @@
 """A large scenario and thousands of small ones: first requests, a small import, and saves during other work."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
+from threading import Event
 
-from tests.support.crowd import Crowd
+from tests.support.servers import until
 from timing import duration, times
 from timing.commands import installation
 from timing.floors import write_floor
@@ -29,7 +31,8 @@ def large(database, scale):
         work, measured = f"Importing 15 ratios into 60 and into {data:,} data", (into_small, into_large)
         yield work, " and ".join(map(duration, measured)), times(into_large, into_small, "times")
         yield from _longest_saves(site, _jobs_on_one(site, data), floor)
-    with installation(database) as made, served(made) as site:
+    with installation(database, 60) as made, served(made) as site:
+        site.set_up()
         yield from _longest_saves(site, _jobs_on_many(site, names), floor)
 
 
@@ -63,6 +66,7 @@ def _jobs_on_one(site, data):
         "pinning a parameter": lambda: call("PUT", f"{API}/pins", {"sigma_h2": 0.5} | WHY),
         "excluding an analyst": lambda: call("POST", f"{API}/exclusions", {"analyst": FIRST_ANALYST} | WHY),
         "proposing a hypothesis": lambda: call("POST", f"{API}/hypotheses", {"name": "h6", "prior": 1} | WHY),
+        "opening a discussion round": lambda: call("PUT", f"{API}/discussion", {"open": True}),
         "merging two of its analysts": lambda: _merge(site),
         "verifying": lambda: call("GET", f"{API}/verification"),
         "a backup": lambda: made.run("backup", made.folder),
@@ -83,14 +87,28 @@ def _merge(site):
 
 
 def _longest_saves(site, jobs, floor):
-    """One simulated analyst saves throughout, in a scenario of their own."""
-    crowd = Crowd(site.db, 1, data=1_000, pause=0.02)
-    with crowd.saving(site.server.port):
-        crowd.saves(20)
-        for name, job in jobs.items():
-            first = len(crowd.waits)
-            job()
-            crowd.saves(2)
-            longest = max(crowd.waits[first:])
-            yield f"The longest save during {name}", duration(longest), times(longest, floor, "write floors")
-    assert not crowd.refusals, crowd.refusals[0]
+    """Ann saves throughout, in the first scenario, with a pause of 20 ms."""
+    waits, stop = [], Event()
+
+    def keep_saving():
+        while not stop.wait(0.02):
+            lap, datum = divmod(len(waits), 50)
+            body = {"datum": f"1-{5 + datum}", "ratios": site.ratios(), "kind": "repeat" if lap else "first"}
+            waits.append(site.ann.time("POST", f"{API}/estimates", json=body))
+
+    def saves(more):
+        goal = len(waits) + more
+        until(lambda: len(waits) >= goal or (saving.done() and saving.result()), "more saves")
+
+    with ThreadPoolExecutor(1) as thread:
+        saving = thread.submit(keep_saving)
+        try:
+            saves(20)
+            for name, job in jobs.items():
+                first = len(waits)
+                job()
+                saves(2)
+                longest = max(waits[first:])
+                yield f"The longest save during {name}", duration(longest), times(longest, floor, "write floors")
+        finally:
+            stop.set()
