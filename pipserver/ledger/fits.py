@@ -6,9 +6,10 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pipserver.db.raw import RawStatement
 from pipserver.db.tables.ledger import fits
 from pipserver.inference.model.parameters import Team
 from pipserver.inference.model.repeats import AnalystError, Basis, analyst_error, error_basis
@@ -41,6 +42,7 @@ def _digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()
 
 
+_TEXT = RawStatement(select(fits.c.team).where(fits.c.digest == bindparam("digest")))
 _UNFITTED = Team()
 _recent: dict[str, Team] = {}  # safe to share, since a digest means the same in every database
 
@@ -85,4 +87,4 @@ def _earlier_fit(conn: Connection, setup: Setup) -> EarlierFit | None:
 
 
 def _stored_text(conn: Connection, digest: str) -> str:
-    return conn.scalars(select(fits.c.team).where(fits.c.digest == digest)).one()
+    return _TEXT.rows(conn, {"digest": digest})[0][0]

@@ -83,7 +83,7 @@ def read_submission(conn: Connection, scenario: Scenario, number: int, author: s
 _COUNTS = RawStatement(
     select(entries.c.event, func.count())
     .where(entries.c.scenario_id == bindparam("scenario"), entries.c.seq <= bindparam("head"))
-    .where(entries.c.event.in_([literal(event.value) for event in (Event.SUBMITTED, *SETTLING)]))
+    .where(entries.c.event.in_([literal(str(event)) for event in (Event.SUBMITTED, *SETTLING)]))
     .group_by(entries.c.event)
 )
 

@@ -63,9 +63,9 @@ def as_runs(terms: TermArray, numbers: Sequence[int] | Ints) -> list[Run]:
 _CURRENT = select(stored.c.start, stored.c.stop, stored.c.packed).where(
     stored.c.scenario_id == bindparam("scenario"), stored.c.base == bindparam("base"), stored.c.seq <= bindparam("head")
 )
-_BLOCKS = RawStatement(_CURRENT.where(stored.c.block.between(bindparam("first"), bindparam("last"))).order_by(
-    stored.c.block, stored.c.seq
-))
+_BLOCKS = RawStatement(
+    _CURRENT.where(stored.c.block.between(bindparam("first"), bindparam("last"))).order_by(stored.c.block, stored.c.seq)
+)
 _LATEST = RawStatement(
     _CURRENT.where(
         stored.c.block == bindparam("block"), stored.c.start <= bindparam("n"), stored.c.stop > bindparam("n")

@@ -96,7 +96,7 @@ def _closing(site):
     call("POST", f"{API}/sign-off", {})
     call("POST", f"{API}/resolution", {"hypothesis": "h0"})
     call("POST", f"{API}/reopening", WHY)
-    call("POST", f"{API}/copies", {"name": "A copy", "data": True})
+    call("POST", f"{API}/copies", {"name": "A copy", "data": False})
     call("PUT", f"{API}/archive", {"archived": True})
     call("POST", "/api/v1/scenarios", {"name": "Second", "hypotheses": [{"name": "A"}, {"name": "B"}]})
 
