@@ -130,7 +130,9 @@ class EnoughEvidence(Schema):
     )
     hypothesis = required(fields.String, "The one whose threshold is in question.")
     rival = required(fields.String, "The likeliest of the others.")
-    action = required(fields.String, "The decision in question; null if it is the reader's risk.", allow_none=True)
+    action = required(
+        fields.String, "The decision in question; null if the threshold is not a decision's.", allow_none=True
+    )
     ln_evidence = required(fields.Float, "Their log likelihood ratio over all data, without the prior.")
     ln_needed = required(fields.Float, "What that would have to be for the posterior to meet the threshold.")
     further = required(fields.Integer, "About how many more data it should take, if it is true.", allow_none=True)

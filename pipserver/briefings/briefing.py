@@ -9,13 +9,13 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from pipserver.briefings.items import Item, describe_items
-from pipserver.briefings.reader import reader_of
+from pipserver.briefings.reader import odds_to_decide, reader_of
 from pipserver.inference.briefing.selection import CONCLUSIVE_ODDS, MOST_ITEMS, Selection, select
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.inference.panel import Floats, Ints
 from pipserver.ledger.scenario import Scenario
-from pipserver.notation.display import count, odds, percent, times
+from pipserver.notation.display import count, odds, percent, short_percent, times
 from pipserver.notation.excerpts import shorten
 from pipserver.results.breakdown import overlap_rests_on
 from pipserver.results.facts import Facts, doubted, read_facts
@@ -88,7 +88,11 @@ def brief(conn: Connection, scenario: Scenario) -> Briefing:
         log_odds=ahead.adjusted,
         ln_prior_odds=chosen.prior,
         headline=_headline(chosen, leader),
-        summary=[*_figures(chosen, every, naively), *_grounds(chosen, every, overlap), *_decisions(decided, naively)],
+        summary=[
+            *_figures(chosen, every, naively),
+            *_grounds(chosen, every, overlap),
+            *(_decisions(decided, naively) or _readers_risk(scenario, chosen, ahead)),
+        ],
         items=items,
         contrary=contrary,
         strongest_contrary=contrary[0] if contrary else None,
@@ -189,13 +193,24 @@ def _decisions(decided: list[Call], naively: str) -> list[str]:
         said.append(f"The odds have reached the level set for {actions}{doubt}.")
     elif decided:
         nearest = min(decided, key=lambda call: call.threshold - call.on.adjusted)
-        level = f"{percent(nearest.threshold)} on {_quoted(nearest.on.name)}"
-        said.append(f"The level set for {_quoted(nearest.decision.action)}, {level}, is not reached.")
+        needed = f"{short_percent(nearest.threshold)} on {_quoted(nearest.on.name)}"
+        said.append(f"The level set for {_quoted(nearest.decision.action)}, {needed}, is not reached.")
     if call := next((call for call in decided if call.verdict == "reversed"), None):
         figure = f"{_quoted(call.on.name)} {percent(call.on.naive)}"
         side = "enough" if call.naive_met else "too little"
         said.append(f"{naively} would give {figure}: {side} for {_quoted(call.decision.action)}.")
     return said
+
+
+def _readers_risk(scenario: Scenario, chosen: Selection, leader: Odds) -> list[str]:
+    """Where the risk that the reader accepts leads elsewhere than the verdict, and so does the overview's advice."""
+    needed = odds_to_decide(scenario.setup)
+    if not scenario.totals.counted or meets(leader.adjusted, needed) == chosen.conclusive:
+        return []
+    reached = "not reached" if chosen.conclusive else "reached"
+    return [
+        f"The reader's risk of a false alarm allows deciding at {short_percent(np.log(needed))}, which is {reached}."
+    ]
 
 
 def _and_more(number: int) -> str:

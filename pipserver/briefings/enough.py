@@ -1,18 +1,18 @@
-"""Enough evidence? It follows the adjusted posterior: to the supervisor's thresholds, or else to the reader's risk."""
+"""Enough evidence? It follows the adjusted posterior: to the supervisor's thresholds, or else to `odds_to_decide`."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.briefings.reader import ASSUMED_READER, reader_of
+from pipserver.briefings.reader import ASSUMED_READER, odds_to_decide, reader_of
 from pipserver.inference.briefing.sequential import expected_further
 from pipserver.inference.decisions.tolerance import ROUNDING
 from pipserver.inference.model.equation4 import sigma_h2_from
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision
 from pipserver.ledger.terms import read_terms
-from pipserver.notation.display import count, percent
+from pipserver.notation.display import count, percent, short_percent
 from pipserver.results.facts import doubted
 from pipserver.results.result import Call, call_on, calls, leading, standing
 
@@ -25,7 +25,7 @@ class Enough(NamedTuple):
     advice: Advice
     hypothesis: str  # the one whose threshold is in question
     rival: str  # the likeliest of the others
-    action: str | None  # None if the threshold is the reader's, and not a decision's
+    action: str | None  # None if the threshold is not a decision's
     ln_evidence: float  # for the first against the second, without the prior
     ln_needed: float  # what that would have to be, to meet the threshold
     further: int | None  # about how many more data it should take
@@ -42,17 +42,16 @@ class Enough(NamedTuple):
 def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
     """It reads the totals and the latest few rated data, so it costs the same at any size."""
     setup, reader = scenario.setup, reader_of(scenario.setup) or ASSUMED_READER
-    call = _in_question(scenario, reader.false_alarm)
+    call = _in_question(scenario)
     place = setup.active.index(call.on.number)
     rival = next(other for other in leading(standing(scenario)) if other != place)
     moved = scenario.posterior().adjusted - setup.log_prior
     evidence = float(moved[place] - moved[rival])
     gap, name, action = call.threshold - call.on.adjusted, f"“{call.on.name}”", call.decision.action
 
-    needs = (
-        f"“{action}” takes" if action else f"a {100 * reader.false_alarm:.6g}% risk of a false alarm allows deciding at"
-    )
-    said = [f"{name} stands at {percent(call.on.adjusted)}, and {needs} {percent(call.threshold)}."]
+    by_risk = f"the reader's {100 * reader.false_alarm:.6g}% risk of a false alarm allows deciding at"
+    needs = f"“{action}” takes" if action else by_risk if setup.reader else "a verdict takes"
+    said = [f"{name} stands at {percent(call.on.adjusted)}, and {needs} {short_percent(call.threshold)}."]
     advice: Advice
     further = None
     if setup.status == "resolved":
@@ -89,23 +88,23 @@ def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
         ln_evidence=evidence,
         ln_needed=evidence + gap,
         further=further,
-        false_alarm=reader.false_alarm,
+        false_alarm=reader.false_alarm if setup.reader else 1 / (1 + odds_to_decide(setup)),
         miss=reader.miss,
         headline=headline,
         explanation=" ".join(said),
     )
 
 
-def _in_question(scenario: Scenario, false_alarm: float) -> Call:
+def _in_question(scenario: Scenario) -> Call:
     """The highest threshold that is met, or else the nearest that is not.
 
-    A leader without a decision of its own is held to the reader's risk, unless the data bring a decision nearer.
+    A leader without a decision of its own is held to `odds_to_decide`, unless the data bring a decision nearer.
     """
     every = standing(scenario)
     decided, leader = calls(scenario, every), every[leading(every)[0]]
     if met := [call for call in decided if call.adjusted_met]:
         return max(met, key=lambda call: call.threshold)
-    by_risk = call_on(leader, Decision(leader.number, (1 - false_alarm) / false_alarm, ""))
+    by_risk = call_on(leader, Decision(leader.number, odds_to_decide(scenario.setup), ""))
     in_reach = [call for call in decided if call.on == leader or call.on.adjusted >= call.on.prior - ROUNDING]
     candidates = in_reach or ([by_risk] if by_risk.adjusted_met or not decided else decided)
     return min(candidates, key=lambda call: call.threshold - call.on.adjusted)

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.errors import Invalid
 from pipserver.inference.briefing import sequential
+from pipserver.inference.briefing.selection import CONCLUSIVE_ODDS
 from pipserver.ledger.events import Event
 from pipserver.ledger.posting import Act
 from pipserver.ledger.recording import record
@@ -17,6 +18,11 @@ ASSUMED_READER = sequential.Reader(false_alarm=0.05, miss=0.05)
 
 def reader_of(setup: Setup) -> sequential.Reader | None:
     return sequential.Reader(**msgspec.structs.asdict(setup.reader)) if setup.reader else None
+
+
+def odds_to_decide(setup: Setup) -> float:
+    """For a hypothesis without a decision: by the reader's risk, or else what the briefing's verdict takes."""
+    return (1 - setup.reader.false_alarm) / setup.reader.false_alarm if setup.reader else CONCLUSIVE_ODDS
 
 
 def describe_risks(reader: Reader | sequential.Reader) -> str:

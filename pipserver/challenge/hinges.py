@@ -15,7 +15,7 @@ from pipserver.inference.decisions.tolerance import meets
 from pipserver.inference.panel import Floats
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision
-from pipserver.notation.display import count, odds, percent
+from pipserver.notation.display import count, percent_and_odds
 from pipserver.results.facts import Fact, Facts, name_facts, read_facts
 from pipserver.results.result import Call, Odds, call_on, calls, leading, standing
 from pipserver.results.turning import adjusted_log_odds
@@ -50,7 +50,7 @@ def hinges(foresight: Foresight) -> list[Hinge]:
 def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge:
     scenario, on = foresight.scenario, call.on
     found, exact = _fewest(foresight, facts, call, trials)
-    crossing = f"take “{on.name}” {'below' if call.adjusted_met else 'up to'} {odds(call.threshold)}"
+    crossing = f"take “{on.name}” {'below' if call.adjusted_met else 'up to'} {percent_and_odds(call.threshold)}"
     tipping = _tipping_prior(scenario, call)
     return Hinge(
         decision=call.decision,
@@ -65,16 +65,10 @@ def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge
         + (" A group or a doubted source counts as one datum here." if len(facts.data) > len(facts.adjusted) else "")
         + ("" if exact else " That holds the fit as it is: a refit could change it."),
         by_prior=(
-            f"A prior {'below' if call.adjusted_met else 'of at least'} {_as_prior(tipping)} "
-            f"would {crossing}. The prior is now {_as_prior(on.prior)}."
+            f"A prior {'below' if call.adjusted_met else 'of at least'} {percent_and_odds(tipping)} "
+            f"would {crossing}. The prior is now {percent_and_odds(on.prior)}."
         ),
     )
-
-
-def _as_prior(log_odds: float) -> str:
-    """Beyond a million to one, a percentage is only "under" or "over" some figure."""
-    chance = percent(log_odds)
-    return f"{chance} ({odds(log_odds)})" if chance[0].isdigit() else odds(log_odds)
 
 
 def _fewest(foresight: Foresight, facts: Facts, call: Call, trials: int) -> tuple[Fewest, bool]:
@@ -110,7 +104,8 @@ def _in_words(found: Fewest, total: int, crossing: str) -> str:
     said = f"Leaving out {len(found.data):,} of {count(total, 'datum', 'data')} would {crossing}."
     if len(found.data) == 1:
         return said
-    return f"{said} No fewer would do." if found.exact else f"{said} Fewer might do. {bound}".strip()
+    smaller = "No fewer would do." if found.exact else f"Fewer might do, since not every set was tried. {bound}"
+    return f"{said} {smaller}".strip()
 
 
 class _Search:

@@ -13,7 +13,7 @@ from pipserver.charts.drawing import Chart
 from pipserver.charts.layouts import Key, columns, legend, level, plot
 from pipserver.charts.lettering import LINE, fit, width_of
 from pipserver.inference.panel import Floats
-from pipserver.notation.display import count, percent
+from pipserver.notation.display import count, percent, short_percent
 from pipserver.notation.excerpts import shorten
 
 _TONES = [Tone.ADJUSTED, Tone.AGAINST, Tone.TEAL, Tone.PURPLE, Tone.ROSE, Tone.NAIVE]
@@ -44,7 +44,7 @@ def over_time_chart(
     up = probability_axis("Probability, stretched towards both ends", [values.min(), values.max(), *marked], limit)
     levels = [
         Key(
-            f"{percent(one.log_odds)} on {shorten(names[one.place], 24)}: {one.action}",
+            f"{short_percent(one.log_odds)} on {shorten(names[one.place], 24)}: {one.action}",
             Pen(pens[one.place].tone, 1.75, _THRESHOLD_DASHES[number % len(_THRESHOLD_DASHES)]),
         )
         for number, one in enumerate(thresholds)

@@ -45,6 +45,17 @@ def percent(log_odds: float) -> str:
     return f"{100 - smaller if log_odds > 0 else smaller:.{digits}f}%"
 
 
+def short_percent(log_odds: float) -> str:
+    """A probability that someone chose, such as a threshold: `90%` and `99.9%`, without idle zeros."""
+    return percent(log_odds).removesuffix("%").rstrip("0").rstrip(".") + "%"
+
+
+def percent_and_odds(log_odds: float) -> str:
+    """`90% (9:1)`. Beyond a million to one a percentage is only "under" or "over" some figure, so it is left out."""
+    chance = short_percent(log_odds)
+    return f"{chance} ({odds(log_odds)})" if chance[0].isdigit() else odds(log_odds)
+
+
 def likelier(ln: float, hypothesis: str, versus: str) -> str:
     """A likelihood ratio read back in words."""
     if times(ln) == "1":

@@ -19,7 +19,7 @@ from pipserver.ledger.scenario import Scenario, load_all, supervised_by
 from pipserver.ledger.staging import chunks
 from pipserver.ledger.submissions import unsettled
 from pipserver.ledger.terms import read_terms
-from pipserver.notation.display import count, odds
+from pipserver.notation.display import count, percent
 from pipserver.notation.names import LONGEST_NAME, name_key
 from pipserver.queue.outstanding import Outstanding, outstanding
 from pipserver.queue.staff import LOST_ITS_SUPERVISORS, deactivated_people
@@ -169,14 +169,13 @@ def _changed_givens(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matt
 
 def _thresholds(decided: list[Call]) -> Iterator[tuple[Matter, str]]:
     for call in decided:
-        on, threshold = call.on, f"the {odds(call.threshold)} for “{call.decision.action}”"
+        stands = f"{call.comparison.removesuffix('.')} for “{call.decision.action}”."
         if call.verdict == "reversed":
-            both = f"The naive odds on “{on.name}” are {odds(on.naive)} and the adjusted are {odds(on.adjusted)}"
-            yield Matter.OPPOSITE, f"{both}, on opposite sides of {threshold}."
+            yield Matter.OPPOSITE, f"{stands} The naive figure, {percent(call.on.naive)}, is on the other side."
         if call.adjusted_met:
-            yield Matter.CROSSED, f"The odds on “{on.name}” are {odds(on.adjusted)}, which meets {threshold}."
-        elif meets(on.prior, call.decision.odds):
-            yield Matter.CROSSED, f"The odds on “{on.name}” have fallen to {odds(on.adjusted)}, below {threshold}."
+            yield Matter.CROSSED, stands
+        elif meets(call.on.prior, call.decision.odds):
+            yield Matter.CROSSED, f"{stands} It has fallen from a prior that met it."
 
 
 def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterator[tuple[Matter, str]]:
@@ -192,7 +191,7 @@ def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterat
             [fact] = name_facts(conn, scenario, facts, [int(after.argmin() if call.adjusted_met else after.argmax())])
             others = f", or on any of {count(pivotal - 1, 'other')}" if pivotal > 1 else ""
             guess = f"The threshold for “{call.decision.action}” may hang on “{fact.name}”{others}."
-            yield Matter.HANGS, f"{guess} Challenge works out whether it does."
+            yield Matter.HANGS, f"{guess} The page “What it hangs on” works that out."
 
 
 def _within_reach(conn: Connection, scenario: Scenario, decided: list[Call]) -> list[Call]:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from pipserver.estimates.ratios import Interval, intervals_of
 from pipserver.inference.fit.fitting import METHOD
-from pipserver.inference.model.explain import Explanation, Reason, explain
+from pipserver.inference.model.explain import Explanation, Rater, Reason, explain
 from pipserver.ledger.evidence import Part, Standing, gather
 from pipserver.ledger.fits import team_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, read_data, read_datum, read_estimates, read_wordings
@@ -85,9 +85,13 @@ def _why(setup: Setup, term: TermArray, found: Explanation, pair: Sequence[int] 
     return _in_a_sentence(found, list(pair or range(len(setup.active))))
 
 
+def _by(raters: list[Rater]) -> str:
+    return ("each of " if len(raters) > 1 else "") + " and ".join(rater.analyst for rater in raters)
+
+
 def _in_a_sentence(found: Explanation, shown: list[int]) -> str:
     kept = f"{min(found.kept, 0.99):.0%}"
-    discounted = " and ".join(rater.analyst for rater in found.raters if rater.discounted)
+    discounted = [rater for rater in found.raters if rater.discounted]
     match found.reason:
         case Reason.NO_ESTIMATES:
             return "No estimate of this datum counts yet, so it moves neither posterior."
@@ -100,9 +104,10 @@ def _in_a_sentence(found: Explanation, shown: list[int]) -> str:
         case Reason.PINNED_MU:
             return "They differ mostly because μ is pinned, which pulls every datum the same way."
         case Reason.SLIP:
-            return f"An estimate by {discounted} looks inverted beside the others, so it was given little weight."
+            whose = _by([rater for rater in discounted if rater.slip])
+            return f"An estimate by {whose} looks inverted beside the others, so it was given little weight."
         case Reason.OUTLIER:
-            return f"An estimate by {discounted} lies far from the others, so it was given less weight."
+            return f"An estimate by {_by(discounted)} lies far from the others, so it was given less weight."
         case Reason.WEIGHTS:
             most = max(found.raters, key=lambda rater: rater.share)
             return f"The more reliable analysts count for more, and {most.analyst} has {most.share:.0%} of the weight."

@@ -54,15 +54,15 @@ class Call(NamedTuple):
     @property
     def outcome(self) -> str:
         """Met or not, in a sentence."""
-        threshold = f"The threshold of {display.odds(self.threshold)} on “{self.on.name}”"
+        threshold = f"The threshold of {display.percent_and_odds(self.threshold)} on “{self.on.name}”"
         met = "met" if self.adjusted_met else "not met"
-        return f"{threshold} is {met}: the odds are {display.odds(self.on.adjusted)}."
+        return f"{threshold} is {met}: it stands at {display.percent_and_odds(self.on.adjusted)}."
 
     @property
     def comparison(self) -> str:
-        """The same in percentages, which more readers know."""
-        figure, level = display.percent(self.on.adjusted), display.percent(self.threshold)
-        if figure == level:  # they differ only in digits that are not shown
+        """The same in percentages alone, which more readers know."""
+        figure, level = display.percent(self.on.adjusted), display.short_percent(self.threshold)
+        if figure == display.percent(self.threshold):  # they differ only in digits that are not shown
             how = "which meets" if self.adjusted_met else "just short of"
         else:
             how = "above" if self.adjusted_met else "short of"
@@ -71,15 +71,14 @@ class Call(NamedTuple):
     @property
     def firmness(self) -> str:
         """How firm that is, in a sentence or two."""
-        low, high, naive = display.percent(self.on.low), display.percent(self.on.high), display.odds(self.on.naive)
+        low, high, naive = map(display.percent, (self.on.low, self.on.high, self.on.naive))
         span = low if low == high else f"{low} to {high}"
         said = []
         if self.verdict == "reversed":
             exact = "Taken as exact, with no overlap" if self.overlap else "Taken as exact"
             said.append(f"{exact}, the estimates would {'meet' if self.naive_met else 'miss'} it, at {naive}.")
         if self.spanned:
-            level = display.percent(self.threshold)
-            said.append(f"It could be otherwise: the range, {span}, spans the threshold of {level}.")
+            said.append(f"It could be otherwise: the range, {span}, spans the threshold.")
         elif self.on.high - self.on.low > 0.005:
             said.append(f"The whole range, {span}, lies {'above' if self.adjusted_met else 'below'} it.")
         return " ".join(said)

@@ -14,7 +14,7 @@ from pipserver.web import actor, whole_number
 
 blueprint = Blueprint("viewing", __name__)
 
-for _name in ("odds", "percent", "times", "likelier", "figure", "count"):
+for _name in ("odds", "percent", "percent_and_odds", "times", "likelier", "figure", "count"):
     blueprint.add_app_template_filter(getattr(display, _name), _name)
 
 

@@ -128,7 +128,7 @@ def test_an_impossible_profile_is_refused(case, reader):
         ([], 1, False, False, "No data count yet"),
         ([1, 1], 1, False, False, "will not settle it"),
         ([2, "1/2", 2], 1, False, True, "“war” stands at 66.7%"),
-        ([19], 1, True, False, "allows deciding at 95.0%"),
+        ([9], 1, True, False, "a verdict takes 90%"),
         ([20], 0.1, False, True, "“war” stands at 66.7%"),
         (["1/20"], 1000, True, False, "That comes from the prior"),
     ],
@@ -178,6 +178,22 @@ def test_a_briefing_gives_the_naive_figure_only_where_it_would_lead_elsewhere(db
     assert "would give a verdict for “war”, at 94.1%" in summary and "enough for “Alert”" in summary
     case.do(exclude, Subject(0), "Forged.")
     assert "as exact" not in " ".join(case.read(brief).summary)
+
+
+@pytest.mark.parametrize(("ratio", "decide"), [(8.9, False), (9, True), (12, True), (19, True)])
+def test_the_overview_decides_where_the_briefing_gives_a_verdict(db, ratio, decide):
+    case = rated(db, [ratio])
+    assert case.read(enough_evidence).decide == bool(case.read(brief).verdict) == decide
+
+
+@pytest.mark.parametrize(
+    ("ratio", "risk", "said"), [(12, 0.01, "at 99%, which is not reached"), (5, 0.2, "at 80%, which is reached")]
+)
+def test_a_briefing_says_where_the_readers_risk_leads_elsewhere(db, ratio, risk, said):
+    case = rated(db, [ratio])
+    case.do(set_reader, Reader(risk, risk, 1))
+    assert case.read(enough_evidence).decide != bool(case.read(brief).verdict)
+    assert said in case.read(brief).summary[-1]
 
 
 def test_a_stricter_reader_needs_more_data(db):
