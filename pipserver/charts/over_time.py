@@ -21,6 +21,7 @@ _DASHES = ["", "8 3", "3 2", "9 3 2 3", "14 3"]
 _THRESHOLD_DASHES = ["1 3", "1 6", "1 2 1 7"]
 _FURTHEST = math.log(9999)  # the axis stops here, or the part where things are in doubt would shrink to nothing
 _NAMED_IN_A_TIP = 6
+_BOLD_OF_MANY = 4
 
 
 class Threshold(NamedTuple):
@@ -35,9 +36,11 @@ def over_time_chart(
     """`log_odds` is (points, hypotheses), and `data` says how many data had been taken in at each point."""
     taken, values = np.asarray(data, dtype=float), np.asarray(log_odds, dtype=float)
     ranked: list[int] = np.argsort(-values[-1], kind="stable").tolist()
-    pens = {
+    # Of many lines, only the likeliest and those with a threshold stand out. Twelve in full colour are a tangle.
+    bold = {*ranked[: len(_TONES) if len(names) <= len(_TONES) else _BOLD_OF_MANY], *(one.place for one in thresholds)}
+    pens = dict.fromkeys(ranked, Pen(Tone.NAIVE, 1, opacity=0.45)) | {
         place: Pen(_TONES[rank % len(_TONES)], 1.6 if rank else 2.5, _DASHES[rank % len(_DASHES)])
-        for rank, place in enumerate(ranked)
+        for rank, place in enumerate(sorted(bold, key=ranked.index))
     }
     marked = [threshold.log_odds for threshold in thresholds]
     limit = max([_FURTHEST, *(abs(value) + 1 for value in marked)])

@@ -24,7 +24,7 @@ from pipserver.ledger.setup import Decision, Hypothesis
 from pipserver.playbooks.cases import start_case
 from pipserver.playbooks.learning import PastCases, learn
 from pipserver.playbooks.versions import create_playbook
-from pipserver.queue.planning import assign
+from pipserver.queue.planning import assign, plan_work
 from pipserver.scenarios.closing import archive
 from pipserver.scenarios.data import Wording, add_data
 from pipserver.scenarios.decisions import set_decisions
@@ -92,6 +92,7 @@ def _paper(tx: Connection) -> None:
     scenario = create_scenario(tx, SUPERVISOR, PAPER, [Hypothesis("war", 1), Hypothesis("peace", 5)], about).id
     set_member(tx, SUPERVISOR, scenario, "sim-paper", "analyst")
     pin(tx, SUPERVISOR, scenario, Pins(mu=0.103, sigma_h2=0.0253, sigma_l2=0.01), "To reproduce the paper.")
+    plan_work(tx, SUPERVISOR, scenario, raters=1, share=None)  # its data are only numbers, which nobody could judge
     set_decisions(tx, SUPERVISOR, scenario, [Decision(0, 80, "Raise the alert")])
     for datum in add_data(tx, SUPERVISOR, scenario, [Wording(f"Report {number}") for number in range(1, 61)]):
         answer = Answer(datum.datum, [Given("war", "peace", "ln 0.103")])

@@ -14,7 +14,7 @@ from pipserver.charts.drawing import HALF, Chart
 from pipserver.charts.over_time import Threshold, over_time_chart
 from pipserver.charts.standing import standing_chart
 from pipserver.charts.waterfall import Step, waterfall_chart
-from pipserver.ledger.rows import find_datum
+from pipserver.ledger.rows import find_datum, read_datum
 from pipserver.ledger.scenario import Scenario
 from pipserver.notation.display import times
 from pipserver.notation.names import clean_name
@@ -23,7 +23,7 @@ from pipserver.results.grounds import grounds
 from pipserver.results.posterior_chart import posterior_chart
 from pipserver.results.result import Odds, calls, leading, odds_from_mu, standing
 from pipserver.results.running import course, stretch
-from pipserver.results.suspects import count_suspect
+from pipserver.results.suspects import suspect_data
 from pipserver.results.turning import has_overlap
 from pipserver.scenarios.closing import describe_outcome
 from pipserver.web import actor, allow, db
@@ -38,7 +38,7 @@ blueprint = Blueprint("scenario", __name__, url_prefix="/scenarios/<int:scenario
 def overview(scenario_id: int) -> str:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
-        odds = standing(scenario)
+        odds, suspects = standing(scenario), suspect_data(conn, scenario)
         return render_template(
             "scenario/overview.html",
             scenario=scenario,
@@ -47,7 +47,8 @@ def overview(scenario_id: int) -> str:
             standing_chart=replace(standing_chart(_ranked(odds)), widest=HALF),
             calls=calls(scenario, odds),
             enough=enough_evidence(conn, scenario),
-            suspect=count_suspect(conn, scenario),
+            suspect=read_datum(conn, scenario, suspects[0]) if suspects else None,
+            also_suspect=len(suspects[1:]),
             outcome=describe_outcome(scenario.setup),
             **(_reasons(conn, scenario, odds) if scenario.totals.counted else {}),
         )

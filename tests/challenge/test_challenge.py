@@ -243,10 +243,10 @@ def test_the_fewest_data_and_the_tipping_prior_are_named(db):
     case.do(set_decisions, [ALERT, Decision(0, 100, "Mobilise"), Decision(0, 1000, "Strike")])
     alert, mobilise, strike = challenge(case, hinges)
     assert [fact.name for fact in alert.data] == ["d1", "d3"]
-    assert alert.by_data == "Leaving out 2 of 5 data would take “war” below 10:1. No fewer would do."
+    assert alert.by_data == "Leaving out 2 of 5 data would take “war” below 90.9% (10:1). No fewer would do."
     assert math.exp(alert.tipping_prior) == approx(1 / 6)
     assert (mobilise.met, [fact.name for fact in mobilise.data]) == (False, ["d2"])
-    assert strike.by_data == "No choice of data to leave out would take “war” up to 1,000:1."
+    assert strike.by_data == "No choice of data to leave out would take “war” up to 99.9% (1,000:1)."
     rows, _ = challenge(case, without_each_datum, alert.on)
     assert {row.name: row.changes for row in rows if row.changes} == {"d2": [mobilise.decision]}
 
@@ -259,8 +259,8 @@ def test_the_papers_table_is_reproduced(db):
     assert list(table) == approx(np.arange(21) * 0.0005)
     assert (table[0], table[0.01]) == approx((96.60, 77.91), abs=0.005)
     assert (tolerance.tolerable, tolerance.fitted) == approx((0.00836, 0.01), abs=5e-6)
-    assert tolerance.call.outcome == "The threshold of 80:1 on “war” is not met: the odds are 77.9:1."
-    assert tolerance.call.firmness.startswith("Taken as exact, the estimates would meet it, at 96.6:1.")
+    assert tolerance.call.outcome == "The threshold of 98.8% (80:1) on “war” is not met: it stands at 98.7% (77.9:1)."
+    assert tolerance.call.firmness.startswith("Taken as exact, the estimates would meet it, at 99.0%.")
 
 
 def test_the_grid_sorts_searches_and_marks_disagreement(db):

@@ -86,7 +86,7 @@ def test_the_course_names_every_hypothesis_and_threshold():
         ["A", "B"], [0, 1], [[0, 0], [-math.log(4), math.log(4)]], [Threshold(1, math.log(99), "Go")]
     )
     assert spoken(chart) == ["Before any data: 50.0% A; 50.0% B", "After 1 datum: 80.0% B; 20.0% A"]
-    assert {"A", "B", "99.0% on B: Go"} <= set(parsed(chart).itertext())
+    assert {"A", "B", "99% on B: Go"} <= set(parsed(chart).itertext())
     assert {"1. B", "2. A"} <= set(parsed(chart, NARROW).itertext())
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipserver.notation.display import likelier, odds, percent
+from pipserver.notation.display import likelier, odds, percent, percent_and_odds
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,13 @@ from pipserver.notation.display import likelier, odds, percent
 )
 def test_odds_read_as_people_say_them(ratio, text):
     assert odds(math.log(ratio)) == text
+
+
+@pytest.mark.parametrize(
+    ("ratio", "text"), [(1, "50% (1:1)"), (1 / 9, "10% (1:9)"), (999, "99.9% (999:1)"), (2e6, "2 million to 1")]
+)
+def test_a_threshold_reads_as_it_would_be_typed(ratio, text):
+    assert percent_and_odds(math.log(ratio)) == text
 
 
 @pytest.mark.parametrize(("ratio", "text"), [(1, "50.0%"), (999, "99.90%"), (1e6, "99.9999%"), (1e-7, "under 0.0001%")])

@@ -19,6 +19,7 @@ from pipserver.scenarios.groups import group_data
 from pipserver.scenarios.hypotheses import propose_hypothesis
 from pipserver.web.paging import CARDS
 from tests.support.imported_rows import import_rows
+from tests.support.pages import words
 from tests.support.scenarios import SAM, Case
 
 
@@ -131,6 +132,15 @@ def test_an_inverted_ratio_is_no_longer_raised_once_dealt_with(slipped, deal_wit
     assert ("inverted" in raised(slipped), slipped.findings()) == (False, [])
 
 
+@pytest.mark.sqlite
+def test_the_overview_names_the_datum_and_its_page_the_analyst(slipped, login):
+    sam, address = login("sam"), f"/scenarios/{slipped.id}"
+    assert "“d0” has a ratio that may be the wrong way round" in words(sam.get(address))
+    slipped.rate("ann", 0, 400, kind=Kind.REPEAT)  # far from the others, but the right way round
+    said = words(sam.get(f"{address}/data/0"))
+    assert "An estimate by cy looks inverted" in said and "ann An estimate far from the others" in said
+
+
 def test_confirming_one_estimate_moves_nothing_and_hides_no_later_slip(slipped, api):
     script, address, before = api("sam"), f"/api/v1/scenarios/{slipped.id}", slipped.now.posterior()
     with pytest.raises(Conflict):
@@ -163,7 +173,7 @@ def test_attention_reaches_beyond_the_first_page_and_search_and_the_archive_find
     def listed(query):
         return sam.get(f"/{query}").text.partition("<tbody>")[2]
 
-    assert "meets the 10:1 for “Act”" in sam.get("/").text
+    assert "above the threshold of 90.9% for “Act”" in sam.get("/").text
     assert ("Border" in listed(""), "Border" in listed("?page=2")) == (False, True)
     assert listed("?search=%25+CASE").count("&lt;Case&gt;") == CARDS - 1
     assert listed("?search=_") == ""

@@ -16,6 +16,7 @@ from pipserver.inference.decisions.scores import Bin
 from pipserver.inference.posterior import log_odds
 from pipserver.queue.feedback_chart import feedback_chart
 from pipserver.results.analyst_charts import repeats_chart
+from pipserver.results.facts import Fact
 from pipserver.results.reliability_chart import reliability_chart
 from pipserver.results.result import Odds
 from pipserver.results.scoring import Score
@@ -42,7 +43,7 @@ def gallery(names, size, seed=0):
         "standing": standing_chart(odds),
         "waterfall": waterfall_chart(names[0], odds[0].prior, steps, odds[0].adjusted),
         "over time": over_time_chart(names, np.arange(size + 1), course, thresholds),
-        "influence": influence_chart(odds[0], [Without(step.name, [], [], step.change, []) for step in steps]),
+        "influence": influence_chart(odds[0], [Without(Fact(step.name, []), [], step.change, []) for step in steps]),
         "reader": reader_chart(Orders(None, True, names[0], names[1], order, order, False, []), order),
         "repeats": repeats_chart([(one, one + other / 2) for one, other in terms[:, :2].tolist()]),
         "reliability": reliability_chart({name: Score(0, 0, found) for name, found in bins.items()}),

@@ -31,15 +31,15 @@ def test_the_overview_says_what_is_likeliest_what_to_do_and_why(db, read):
     case.do(set_decisions, [Decision(0, 3, "Warn"), Decision(0, 9, "Evacuate")])
     said = read(case)
     assert "“war” is the likeliest, at 80.0%." in said and "Next is “peace”, at 20.0%" in said
-    assert "Warn “war” stands at 80.0%, above the threshold of 75.0%." in said
-    assert "Evacuate “war” stands at 80.0%, short of the threshold of 90.0%." in said
-    assert "Strongest for “war”: d2; d0. Strongest against: d1." in said
+    assert "Warn “war” stands at 80.0%, above the threshold of 75%." in said
+    assert "Evacuate “war” stands at 80.0%, short of the threshold of 90%." in said
+    assert "Strongest for “war”: d2 d0 Strongest against: d1 See what it hangs on" in said
 
 
 def test_a_figure_that_only_rounds_to_its_threshold_is_not_said_to_reach_it(db, read):
     case = rated(db, [3.999])
     case.do(set_decisions, [Decision(0, 4, "Warn")])
-    assert "stands at 80.0%, just short of the threshold of 80.0%." in read(case, "/decisions")
+    assert "stands at 80.0%, just short of the threshold of 80%." in read(case, "/decisions")
 
 
 def test_a_leader_below_one_half_is_said_to_be_less_likely_than_the_rest(db, read):
@@ -54,7 +54,7 @@ def test_a_leader_that_rests_on_its_prior_is_given_no_evidence(db, read):
 
 def test_explaining_another_hypothesis_leaves_the_answer_alone(db, read):
     said = read(rated(db, [6, "1/2"]), "?for=1")
-    assert "What moved the odds on “peace”" in said and "Strongest for “war”: d0." in said
+    assert "What moved the odds on “peace”" in said and "Strongest for “war”: d0 " in said
 
 
 def test_groups_sources_and_overlap_are_named_wherever_they_change_a_figure(knotty, read):
