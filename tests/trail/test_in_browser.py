@@ -65,7 +65,7 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
     page.goto("/")
     assert "wrong way round" not in page.inner_text("main")
 
-    page.get_by_role("link", name=demo.RIVER).click()
+    page.get_by_role("link", name=demo.RIVER).first.click()
     tab(page, "Decisions")
     with db.read() as conn:
         decision, _ = report(conn, find(conn, demo.RIVER))["decisions"]
