@@ -40,7 +40,7 @@ def shows(page, text):
 def open_tab(page, *links):
     """For a supervisor: from the home page into the scenario."""
     page.goto("/")
-    page.get_by_role("link", name="Border", exact=True).click()
+    page.get_by_role("link", name="Border", exact=True).first.click()
     for name in links:
         page.get_by_role("main").get_by_role("link", name=name, exact=True).first.click()
 

@@ -82,7 +82,7 @@ def test_a_supervisor_finds_a_slip_excludes_it_and_signs_figures_that_then_stay_
     assert posteriors(page) == signed
     page.get_by_role("link", name="Open the report").click()
     assert posteriors(page) == signed
-    assert kept in page.inner_text("header") and f"{ANALYST}\t{figure(after)}" not in page.inner_text("main")
+    assert kept in page.inner_text("header") and f"σL² = {figure(after)}" not in page.inner_text("main")
     page.go_back()
     page.get_by_role("link", name="check", exact=True).click()
     page.get_by_label("A hash kept elsewhere").fill(kept)
