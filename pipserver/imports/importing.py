@@ -14,8 +14,8 @@ from pipserver.errors import Invalid
 from pipserver.imports.additions import Addition
 from pipserver.imports.moving import WithoutRecord, move_in
 from pipserver.imports.moving.reading import find_exported
-from pipserver.imports.planning import Outdated, plan
-from pipserver.imports.planning.targets import is_emptied, may_see, scenarios_meant
+from pipserver.imports.planning import Outdated, Plan, plan
+from pipserver.imports.planning.targets import Target, is_emptied, may_see, scenarios_meant
 from pipserver.imports.reading import read
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.remembering import remember, remembered
@@ -28,7 +28,7 @@ from pipserver.ledger.staging import stage_catalogues
 from pipserver.notation.names import name_key
 from pipserver.playbooks.versions import playbook_named
 
-Reader = Callable[[list[Upload], Options, Known, Progress], Submission]
+ReadFiles = Callable[[list[Upload], Options, Known, Progress], Submission]
 REFIT_FOLLOWS = (
     "This import is small beside what is stored, so it counts under the fit in force, as saved estimates do. "
     "The server refits by itself; without one, run “pipserver refit”."
@@ -53,7 +53,7 @@ def import_files(
     expected: str = "",
     assumed: float | None = None,
     progress: Progress = no_progress,
-    reader: Reader = read,
+    reader: ReadFiles = read,
 ) -> Summary:
     """Stores all or nothing, and ends with a fit unless that is left to follow.
 
@@ -61,8 +61,7 @@ def import_files(
     """
     if actor.role is Role.ANALYST and not options.analyst:
         options = replace(options, analyst=actor.name)
-    uploads, remarks = list(uploads), []
-    source = ", ".join(upload.name for upload in uploads[:3]) + (f" and {len(uploads) - 3} more" if uploads[3:] else "")
+    uploads, remarks, source = list(uploads), [], _file_names(uploads)
     with db.read() as conn:
         playbook = playbook_named(conn, actor, options.playbook) if options.playbook else None
     try:
@@ -81,7 +80,6 @@ def import_files(
         submission = reader(uploads, options, _known(db, actor), progress)
     tables = submission.tables
     as_read = _fingerprint(uploads, options, tables)
-    expected_as_read, _, expected_plan = expected.partition("-")
 
     with nullcontext() if dry_run else importing(db):
         with db.read() as conn:
@@ -94,16 +92,9 @@ def import_files(
             except Invalid as invalid:
                 raise Refused(invalid, tables) from None
             del submission  # as large as the rows that were made from it
-            if expected and expected_as_read != as_read:
-                raise Outdated("Nothing was stored: this is no longer read as in the preview. Check it again.")
-            planned.must_match(expected_plan)
+            _must_be_as_previewed(expected, as_read, planned)
             changed = [target for target in planned.targets if target.is_changed]
-            additions = [
-                Addition(
-                    t.before, t.setup.but(imports=t.batch), t.data, t.estimates, for_the_trail(t, source), t.details
-                )
-                for t in changed
-            ]
+            additions = [_addition(target, source) for target in changed]
             progress("Fitting", 0, 0)
             batch = prepare_import(conn, actor, source, additions, assumed) if additions else None
         batch_id, afters = None, batch.outcomes if batch else list[Scenario]()
@@ -119,6 +110,25 @@ def import_files(
     outcomes = [Outcome.of(target, after.get(id(target), target.before)) for target in planned.targets]
     notices, fingerprint = remarks + planned.notices, f"{as_read}-{planned.fingerprint}"
     return Summary(batch_id, source, dry_run, outcomes, planned.people, notices, fingerprint, tables)
+
+
+def _file_names(uploads: Sequence[Upload]) -> str:
+    """How the trail cites the import."""
+    return ", ".join(upload.name for upload in uploads[:3]) + (f" and {len(uploads) - 3} more" if uploads[3:] else "")
+
+
+def _must_be_as_previewed(expected: str, as_read: str, planned: Plan) -> None:
+    """A preview's fingerprint has two halves: how the files were read, and what they would do."""
+    expected_as_read, _, expected_plan = expected.partition("-")
+    if expected and expected_as_read != as_read:
+        raise Outdated("Nothing was stored: this is no longer read as in the preview. Check it again.")
+    planned.must_match(expected_plan)
+
+
+def _addition(target: Target, source: str) -> Addition:
+    """All that storing needs to know of what was planned for one scenario."""
+    setup = target.setup.but(imports=target.batch)
+    return Addition(target.before, setup, target.data, target.estimates, for_the_trail(target, source), target.details)
 
 
 def _known(db: Database, actor: Actor) -> Known:
