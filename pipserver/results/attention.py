@@ -13,7 +13,9 @@ from pipserver.casefile.due import next_deadline, what_is_late
 from pipserver.db.bulk import fetch
 from pipserver.db.stamps import now
 from pipserver.db.tables.ledger import members, scenarios
+from pipserver.indicators.stating import lacking
 from pipserver.inference.decisions.tolerance import ROUNDING, meets
+from pipserver.ledger.indicators import catalogue_of
 from pipserver.ledger.rows import read_datum
 from pipserver.ledger.scenario import Scenario, load_all, supervised_by
 from pipserver.ledger.staging import chunks
@@ -156,8 +158,19 @@ def _matters(conn: Connection, scenario: Scenario, work: Outstanding) -> Iterato
         yield Matter.LATE, " ".join(late)
     for obstacle in work.obstacles:
         yield Matter.STUCK, obstacle
+    yield from _unusable_indicators(conn, scenario)
     if work.sentences:
         yield Matter.OUTSTANDING, " ".join([*work.sentences, work.whom]).strip()
+
+
+def _unusable_indicators(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str]]:
+    """A hypothesis that was admitted later leaves indicators without chances for it."""
+    setup = scenario.setup
+    if setup.admitted and setup.status == "open":
+        indicators = catalogue_of(conn, setup).indicators
+        if unusable := sum(bool(lacking(one, setup.active)) for one in indicators):
+            short = count(unusable, "indicator lacks", "indicators lack")
+            yield Matter.STUCK, f"{short} chances for a hypothesis, and can take no finding. Add them under Set-up."
 
 
 def _changed_givens(conn: Connection, scenario: Scenario) -> Iterator[tuple[Matter, str]]:

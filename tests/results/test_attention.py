@@ -7,7 +7,7 @@ from pipserver.inference.panel import Pins
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import Decision, Hypothesis
 from pipserver.queue.planning import plan_work
-from pipserver.results.attention import survey
+from pipserver.results.attention import Matter, concerns, survey
 from pipserver.results.suspects import confirm_estimate
 from pipserver.scenarios.closing import archive, sign_off
 from pipserver.scenarios.data import Wording, reword_datum
@@ -16,7 +16,7 @@ from pipserver.scenarios.defining import create_scenario
 from pipserver.scenarios.exclusions import Subject, exclude
 from pipserver.scenarios.given import set_given
 from pipserver.scenarios.groups import group_data
-from pipserver.scenarios.hypotheses import propose_hypothesis
+from pipserver.scenarios.hypotheses import propose_hypothesis, retire_hypothesis
 from pipserver.web.paging import CARDS
 from tests.support.imported_rows import import_rows
 from tests.support.pages import words
@@ -186,3 +186,14 @@ def test_attention_reaches_beyond_the_first_page_and_search_and_the_archive_find
 def test_a_newcomer_is_welcomed_and_an_analyst_goes_to_their_queue(case, login):
     assert "Create a scenario" in login("otto").get("/").text
     assert login("ann").get("/").location == "/work"
+
+
+def test_indicators_that_a_new_hypothesis_leaves_without_chances_are_pointed_out(patient):
+    def stuck():
+        return [one.sentence for one in patient.read(concerns) if one.matter is Matter.STUCK]
+
+    patient.do(propose_hypothesis, Hypothesis("other", 1), "New")
+    assert patient.now.setup.names == ["ill", "well", "other"]
+    assert [sentence.partition(",")[0] for sentence in stuck()] == ["3 indicators lack chances for a hypothesis"]
+    patient.do(retire_hypothesis, 2, "Ruled out")
+    assert stuck() == []
