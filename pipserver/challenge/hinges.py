@@ -6,13 +6,13 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from msgspec.structs import replace
 
 from pipserver.challenge.foresight import Foresight
 from pipserver.inference.decisions.sensitivity import Fewest, fewest_to_change
 from pipserver.inference.decisions.tolerance import meets
 from pipserver.inference.panel import Floats
+from pipserver.inference.searching import root
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Decision
 from pipserver.notation.display import count, percent_and_odds
@@ -167,4 +167,4 @@ def _tipping_prior(scenario: Scenario, call: Call) -> float:
     if abs(straight) > _FARTHEST_PRIOR / 2 or abs(excess(straight)) < 1e-6:
         return straight
     ends = -_FARTHEST_PRIOR, _FARTHEST_PRIOR
-    return float(scipy.optimize.brentq(excess, *ends)) if excess(ends[0]) < 0 < excess(ends[1]) else straight
+    return root(excess, *ends) if excess(ends[0]) < 0 < excess(ends[1]) else straight
