@@ -79,7 +79,7 @@ def _head(conn: Connection, scenario: Scenario) -> shape.Head:
         groups=[group for group in groups if len(group.data) > 1],
         sources=[shape.Source(one.name, one.reliability, one.description) for one in setup.sources.values()],
         stands_alone=setup.stands_alone,
-        outcome=setup.unscored if setup.truth is None else setup.hypotheses[setup.truth].name,
+        outcome=setup.outcome,
         indicators=[shape.Indicator(**as_document(setup, one)) for one in complete.values()],
         findings={
             complete[number].name: complete[number].results[finding.result].name

@@ -12,7 +12,6 @@ from pipserver.imports.planning.targets import Replacement, Target
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import BLANK, Scenario
 from pipserver.notation.display import count, percent
-from pipserver.playbooks.backlog import outcome_in_words
 from pipserver.results.result import probability
 from pipserver.scenarios.hypotheses import describe_priors
 
@@ -107,7 +106,7 @@ class Outcome(NamedTuple):
         """Under `CASE_HEADINGS`."""
         setup, likeliest = self.after.setup, max(self.moves, key=attrgetter("adjusted"))
         figures = percent(likeliest.adjusted), f"{len(setup.standing_findings):,}"
-        return self.scenario, outcome_in_words(setup) or "–", likeliest.name, *figures
+        return self.scenario, setup.outcome or "–", likeliest.name, *figures
 
     def as_json(self) -> dict[str, Any]:
         about = {"id": self.id, "scenario": self.scenario, "created": self.created, "changed": self.changed}

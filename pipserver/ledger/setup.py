@@ -163,6 +163,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
         return "signed" if self.signed else "open"
 
     @property
+    def outcome(self) -> str | None:
+        """The true hypothesis's name, or why there is none. None until it is resolved."""
+        return self.unscored if self.truth is None else self.hypotheses[self.truth].name
+
+    @property
     def grade_scale(self) -> dict[str, float]:
         return ADMIRALTY | self.grades
 

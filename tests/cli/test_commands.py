@@ -16,13 +16,27 @@ from tests.support.servers import launch
 HEAVY = {"numpy", "scipy", "vl_convert", "sqlalchemy", "flask", "alembic", "marshmallow"}
 
 
+def run_and_list_modules(database_url, *arguments):
+    program = sys.executable, "-X", "importtime", "-m", "pipserver"
+    process = launch(database_url, *arguments, program=program, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    output, timings = process.communicate()
+    assert process.returncode == 0, timings
+    return output, {line.rpartition("|")[2].strip() for line in timings.splitlines()}
+
+
 def test_help_lists_the_commands_and_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "pipserver", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    output, imported = run_and_list_modules("", "--help")
     assert "click" in imported
     assert not imported & HEAVY
-    assert "\n  token " in result.stdout
+    assert "\n  token " in output
+
+
+@pytest.mark.sqlite
+def test_importing_a_plain_table_loads_nothing_that_only_other_files_need(database_url, tmp_path):
+    (table := tmp_path / "table.csv").write_text("scenario,datum,analyst,hypothesis,versus,lr\nA,d0,ann,war,peace,4\n")
+    output, imported = run_and_list_modules(database_url, "import", table)
+    assert "1 estimate" in output
+    assert not imported & {"flask", "alembic", "marshmallow", "chardet", "pipserver.playbooks.backlog"}
 
 
 @pytest.mark.parametrize("place", [0, 1, 2])

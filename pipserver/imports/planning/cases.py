@@ -24,7 +24,6 @@ from pipserver.ledger.setup import Finding, MemberRole
 from pipserver.notation.display import count
 from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import name_key
-from pipserver.playbooks.backlog import outcome_in_words
 from pipserver.playbooks.cases import describe_start
 from pipserver.playbooks.recognising import fingerprint, met_before
 from pipserver.playbooks.versions import Playbook
@@ -88,7 +87,7 @@ def _says_nothing_new(conn: Connection, document: Document, scenario: Scenario, 
     stored = results_found(setup, catalogue_of(conn, setup))
     return (
         all(stored.get(indicator, NOT_DONE) == result for indicator, result in document.findings.items())
-        and document.outcome in ("", outcome_in_words(setup))
+        and document.outcome in ("", setup.outcome)
         and all(analyst in setup.members for analyst in analysts)
     )
 

@@ -165,8 +165,7 @@ def _changes(old: Setup, new: Setup, defines: bool) -> dict[str, _Change]:
 
 
 def _outcome(setup: Setup) -> str:
-    name = setup.unscored if setup.truth is None else setup.hypotheses[setup.truth].name
-    return quoted(name) if name else ""
+    return quoted(setup.outcome) if setup.outcome else ""
 
 
 def _descriptions(setup: Setup) -> list[str]:
