@@ -25,6 +25,8 @@ from pipserver.ledger.scenario import Scenario, load, supervised_by
 from pipserver.ledger.setup import Setup
 from pipserver.ledger.staging import chunks
 from pipserver.ledger.terms import read_terms
+from pipserver.notation.excerpts import shorten
+from pipserver.notation.lists import quoted_list
 from pipserver.notation.names import name_key
 from pipserver.playbooks.contents import CASE, OUTCOME
 from pipserver.playbooks.versions import Playbook
@@ -190,7 +192,18 @@ def list_cases(conn: Connection, actor: Actor, playbook: Playbook, triage: Triag
         cases = [case for case in cases if wanted in map(name_key, case.actions or [NONE])]
     if wanted := name_key(triage.next):
         cases = [case for case in cases if wanted == name_key(case.next_step.indicator if case.next_step else NONE)]
+    if not cases:
+        _must_be_known(playbook, triage)
     return sorted(cases, key=sort_key)
+
+
+def _must_be_known(playbook: Playbook, triage: Triage) -> None:
+    """A slip must not pass for “no case calls for this”. Only an empty list is doubted: a case may have its own."""
+    actions = [decision.action for decision in playbook.setup.decisions]
+    for field, names in (("decision", actions), ("next", [one.name for one in playbook.catalogue.indicators])):
+        if name_key(wanted := getattr(triage, field)) not in map(name_key, ["", NONE, *names]):
+            choices = quoted_list(dict.fromkeys([NONE, *names]))
+            raise Invalid({field: f"The playbook has no “{shorten(wanted, 60)}”. The choices are {choices}."})
 
 
 def _sort_key(order: str, hypothesis: str) -> Callable[[Case], Any]:

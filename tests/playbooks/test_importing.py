@@ -65,6 +65,13 @@ def test_the_list_follows_each_change_and_offers_no_step_that_tells_nothing(db, 
     assert [(one["adjusted"]["ill"], one["next"]) for one in listed(clinic)] == [(pytest.approx(0.6), None)]
 
 
+def test_a_misspelt_filter_is_not_taken_for_an_empty_backlog(clinic):
+    assert listed(clinic, decision="treat", next="scan") == []
+    for slip in ({"decision": "Treet"}, {"next": "Scam"}):
+        with pytest.raises(Invalid, match="The playbook has no"):
+            listed(clinic, **slip)
+
+
 def test_a_case_leads_back_to_the_others(clinic, login):
     clinic.take(TABLE)
     assert "/scenarios/2/playbook/cases" in login("sam").get("/scenarios/2/findings").text
