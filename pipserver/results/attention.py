@@ -142,7 +142,7 @@ def _matters(conn: Connection, scenario: Scenario, work: Outstanding) -> Iterato
             decided = calls(scenario, standing(scenario))
             yield from _thresholds(decided)
             yield from _hinges(conn, scenario, decided)
-        if unmeasured := _UNMEASURED.get(basis(conn, scenario)):
+        if scenario.totals.ratings and (unmeasured := _UNMEASURED.get(basis(conn, scenario))):
             yield Matter.ASSUMED, f"{unmeasured} A few blind repeats would measure it."
     yield from _changed_givens(conn, scenario)
     if submitted := unsettled(conn, scenario):
@@ -202,7 +202,7 @@ def _hinges(conn: Connection, scenario: Scenario, decided: list[Call]) -> Iterat
         after = without[:, scenario.setup.active.index(call.on.number)]
         if pivotal := int((meets(after, call.decision.odds) != call.adjusted_met).sum()):
             [fact] = name_facts(conn, scenario, facts, [int(after.argmin() if call.adjusted_met else after.argmax())])
-            others = f", or on any of {count(pivotal - 1, 'other')}" if pivotal > 1 else ""
+            others = f", or on {count(pivotal - 1, 'other')}" if pivotal > 1 else ""
             guess = f"The threshold for “{call.decision.action}” may hang on “{fact.name}”{others}."
             yield Matter.HANGS, f"{guess} The page “What it hangs on” works that out."
 

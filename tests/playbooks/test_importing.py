@@ -200,6 +200,13 @@ def test_an_exported_list_imports_as_nothing_new(clinic, db, format):
         assert float(first["[P(ill)]"]) == pytest.approx(18 / 19, rel=0.01)
 
 
+def test_a_case_without_estimates_is_not_asked_to_measure_its_analysts(clinic, db):
+    clinic.take(TABLE)
+    with db.read() as conn:
+        found = survey(conn, SAM)
+    assert ([concern.scenario for concern in found[Matter.CROSSED]], found[Matter.ASSUMED]) == (["007"], [])
+
+
 def test_a_question_in_an_old_case_still_reaches_the_home_page(clinic, db, cast):
     clinic.take("case\n" + "".join(f"Bed {number}\n" for number in range(ROUTINE_CASES + 1)), analyst="ann")
     with db.write() as tx:
