@@ -97,11 +97,13 @@ def _text(summary: "Summary") -> str:
     for outcome in summary.outcomes:
         where = f"{outcome.scenario}: " if summary.outcomes[1:] else ""
         lines += [where + replacement.sentence for replacement in outcome.replacements]
-    for outcome in changed[:_MOST_SHOWN]:
+    if cases := summary.new_cases(_MOST_SHOWN):
+        lines += ["", columns(cases, words=3)]
+    for outcome in (one for one in changed[:_MOST_SHOWN] if not one.is_new_case):
         lines += ["", outcome.scenario + (f": {outcome.added}" if changed[1:] and outcome.added else "")]
         lines += [*(change for change in outcome.changes if change not in summary.notices), _moves(outcome.moves)]
     if more := len(changed[_MOST_SHOWN:]):
-        lines += ["", f"{count(more, 'more scenario')} not shown. --json lists them all."]
+        lines += ["", f"{count(more, f'more {summary.kind}')} not shown. --json lists them all."]
     if summary.dry_run:
         lines += ["", "This was a dry run: nothing was stored."]
     return "\n".join(lines)

@@ -44,11 +44,6 @@ ORDERS = {
 _REMEMBERED = 30_000  # cases
 
 
-def outcome_in_words(setup: Setup) -> str | None:
-    """As a table of cases has it."""
-    return setup.unscored if setup.truth is None else setup.hypotheses[setup.truth].name
-
-
 def actions_called_for(scenario: Scenario) -> list[str]:
     """Of the decisions whose thresholds are met."""
     return _actions(scenario.setup, _adjusted(scenario))
@@ -133,7 +128,7 @@ class Case:
 
     @property
     def outcome(self) -> str | None:
-        return outcome_in_words(self.setup)
+        return self.setup.outcome
 
     @property
     def actions(self) -> list[str]:
@@ -153,7 +148,7 @@ class Case:
             "case": self.setup.name,
             "version": self.setup.playbook and self.setup.playbook.version,
             "status": self.setup.status,
-            "outcome": outcome_in_words(self.setup),
+            "outcome": self.setup.outcome,
             "findings": len(self.setup.standing_findings),
             "adjusted": {name: probability(odds) for name, odds in self.odds.items()},
             "likeliest": self.likeliest,
@@ -242,7 +237,7 @@ def _table(playbook: Playbook, cases: list[Case]) -> Table:
 
     def row(case: Case) -> Iterator[Any]:
         setup = case.setup
-        yield from (setup.name, outcome_in_words(setup), setup.status, setup.playbook and setup.playbook.version)
+        yield from (setup.name, setup.outcome, setup.status, setup.playbook and setup.playbook.version)
         yield from (None if odds is None else probability(odds) for odds in map(case.odds_on, hypotheses))
         yield "; ".join(case.actions)
         yield from case.next_step or (None, None, None)
