@@ -30,6 +30,9 @@ QUERIES = {
     f"{SCENARIO}/groups/new": "datum=5&datum=6",
     f"{SCENARIO}/groups/dissolve": "label=Pair",
     f"{SCENARIO}/challenge/what-if": f"without_analysts={FIRST_ANALYST}",
+    f"{SCENARIO}/sources/show": "name=Informant",
+    f"{API}/sources/worth": "name=Informant",
+    f"{SCENARIO}/indicators/remove": "indicator=Sign",
     f"{SCENARIO}/export/file": "format=csv",
     f"{API}/export": "format=csv",
     f"{API}/trail/at": "time=2100-01-01",
@@ -88,7 +91,7 @@ class Site:
         """Every route that can be read, the home page first: its pattern, its address, and who opens it."""
         found = [route for route in routes(self.app) if route.method == "GET" and not route.url.startswith("/static")]
         for route in sorted(found, key=lambda route: route.url != "/"):
-            url = route.url.replace("/answers/0/new", "/answers/1/new")
+            url = route.url.replace("/answers/0/new", "/answers/1/new").replace("/leave/0", "/leave/1")
             url += f"?{QUERIES[url]}" if url in QUERIES else ""
             yield route.pattern, url, self.ann if any(part in url for part in _AN_ANALYSTS) else self.ada
         yield "/scenarios/<int:scenario_id>?at=1", f"{SCENARIO}?at=1", self.ada
