@@ -11,8 +11,9 @@ from pipserver.inference.decisions.tolerance import meets
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.events import Event
 from pipserver.ledger.format import Entry
+from pipserver.ledger.history import posterior_after
 from pipserver.ledger.preparing import Prepared
-from pipserver.ledger.scenario import Scenario
+from pipserver.ledger.scenario import Posterior, Scenario
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.ledger.supervising import supervisors
 from pipserver.notifications.notices import Notice, Topic, notify
@@ -48,7 +49,7 @@ def tell_of_work(tx: Connection, scenario: Scenario, names: Collection[str], *, 
 
 def _news_of(conn: Connection, change: Prepared) -> Iterator[News]:
     before, after = change.before, change.after
-    if after.setup.live_decisions and _crosses_a_threshold(before, after):
+    if after.setup.live_decisions and _crosses_a_threshold(change):
         # Which threshold, and which way, would tell a supervisor who also estimates more than blindness allows.
         text = f"The odds have crossed a decision's threshold in “{after.name}”."
         path = f"/scenarios/{after.id}/decisions?at={after.head}"
@@ -96,14 +97,15 @@ def _unjudged(scenario: Scenario) -> int:
     return scenario.setup.size - scenario.totals.counted - scenario.totals.excluded
 
 
-def _crosses_a_threshold(before: Scenario, after: Scenario) -> bool:
+def _crosses_a_threshold(change: Prepared) -> bool:
     """By the adjusted odds, either way. Setting a threshold that is already met crosses nothing."""
+    before, after = change.before, change.after
     kept = [decision for decision in after.setup.live_decisions if decision in before.setup.live_decisions]
-    return bool(kept) and _met(before, kept) != _met(after, kept)
+    return bool(kept) and _met(before.posterior(), kept) != _met(posterior_after(change.postings[-1].entry), kept)
 
 
-def _met(scenario: Scenario, decisions: list[Decision]) -> list[bool]:
-    odds = dict(zip(scenario.setup.active, log_odds(np.array(scenario.posterior().adjusted)), strict=True))
+def _met(posterior: Posterior, decisions: list[Decision]) -> list[bool]:
+    odds = dict(zip(posterior.hypotheses, log_odds(np.array(posterior.adjusted)).tolist(), strict=True))
     return [bool(meets(odds[decision.hypothesis], decision.odds)) for decision in decisions]
 
 

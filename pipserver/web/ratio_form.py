@@ -173,7 +173,7 @@ class RatioForm:
         return message + "\n".join(reading.says for reading in gone)
 
 
-# An answer is read at every edit, and once more when it is saved.
+# An answer is read at every edit, and once more when it is saved, so these two remember their latest.
 @lru_cache(maxsize=256)
 def _rank(ratios: tuple[tuple[int, int, float], ...]) -> Ranking:
     left, right, ln = map(np.array, zip(*ratios, strict=True))
@@ -182,6 +182,7 @@ def _rank(ratios: tuple[tuple[int, int, float], ...]) -> Ranking:
     return sorted(zip(y[0].tolist(), asked.nonzero()[0].tolist(), strict=True), reverse=True) if linked[0] else ()
 
 
+@lru_cache(maxsize=256)
 def _read(row: Row, left: str, right: str) -> Reading:
     by_chances = row.left_chance or row.right_chance
     if (by_chances and (row.times or row.words)) or (row.times and row.words and row.typed != row.words):

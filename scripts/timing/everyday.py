@@ -48,7 +48,7 @@ def saving(site):
         "The save alone": [save for *_, save in trips],
         "The next item": [shown for shown, *_ in trips],
         "Saving through the API": [site.ann.time("POST", f"{API}/estimates", json=body) for body in by_api],
-        "The scenario page": [site.ada.time("GET", SCENARIO) for _ in range(SAVES)],
+        "The scenario page, with its charts": [site.ada.time("GET", SCENARIO) for _ in range(SAVES)],
     }.items():
         yield work, duration(median(each)), times(median(each), floor, "write floors")
     yield "Disk for each saved estimate, with its trail entry and the refits", f"{grown / len(trips):,.0f} bytes", ""
