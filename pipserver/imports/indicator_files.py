@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pipserver.errors import Invalid
-from pipserver.imports.findings import Findings
+from pipserver.imports.messages import Messages
 from pipserver.imports.planning.indicators import clean_given
 from pipserver.imports.reading import read_sheets
 from pipserver.imports.reading.indicator_tables import is_indicator_headings, read_indicators
@@ -25,13 +25,13 @@ class IndicatorFile(NamedTuple):
 
 def read_indicator_file(upload: Upload, setup: Setup) -> IndicatorFile:
     """Raises `Invalid`, with each fault under its line and column."""
-    findings = Findings()
-    sheets = read_sheets(upload, findings, is_indicator_headings, _MOST_COLUMNS) if upload.content.strip() else []
-    given = [one for sheet in sheets for document in read_indicators(sheet, findings) for one in document.indicators]
-    indicators = clean_given(setup, given, findings)
-    findings.refuse_if_failed()
+    messages = Messages()
+    sheets = read_sheets(upload, messages, is_indicator_headings, _MOST_COLUMNS) if upload.content.strip() else []
+    given = [one for sheet in sheets for document in read_indicators(sheet, messages) for one in document.indicators]
+    indicators = clean_given(setup, given, messages)
+    messages.refuse_if_failed()
     if not indicators:
         raise Invalid({"table": "This table has no rows with figures." if sheets else _NO_HEADINGS})
     if any(one.result for one in given):
-        findings.notice("Its column of results was left out. To record them too, use Import.")
-    return IndicatorFile(indicators, findings.notices)
+        messages.notice("Its column of results was left out. To record them too, use Import.")
+    return IndicatorFile(indicators, messages.notices)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipserver.errors import Invalid
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.notation.names import LONGEST_NAME, clean_name, name_key
 from pipserver.notation.ratings import Scale, parse_step
 

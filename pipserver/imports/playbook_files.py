@@ -7,8 +7,8 @@ import msgspec
 
 from pipserver.errors import Invalid
 from pipserver.imports import limits
-from pipserver.imports.findings import Findings, Origin, quoted
 from pipserver.imports.indicator_files import read_indicator_file
+from pipserver.imports.messages import Messages, Origin, quoted
 from pipserver.imports.planning.indicators import clean_given
 from pipserver.imports.reading import encoding_of, format_of, is_workbook
 from pipserver.imports.reading.cases import read_past_cases
@@ -52,25 +52,25 @@ def with_indicators_from(contents: Contents, upload: Upload) -> Read:
 
 def read_playbook(upload: Upload, name: str = "") -> Read:
     """`name` takes the place of the document's own."""
-    findings, origin = Findings(), Origin()
+    messages, origin = Messages(), Origin()
     start = "" if is_workbook(upload, origin) else upload.content[:4096].decode(errors="ignore").lstrip("\ufeff")
     if (format := format_of(upload.name, start)) not in ("json", "toml"):
         raise Invalid({"file": "A playbook's file is JSON or TOML. To make one from a table of past cases, learn it."})
     most = limits.TOML_BYTES if format == "toml" else _DOCUMENT_BYTES
     limits.check(len(upload.content), most, "bytes", "Is it a playbook?")
-    document = read_playbook_document(upload.content.decode(encoding_of(upload.content, origin)), format, findings)
+    document = read_playbook_document(upload.content.decode(encoding_of(upload.content, origin)), format, messages)
 
     hypotheses = [Hypothesis(one["name"], one["prior"] or 1.0, one["description"]) for one in document["hypotheses"]]
     contents = Contents.new(name or document["name"], hypotheses, document.get("description", ""))
-    indicators = clean_given(contents.setup, document["indicators"], findings)
-    findings.refuse_if_failed()
+    indicators = clean_given(contents.setup, document["indicators"], messages)
+    messages.refuse_if_failed()
     contents = contents.with_indicators(indicators).but(
         decisions=_decisions(contents.setup, document.get("decisions", [])),
         sources=_sources(document.get("sources", [])),
     )
     if held_out := document.get("held_out"):
         contents = contents.with_held_out(msgspec.convert(held_out, HeldOut))
-    return Read(contents, findings.notices)
+    return Read(contents, messages.notices)
 
 
 def _which_way_round(setup: Setup, indicators: list[Indicator]) -> list[str]:

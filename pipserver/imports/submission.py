@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pipserver.errors import Invalid
 from pipserver.imports.columns import Column, Indices, Mask, first_filled
-from pipserver.imports.findings import MOST_ERRORS, Findings, Origin, quoted
 from pipserver.imports.mapping import IGNORE, Choices, parse_pair
+from pipserver.imports.messages import MOST_ERRORS, Messages, Origin, quoted
 from pipserver.imports.understood import Understood
 from pipserver.indicators.stating import Stated
 from pipserver.notation.names import LONGEST_NAME, clean_name, tidy
@@ -202,7 +202,7 @@ class Submission:
     documents: list[Document]
     rows: Rows
     origins: list[Origin]
-    findings: Findings
+    messages: Messages
     readings: list[str] = field(default_factory=list)  # how the files were read, where the trail should say so
     tables: list[Understood] = field(default_factory=list)
     zone: tzinfo = UTC  # of its times that name none
@@ -211,7 +211,7 @@ class Submission:
         return self.origins[self.rows.origin[row]].cite(int(self.rows.line[row]))
 
     def error(self, row: int, column: str, message: str) -> None:
-        self.findings.error(self.origins[self.rows.origin[row]], int(self.rows.line[row]), column, message)
+        self.messages.error(self.origins[self.rows.origin[row]], int(self.rows.line[row]), column, message)
 
     def agreed(self, name: str, groups: Indices, size: int, rows: Indices | None = None) -> Column:
         """For each group of rows, the one value that they give in a column. Rows that give another are errors."""
@@ -233,4 +233,4 @@ class Submission:
         rows = np.asarray(rows, int)
         for row in rows[:MOST_ERRORS].tolist():
             self.error(row, column, explain(row))
-        self.findings.unlisted(len(rows) - MOST_ERRORS)
+        self.messages.unlisted(len(rows) - MOST_ERRORS)

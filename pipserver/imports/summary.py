@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipserver.imports.findings import listed
+from pipserver.imports.messages import listed
 from pipserver.imports.planning.targets import Replacement, Target
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.scenario import BLANK, Scenario

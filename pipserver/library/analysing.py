@@ -10,8 +10,8 @@ from typing import Any, TypeAlias, Unpack
 from pipserver.accounts.actors import OPERATOR
 from pipserver.db.tables.ledger import entries
 from pipserver.errors import Invalid
-from pipserver.imports.findings import Origin, listed, quoted
 from pipserver.imports.importing import import_files
+from pipserver.imports.messages import Origin, listed, quoted
 from pipserver.imports.moving.reading import find_exported
 from pipserver.imports.reading import read
 from pipserver.imports.reading.guessing import Known
@@ -105,19 +105,19 @@ def _read(weights: Weights, uploads: list[Upload], options: Options, known: Know
 
     known = replace(known, hypotheses=lambda scenario: list(priors_of(scenario)) or None)
     submission = read(uploads, options, known, progress)
-    if submission.findings.failed and not options.scenario and (name := _name_to_assume(submission, uploads)):
+    if submission.messages.failed and not options.scenario and (name := _name_to_assume(submission, uploads)):
         submission = read(uploads, replace(options, scenario=name), known, progress)
 
     names: dict[str, str] = {}
     for name in filter(None, [*(each.name for each in submission.documents), *submission.rows.scenario.values]):
         names.setdefault(name_key(name), name)
     for scenario in filter(None, weights):
-        if name_key(scenario) not in names and not submission.findings.failed:
+        if name_key(scenario) not in names and not submission.messages.failed:
             raise Invalid({"priors": f"No scenario is called {quoted(scenario)}. There is {listed(names.values())}."})
 
     documents = [_with_priors(document, priors_of(document.name)) for document in submission.documents]
     if documents != submission.documents:
-        submission.findings.notice("The argument priors= takes the place of any priors in the source.")
+        submission.messages.notice("The argument priors= takes the place of any priors in the source.")
     declared = {name_key(document.name) for document in documents}
     for key, name in names.items():
         if key not in declared and (priors := priors_of(name)):

@@ -15,7 +15,7 @@ from pipserver.db.database import Database
 from pipserver.errors import Refusal
 from pipserver.exports import TABLES
 from pipserver.fitting.latest import latest
-from pipserver.imports.findings import listed, quoted
+from pipserver.imports.messages import listed, quoted
 from pipserver.imports.understood import Understood
 from pipserver.inference.fit.fitting import METHOD
 from pipserver.ledger.fits import team_of

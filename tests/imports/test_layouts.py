@@ -17,7 +17,7 @@ def submitted(*lines, hypotheses=None, people=(), encoding="utf-8", **options):
     known = Known(lambda scenario: hypotheses, lambda: people)
     upload = Upload("table.csv", "\n".join(lines).encode(encoding))
     submission = read([upload], Options.from_words(**{"scenario": "S"} | options), known)
-    submission.findings.refuse_if_failed()
+    submission.messages.refuse_if_failed()
     return submission
 
 
@@ -317,7 +317,7 @@ def test_levels_are_hypotheses_and_dev_is_a_person():
 
 @pytest.mark.parametrize("line", ["Prior,0.1,0.9", "All values are log10"])
 def test_numbers_and_units_above_the_headings_are_pointed_out(line):
-    notices = submitted(line, "datum,a,b", "d,4,1", analyst="ann").findings.notices
+    notices = submitted(line, "datum,a,b", "d,4,1", analyst="ann").messages.notices
     assert notices == ["Numbers and units above the headings are not read, as in line 1."]
 
 

@@ -29,7 +29,7 @@ def submitted(content, name="upload", known=None, **options):
     submission = read(
         [Upload(name, content)], Options.from_words(**{"scenario": "S"} | options), Known(lambda name: known)
     )
-    submission.findings.refuse_if_failed()
+    submission.messages.refuse_if_failed()
     return submission
 
 
@@ -97,7 +97,7 @@ def test_a_refused_log_is_quoted_as_the_file_has_it(unit):
 
 
 def test_a_number_read_as_thousands_is_pointed_out():
-    assert submitted(column_of("2.5", "1,250")).findings.notices[0].startswith("Read “1,250” as 1250")
+    assert submitted(column_of("2.5", "1,250")).messages.notices[0].startswith("Read “1,250” as 1250")
 
 
 @pytest.mark.parametrize("name", ["d≥3", "d€", "dş", "d→😀"])
@@ -181,11 +181,11 @@ def test_line_numbers_hold_across_a_long_file_with_line_breaks_in_cells():
 def test_with_several_files_errors_name_the_file():
     uploads = [Upload("a.csv", column_of("0").encode()), Upload("b.json", b"{")]
     with pytest.raises(Invalid, match=r"(?s)a\.csv, line 2, column lr.*b\.json, line 1"):
-        read(uploads, Options("S")).findings.refuse_if_failed()
+        read(uploads, Options("S")).messages.refuse_if_failed()
 
 
 def test_extra_columns_are_named_as_ignored():
-    assert submitted(table("d,ann,a,b,4,3", extra="Stars")).findings.notices == ["Ignored columns: “Stars”."]
+    assert submitted(table("d,ann,a,b,4,3", extra="Stars")).messages.notices == ["Ignored columns: “Stars”."]
 
 
 def test_two_ratio_columns_must_agree():
@@ -200,7 +200,7 @@ def test_a_grid_compares_each_cell_with_the_last_one_filled_in():
     submission = submitted(grid, analyst="ann")
     rows = submission.rows
     assert [parse_ratio(text) for text in rows.lr.typed.tolist()[:3]] == rows.lr.ln[:3].tolist()
-    assert rows.datum[3] == "f" and "one number makes no ratio: 1 row, from line 4" in submission.findings.notices[0]
+    assert rows.datum[3] == "f" and "one number makes no ratio: 1 row, from line 4" in submission.messages.notices[0]
 
 
 def test_a_grid_takes_pairs_and_tells_a_known_scenarios_hypotheses_from_other_numbers():

@@ -89,7 +89,7 @@ def test_merged_hidden_and_formatted_cells_are_read_as_they_look(make):
         ("Old wiring", "bob", 0.5),
     ]
     assert {time[:16] for time in rows.time} == {"2026-04-03T14:30"}
-    notices = " ".join(submission.findings.notices)
+    notices = " ".join(submission.messages.notices)
     assert all(named in notices for named in ("“Old (hidden)”", "line 7, “Draft” (it is hidden)", "line 9, “Product”"))
 
 

@@ -16,7 +16,7 @@ from pipserver.errors import Conflict, Forbidden, Invalid
 from pipserver.exports.document_shape import StoredRun
 from pipserver.fitting.adopting import adoption, why_adopt
 from pipserver.fitting.proposals import Proposal
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.moving.checking import Sound, check
 from pipserver.imports.moving.reading import Exported, Unpacker
 from pipserver.imports.storing import Batch, fit_batch, importing, list_import, offer_to_bystanders, read_stored

@@ -13,7 +13,7 @@ import numpy as np
 from pipserver.accounts.people import clean_person
 from pipserver.errors import Invalid
 from pipserver.fitting.pins import check_pins
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.moving.case_file import check_case_file
 from pipserver.imports.moving.reading import Exported, Stored, damaged
 from pipserver.indicators.soundness import fits_setup, is_sound

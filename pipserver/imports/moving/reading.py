@@ -16,7 +16,7 @@ from pipserver.accounts.actors import OPERATOR, Actor
 from pipserver.errors import Invalid, TooLarge
 from pipserver.exports import document_shape as shape
 from pipserver.imports import limits
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.submission import Upload
 from pipserver.ledger.files import Piece
 from pipserver.ledger.format import CURRENT, FORMATS, Entry

@@ -16,7 +16,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import spellings
 from pipserver.db.tables.ledger import scenarios
 from pipserver.errors import Conflict, Invalid
-from pipserver.imports.findings import Findings, listed
+from pipserver.imports.messages import Messages, listed
 from pipserver.imports.planning.data import number_data
 from pipserver.imports.planning.definitions import apply_document, number_hypotheses
 from pipserver.imports.planning.estimates import plan_estimates
@@ -61,7 +61,7 @@ class Plan(NamedTuple):
 
 def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, source: str) -> Plan:
     """What the import would do. Refuses with every error found, those from reading included."""
-    findings, people = submission.findings, People(spellings(conn))
+    messages, people = submission.messages, People(spellings(conn))
     known_people = list(people.spellings.values())
     by_key, places = find_targets(conn, actor, submission)
     targets = list(by_key.values())
@@ -70,19 +70,19 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
     check_own_work(submission, actor, analysts, ~np.array([target.supervised for target in targets], bool)[places])
     named = dict(zip(by_key, named_in(targets, places, analysts), strict=True))
     for document in submission.documents:
-        apply_document(by_key[name_key(document.name)], document, amend, findings)
+        apply_document(by_key[name_key(document.name)], document, amend, messages)
         try:
             named[name_key(document.name)] += map(people.stored_name, document.members)
         except Invalid as reserved:
-            findings.error(document.origin, None, "", reserved.fields["name"])
+            messages.error(document.origin, None, "", reserved.fields["name"])
 
     hypothesis, versus = number_hypotheses(conn, submission, targets, places)
     data, had = number_data(conn, submission, targets, places, amend)
     matched = Matched(np.arange(len(places), dtype=np.int32), places, data, analysts.codes, hypothesis, versus)
-    plan_observations(conn, by_key, submission.documents, amend, findings)
+    plan_observations(conn, by_key, submission.documents, amend, messages)
     plan_relations(conn, submission, by_key, places, data, amend)
     plan_estimates(conn, actor, targets, matched, analysts, Merger(submission, amend, source))
-    findings.refuse_if_failed()
+    messages.refuse_if_failed()
 
     for key, target in by_key.items():
         add_known_ratios(target)
@@ -92,25 +92,25 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
             target.details = plain(target.footprint(submission.readings, amend))
         if target.estimates:
             target.changes += submission.readings
-    _point_out_equal_priors(findings, targets)
-    _point_out_similar(conn, actor, findings, targets, had)
-    point_out(findings, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])
-    return Plan(targets, people.new, list(dict.fromkeys(findings.notices)))
+    _point_out_equal_priors(messages, targets)
+    _point_out_similar(conn, actor, messages, targets, had)
+    point_out(messages, "analysts", [(people.new[:MOST_NAMES], known_people if people.new else [])])
+    return Plan(targets, people.new, list(dict.fromkeys(messages.notices)))
 
 
-def _point_out_equal_priors(findings: Findings, targets: list[Target]) -> None:
+def _point_out_equal_priors(messages: Messages, targets: list[Target]) -> None:
     if even := [target.setup.name for target in targets if target.tally["equal priors"]]:
-        findings.notice(f"New scenarios get equal priors, which a supervisor can change: {listed(even, 5)}.")
+        messages.notice(f"New scenarios get equal priors, which a supervisor can change: {listed(even, 5)}.")
 
 
 def _point_out_similar(
-    conn: Connection, actor: Actor, findings: Findings, targets: list[Target], had: list[list[str]]
+    conn: Connection, actor: Actor, messages: Messages, targets: list[Target], had: list[list[str]]
 ) -> None:
     if new := [target.setup for target in targets if target.is_new][:MOST_NAMES]:
         others = conn.scalars(select(scenarios.c.name).where(scenarios.c.visible, supervised_by(actor)))
-        point_out(findings, "scenarios", [([setup.name for setup in new], others)])
-        point_out(findings, "hypotheses", [(names, ()) for names in dict.fromkeys(tuple(s.names) for s in new)])
+        point_out(messages, "scenarios", [([setup.name for setup in new], others)])
+        point_out(messages, "hypotheses", [(names, ()) for names in dict.fromkeys(tuple(s.names) for s in new)])
     grown = [(target, old) for target, old in zip(targets, had, strict=True) if target.tally["data"]]
     if sum(target.setup.size for target, _ in grown) <= MOST_NAMES:
         name = DatumRow._fields.index("name")
-        point_out(findings, "data", [([row[name] for row in target.data], old) for target, old in grown])
+        point_out(messages, "data", [([row[name] for row in target.data], old) for target, old in grown])

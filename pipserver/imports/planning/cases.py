@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import spellings
 from pipserver.estimates.sightings import Sightings
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.planning import Plan, plan
 from pipserver.imports.planning.people import People
 from pipserver.imports.planning.targets import Target, scenarios_meant
@@ -34,7 +34,7 @@ def plan_cases(
     conn: Connection, actor: Actor, playbook: Playbook, submission: Submission, options: Options, source: str
 ) -> Plan:
     """`options.analyst` becomes a member of each case, and so can record its findings."""
-    findings, people = submission.findings, People(spellings(conn))
+    messages, people = submission.messages, People(spellings(conn))
     analysts = [people.stored_name(options.analyst)] if options.analyst else []
     members: dict[str, MemberRole] = dict.fromkeys(analysts, "analyst")
     stamp = _Stamp(playbook, members | founders(actor), _past_cases(playbook, submission.documents))
@@ -47,9 +47,9 @@ def plan_cases(
             try:
                 new.append(stamp.new_case(document))
             except ValueError as fault:
-                findings.error(document.origin, None, "", str(fault))
+                messages.error(document.origin, None, "", str(fault))
         elif obstacle := _obstacle(actor, playbook, scenario):
-            findings.error(document.origin, None, "", f"The name {quoted(document.name)} is taken by {obstacle}.")
+            messages.error(document.origin, None, "", f"The name {quoted(document.name)} is taken by {obstacle}.")
         elif _says_nothing_new(conn, document, scenario, analysts):
             skipped += 1
         else:
@@ -57,12 +57,12 @@ def plan_cases(
     if past := sum(target.setup.past_case for target in new):
         were = count(past, "case here was", "cases here were")
         advice = "Such a case is not learned from again, and is left out of the track record."
-        findings.notice(f"{were} among those that the playbook was learned from. {advice}")
+        messages.notice(f"{were} among those that the playbook was learned from. {advice}")
     if skipped:
-        findings.notice(f"Already stored, and skipped: {count(skipped, 'case')}.")
-    findings.refuse_if_failed()
+        messages.notice(f"Already stored, and skipped: {count(skipped, 'case')}.")
+    messages.refuse_if_failed()
     if not amending:
-        return Plan(new, people.new if new else [], findings.notices)
+        return Plan(new, people.new if new else [], messages.notices)
     planned = plan(conn, actor, replace(submission, documents=amending), options.amend, source)
     return Plan([*new, *planned.targets], people.new, planned.notices)
 
@@ -109,12 +109,12 @@ class _Stamp:
 
     def new_case(self, document: Document) -> Target:
         made = [self.finding(datum, *found) for datum, found in enumerate(_made(document).items())]
-        numbers, findings, data, estimates = zip(*made, strict=True) if made else ((), (), (), ())
+        numbers, messages, data, estimates = zip(*made, strict=True) if made else ((), (), (), ())
         truth = self.setup.find_hypothesis(document.outcome) if document.outcome else None
         setup = self.setup.but(
             name=document.name,
             size=len(data),
-            findings=dict(zip(numbers, findings, strict=True)),
+            messages=dict(zip(numbers, messages, strict=True)),
             groups=self._groups(numbers),
             past_case=document.name in self.past,
             truth=truth,

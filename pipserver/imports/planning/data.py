@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pipserver.imports.columns import Indices, Zipped, group, rank_within
-from pipserver.imports.findings import nearest, quoted
+from pipserver.imports.messages import nearest, quoted
 from pipserver.imports.planning.matching import as_stored
 from pipserver.imports.planning.similar import MOST_NAMES
 from pipserver.imports.planning.targets import TO_AMEND, Target, spans

@@ -12,7 +12,7 @@ from pipserver.db.tables.ledger import entries
 from pipserver.errors import Forbidden, Invalid
 from pipserver.fitting.pins import check_pins, describe_pins
 from pipserver.imports.columns import Column, Indices, group
-from pipserver.imports.findings import Findings, Origin, listed, nearest, quoted
+from pipserver.imports.messages import Messages, Origin, listed, nearest, quoted
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import NEVER_KNOWN, NONE_OF_THESE, Document, Submission
 from pipserver.ledger.events import Event
@@ -32,7 +32,7 @@ class _Change(NamedTuple):
     has_own_entry: bool = False  # in the trail of a scenario that existed before
 
 
-def apply_document(target: Target, document: Document, amend: bool, findings: Findings) -> None:
+def apply_document(target: Target, document: Document, amend: bool, messages: Messages) -> None:
     """Changes the target's setup as the document says. What it leaves out stays as it is."""
     if not target.supervised:
         what = "a scenario document" if document.hypotheses else "indicators or findings"
@@ -41,7 +41,7 @@ def apply_document(target: Target, document: Document, amend: bool, findings: Fi
     if not (old.hypotheses or document.hypotheses):
         what = "This says how good each test is, as indicators for a scenario that has its hypotheses already."
         unknown = f"No scenario is called {quoted(old.name)}. Check the name, or create the scenario first."
-        findings.error(document.origin, None, "", f"{what} {unknown}" if document.indicators else unknown)
+        messages.error(document.origin, None, "", f"{what} {unknown}" if document.indicators else unknown)
         return
     try:
         new = _with_hypotheses(old, document, defines) if document.hypotheses else old
@@ -56,7 +56,7 @@ def apply_document(target: Target, document: Document, amend: bool, findings: Fi
             raise Invalid({key: f"The scenario has {lost}. {TO_AMEND}" for key, lost in contradictions.items()})
     except Invalid as invalid:
         for key, message in invalid.fields.items():
-            findings.error(within(document, key), None, "", message)
+            messages.error(within(document, key), None, "", message)
         if not old.hypotheses:  # so that its rows can still be checked
             target.setup = old.but(hypotheses=[Hypothesis(each["name"]) for each in document.hypotheses])
         return
@@ -219,9 +219,9 @@ def _define_from_rows(submission: Submission, target: Target, mentions: list[_Me
         target.setup = _defined(target.setup, named)
     except Invalid as too_many:
         submission.error(row, "hypothesis", too_many.fields["hypotheses"])
-        submission.findings.refuse_if_failed()
+        submission.messages.refuse_if_failed()
     target.tally["equal priors"] = 1
-    if len(named) < 2 and not submission.findings.failed:
+    if len(named) < 2 and not submission.messages.failed:
         unknown = f"No scenario is called {quoted(target.setup.name)}, and nothing here names its hypotheses."
         submission.error(row, "scenario", f"{unknown} Check the name, or create the scenario first.")
 
@@ -234,7 +234,7 @@ def _number_mentioned(conn: Connection, submission: Submission, target: Target, 
         return number
     if (number := _formerly_called(conn, target.before, mention.name)) is not None:
         present = target.setup.hypotheses[number].name
-        submission.findings.notice(f"The hypothesis {quoted(mention.name)} is now called {quoted(present)}.")
+        submission.messages.notice(f"The hypothesis {quoted(mention.name)} is now called {quoted(present)}.")
         return number
     try:
         return _number(target.setup, mention.name, "")

@@ -20,7 +20,7 @@ from pipserver.estimates import rules
 from pipserver.estimates.known import KNOWN_IS_INCOMPLETE, known_answer
 from pipserver.estimates.sightings import Sight
 from pipserver.imports.columns import Column, Indices, Mask, any_in, first_filled, group
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.planning.footprint import import_entries
 from pipserver.imports.planning.matching import Draft
 from pipserver.imports.planning.merging import NEEDS_REASON, Merger
@@ -265,7 +265,7 @@ def _point_out_incomplete(submission: Submission, targets: list[Target], head: M
         notice = f"{notice} ({'; '.join(named)}{more})."
         if any(target.tally["incomplete"] and target.setup.admitted for target in targets):
             notice += " One that lacks only a hypothesis added later does count, if its datum has that from another."
-        submission.findings.notice(notice)
+        submission.messages.notice(notice)
 
 
 def _plan_known(targets: list[Target], known: Matched, stored: list[list[EstimateRow]], merger: Merger) -> None:

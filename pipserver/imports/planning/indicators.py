@@ -7,7 +7,7 @@ from operator import itemgetter
 from sqlalchemy import Connection
 
 from pipserver.errors import Invalid
-from pipserver.imports.findings import Findings, Origin, nearest, quoted
+from pipserver.imports.messages import Messages, Origin, nearest, quoted
 from pipserver.imports.planning.footprint import import_entries
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import Document, IndicatorGiven
@@ -22,7 +22,7 @@ from pipserver.notation.names import appearance, name_key
 _DATUM = itemgetter(0)
 
 
-def clean_given(setup: Setup, given: Sequence[IndicatorGiven], findings: Findings) -> list[Indicator]:
+def clean_given(setup: Setup, given: Sequence[IndicatorGiven], messages: Messages) -> list[Indicator]:
     """Those that are sound. Each fault is noted under its cell."""
     check_count(len(given))
     cleaned: dict[str, Indicator] = {}
@@ -33,12 +33,12 @@ def clean_given(setup: Setup, given: Sequence[IndicatorGiven], findings: Finding
                 raise Invalid({"name": f"{quoted(indicator.name)} is given twice, and not alike."})
         except Invalid as invalid:
             for field, message in invalid.fields.items():
-                findings.error(Origin(one.cite(field)), None, "", message)
+                messages.error(Origin(one.cite(field)), None, "", message)
     return list(cleaned.values())
 
 
 def plan_observations(
-    conn: Connection, by_key: Mapping[str, Target], documents: Sequence[Document], amend: bool, findings: Findings
+    conn: Connection, by_key: Mapping[str, Target], documents: Sequence[Document], amend: bool, messages: Messages
 ) -> None:
     """Takes in the indicators, and adds the findings' data. Their ratios wait for `add_known_ratios`."""
     own = defaultdict(list)
@@ -47,17 +47,17 @@ def plan_observations(
             own[name_key(document.name)].append(document)
     for key, some in own.items():
         if len((target := by_key[key]).setup.active) >= 2:  # or else that has been refused
-            _plan(conn, target, some, amend, findings)
+            _plan(conn, target, some, amend, messages)
 
 
-def _plan(conn: Connection, target: Target, documents: list[Document], amend: bool, findings: Findings) -> None:
+def _plan(conn: Connection, target: Target, documents: list[Document], amend: bool, messages: Messages) -> None:
     stored = [] if target.is_new else read_wordings(conn, target.before)
     data = in_force(target.setup, [*stored, *map(DatumRow._make, target.data)])
     by_key = {row.key: row for row in data.values()}
     observations = Observations(target.setup, catalogue_of(conn, target.setup), lambda name: by_key.get(name_key(name)))
 
     if given := [one for document in documents for one in document.indicators]:
-        if not _take_indicators(target, observations, given, amend, findings):
+        if not _take_indicators(target, observations, given, amend, messages):
             return
         target.stated.update(f"indicators.{name_key(one.stated.name)}" for one in given)
     results = [(one.cite("result"), one.stated.name, one.result) for one in given if one.result]
@@ -69,7 +69,7 @@ def _plan(conn: Connection, target: Target, documents: list[Document], amend: bo
         try:
             _take_finding(target, observations, said, name, result, amend)
         except ValueError as fault:
-            findings.error(Origin(where), None, "", str(fault))
+            messages.error(Origin(where), None, "", str(fault))
 
     wordings, target.known = observations.rows(batch=target.batch)
     # The file's own rows may have named a finding's datum already.
@@ -78,22 +78,22 @@ def _plan(conn: Connection, target: Target, documents: list[Document], amend: bo
 
 
 def _take_indicators(
-    target: Target, observations: Observations, given: list[IndicatorGiven], amend: bool, findings: Findings
+    target: Target, observations: Observations, given: list[IndicatorGiven], amend: bool, messages: Messages
 ) -> bool:
     """Whether all were sound."""
-    old, cleaned = observations.catalogue, clean_given(target.setup, given, findings)
+    old, cleaned = observations.catalogue, clean_given(target.setup, given, messages)
     new = with_indicators(old, cleaned)
     changed = {name_key(was.name) for was, now in zip(old.indicators, new.indicators, strict=False) if was != now}
     for one in given:
         if name_key(one.stated.name) in changed and not amend:
             problem = f"{quoted(one.stated.name)} is stored with other figures or details. {TO_AMEND}"
-            findings.error(Origin(one.cite("name")), None, "", problem)
+            messages.error(Origin(one.cite("name")), None, "", problem)
     target.tally["indicators"] += len(new.indicators) - len(old.indicators)
     target.changes += [sentence for sentence in describe_changes(old, new) if not sentence.startswith("Added")]
     target.changes += change_catalogue(observations, new)
     if new != old and any(one.stated_as != "table" for one in cleaned):
         first, second = map(quoted, target.setup.names)
-        findings.notice(f"Sensitivity and likelihood ratios were read as being for {first}, against {second}.")
+        messages.notice(f"Sensitivity and likelihood ratios were read as being for {first}, against {second}.")
     return len(cleaned) == len({appearance(one.stated.name) for one in given})
 
 

@@ -17,7 +17,7 @@ from pipserver.estimates.comparing import (
     without_outdated,
 )
 from pipserver.estimates.ratios import in_words, intervals_of, pair_of
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.planning.footprint import Statement
 from pipserver.imports.planning.matching import (
     LATER,
@@ -194,7 +194,7 @@ class Merger:
         if self.outdated:
             lines = "; ".join(map(self.submission.cite, sorted(self.outdated)[:5]))
             more = f" and {len(self.outdated) - 5:,} more" if self.outdated[5:] else ""
-            self.submission.findings.notice(
+            self.submission.messages.notice(
                 f"Some ratios were corrected after the file was written, and stay as corrected: {lines}{more}. "
                 "To go back to the file's, call each a correction in a column kind."
             )
@@ -209,7 +209,7 @@ class Merger:
             "zone or by a swap of day and month."
         )
         if len(shifted) < len(self.new_by_time):
-            self.submission.findings.notice(f"{cause} They are taken as repeats. Check that they are.")
+            self.submission.messages.notice(f"{cause} They are taken as repeats. Check that they are.")
         else:
             fix = (
                 "If they are the same estimates, set the option --zone and the option --dates as they were the first "

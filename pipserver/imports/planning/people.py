@@ -9,7 +9,7 @@ from pipserver.accounts.actors import Actor
 from pipserver.accounts.people import clean_person
 from pipserver.errors import Forbidden, Invalid
 from pipserver.imports.columns import Column, Indices, Mask, group
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.planning.targets import Target
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import EstimateRow

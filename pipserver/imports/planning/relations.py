@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from pipserver.errors import Forbidden, Invalid
 from pipserver.imports.columns import Indices, group
-from pipserver.imports.findings import listed, nearest, quoted
+from pipserver.imports.messages import listed, nearest, quoted
 from pipserver.imports.planning.definitions import within
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import Document, Submission
@@ -157,7 +157,7 @@ def plan_relations(
                     relations(targets[places[row]]).add_source(rows.source[row], cells[row])
             except Invalid as invalid:
                 submission.error(row, column, invalid.fields[""])
-    if not submission.findings.failed:
+    if not submission.messages.failed:
         for each in found.values():
             each.apply()
 
@@ -168,4 +168,4 @@ def _add_document(submission: Submission, relations: Relations, document: Docume
             try:
                 add(**item)
             except Invalid as invalid:
-                submission.findings.error(within(document, f"{key}.{place}"), None, "", invalid.fields[""])
+                submission.messages.error(within(document, f"{key}.{place}"), None, "", invalid.fields[""])

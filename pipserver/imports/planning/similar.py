@@ -9,19 +9,19 @@ from itertools import islice
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from pipserver.imports.findings import Findings, quoted
+from pipserver.imports.messages import Messages, quoted
 
 MOST_NAMES = 20_000  # past this, names come from a program and not from typing
 _MOST_PAIRS = 10
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 
 
-def point_out(findings: Findings, what: str, sets: Iterable[tuple[Iterable[str], Iterable[str]]]) -> None:
+def point_out(messages: Messages, what: str, sets: Iterable[tuple[Iterable[str], Iterable[str]]]) -> None:
     """Each set is some new names, and the old ones that they join."""
     found = dict.fromkeys(islice((pair for new, old in sets for pair in similar(new, old)), 50 * _MOST_PAIRS))
     if pairs := [f"{quoted(one)} and {quoted(other)}" for one, other in found]:
         more = " and others" if pairs[_MOST_PAIRS:] else ""
-        findings.notice(f"These {what} have similar names, and stay separate: {'; '.join(pairs[:_MOST_PAIRS])}{more}.")
+        messages.notice(f"These {what} have similar names, and stay separate: {'; '.join(pairs[:_MOST_PAIRS])}{more}.")
 
 
 def similar(new: Iterable[str], old: Iterable[str]) -> Iterator[tuple[str, str]]:

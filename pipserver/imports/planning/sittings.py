@@ -7,7 +7,7 @@ import numpy as np
 
 from pipserver.estimates.rules import AMENDING
 from pipserver.imports.columns import Column, Indices, Mask, any_in, group, rank_within
-from pipserver.imports.findings import MOST_ERRORS
+from pipserver.imports.messages import MOST_ERRORS
 from pipserver.imports.submission import Submission
 from pipserver.ledger.rows import Kind
 from pipserver.ledger.setup import MOST_HYPOTHESES

@@ -15,7 +15,7 @@ from pipserver.estimates.ratios import in_words, intervals_of
 from pipserver.estimates.rules import Situation
 from pipserver.estimates.sightings import Sightings, read_sightings
 from pipserver.imports.columns import Column, Indices, group
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.planning.footprint import Footprint, Sitting, Spans, Statement, changed_settings, in_spans
 from pipserver.imports.submission import Submission
 from pipserver.ledger.events import Event
@@ -143,7 +143,7 @@ def find_targets(conn: Connection, actor: Actor, submission: Submission) -> tupl
             both = f"{quoted(spelt[other])} and {quoted(spelt[key])} are one scenario, which was renamed."
             raise Invalid({"scenario": f"{both} Use one of the names."})
         if key != name_key(scenario.name):
-            submission.findings.notice(
+            submission.messages.notice(
                 f"{quoted(spelt[key])} is now called {quoted(scenario.name)}, and its rows go there. "
                 "To start another scenario under the old name, create it first."
             )

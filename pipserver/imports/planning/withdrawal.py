@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 from pipserver.db.tables.ledger import data
 from pipserver.estimates.comparing import completed, merged, with_ratios, without_outdated
 from pipserver.estimates.ratios import pair_of
-from pipserver.imports.findings import listed
+from pipserver.imports.messages import listed
 from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, Sitting, Statement, import_entries
 from pipserver.imports.planning.withdrawn_findings import without_its_findings
 from pipserver.ledger.admissions import describe_proposed_again, without_premature_admissions

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from pipserver.db.tables.ledger import entries
 from pipserver.estimates.known import known_answer
-from pipserver.imports.findings import listed
+from pipserver.imports.messages import listed
 from pipserver.imports.planning.footprint import Footprint, ImportEntry, Sitting
 from pipserver.indicators.changing import describe_changes, find_result
 from pipserver.indicators.findings import Observations, Stored, rows_of

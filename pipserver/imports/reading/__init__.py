@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from pipserver.errors import Invalid
 from pipserver.imports import limits
-from pipserver.imports.findings import Findings, Origin, quoted
+from pipserver.imports.messages import Messages, Origin, quoted
 from pipserver.imports.reading.guessing import Known
 from pipserver.imports.reading.interpreting import Interpreter
 from pipserver.imports.reading.sheets import Budget, HeadingTest, Sheet
@@ -28,47 +28,47 @@ def read(
     known: Known = Known(),  # noqa: B008 (it is frozen)
     progress: Progress = no_progress,
 ) -> Submission:
-    """All that is sound in the files. The caller adds its own findings, then refuses if there is any error."""
+    """All that is sound in the files. The caller adds its own messages, then refuses if there is any error."""
     total = sum(len(upload.content) for upload in uploads)
     limits.check(len(uploads), limits.FILES, "files")
     limits.check(total, limits.BYTES, "bytes")
 
-    findings, budget = Findings(), Budget()
+    messages, budget = Messages(), Budget()
     documents: list[Document] = []
     sheets: list[Sheet] = []
     done = 0
     for upload in uploads:
         origin = Origin(upload.name if len(uploads) > 1 else "")
         try:
-            found = _read_file(upload, options, origin, findings, budget, progress, done, total)
+            found = _read_file(upload, options, origin, messages, budget, progress, done, total)
         except Invalid as unreadable:
             for where, message in unreadable.fields.items():
-                findings.error(Origin(where), None, "", message)
+                messages.error(Origin(where), None, "", message)
         else:
             documents += found[0]
             sheets += found[1]
         done += len(upload.content)
 
-    documents = _renamed(documents, options, findings)
+    documents = _renamed(documents, options, messages)
     declared = {name_key(each.name): [hypothesis["name"] for hypothesis in each.hypotheses] for each in documents}
     with_documents = replace(known, hypotheses=lambda name: declared.get(name_key(name)) or known.hypotheses(name))
-    interpreter = Interpreter(options, with_documents, findings, budget)
+    interpreter = Interpreter(options, with_documents, messages, budget)
     for sheet in sheets:
         interpreter.read(sheet)
-    if sheets or not findings.failed:
+    if sheets or not messages.failed:
         interpreter.check_choices()
 
     rows = Rows.joined(interpreter.parts)
-    if not (len(rows) or documents or interpreter.priors or findings.failed):
-        findings.error(Origin(), None, "", "There is nothing to import: no rows and no scenarios.")
+    if not (len(rows) or documents or interpreter.priors or messages.failed):
+        messages.error(Origin(), None, "", "There is nothing to import: no rows and no scenarios.")
     documents += interpreter.priors
     return Submission(
-        documents, rows, interpreter.origins, findings, interpreter.readings, interpreter.tables, options.zone
+        documents, rows, interpreter.origins, messages, interpreter.readings, interpreter.tables, options.zone
     )
 
 
 def read_sheets(
-    upload: Upload, findings: Findings, is_headings: HeadingTest, most_columns: int, label: str = ""
+    upload: Upload, messages: Messages, is_headings: HeadingTest, most_columns: int, label: str = ""
 ) -> list[Sheet]:
     """The cells of a file's tables of some other kind, each under its first row that passes `is_headings`."""
     limits.check(len(upload.content), limits.BYTES, "bytes")
@@ -76,11 +76,11 @@ def read_sheets(
     if is_workbook(upload, origin):
         from pipserver.imports.reading.workbook import read_workbook
 
-        return read_workbook(upload.content, origin, findings, budget, lambda _: None, is_headings)
+        return read_workbook(upload.content, origin, messages, budget, lambda _: None, is_headings)
     from pipserver.imports.reading.delimited import read_delimited
 
     encoding = encoding_of(upload.content, origin)
-    sheet = read_delimited(upload.content, encoding, origin, findings, budget, lambda _: None, is_headings)
+    sheet = read_delimited(upload.content, encoding, origin, messages, budget, lambda _: None, is_headings)
     return [sheet] if sheet else []
 
 
@@ -94,7 +94,7 @@ def _read_file(
     upload: Upload,
     options: Options,
     origin: Origin,
-    findings: Findings,
+    messages: Messages,
     budget: Budget,
     progress: Progress,
     done: int,
@@ -109,7 +109,7 @@ def _read_file(
     if is_workbook(upload, origin):
         from pipserver.imports.reading.workbook import read_workbook
 
-        sheets = read_workbook(content, origin, findings, budget, advance)
+        sheets = read_workbook(content, origin, messages, budget, advance)
     else:
         encoding = encoding_of(content, origin)
         format = options.format or format_of(upload.name, content[:4096].decode(encoding, "ignore"))
@@ -120,10 +120,10 @@ def _read_file(
             )
             from pipserver.imports.reading.documents import read_documents
 
-            return read_documents(content.decode(encoding), format, origin, findings, budget)
+            return read_documents(content.decode(encoding), format, origin, messages, budget)
         from pipserver.imports.reading.delimited import read_delimited
 
-        sheet = read_delimited(content, encoding, origin, findings, budget, advance)
+        sheet = read_delimited(content, encoding, origin, messages, budget, advance)
         sheets = [] if sheet is None else [sheet]
     if not sheets:
         raise Invalid({origin.cite(): _NO_HEADINGS if content.strip() else "This file is empty."})
@@ -156,11 +156,11 @@ def format_of(name: str, start: str) -> str:
     return "json" if _JSON.match(start) else "toml" if _TOML.match(start) else "csv"
 
 
-def _renamed(documents: list[Document], options: Options, findings: Findings) -> list[Document]:
+def _renamed(documents: list[Document], options: Options, messages: Messages) -> list[Document]:
     if not options.scenario:
         return documents
     if len({name_key(document.name) for document in documents}) > 1:
         several = f"Several scenarios cannot all become {quoted(options.scenario)}. Leave the option --scenario out."
-        findings.error(documents[-1].origin, None, "", several)
-        findings.refuse_if_failed()
+        messages.error(documents[-1].origin, None, "", several)
+        messages.refuse_if_failed()
     return [replace(document, name=options.scenario) for document in documents]

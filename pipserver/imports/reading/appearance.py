@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from python_calamine import CellError
 
 from pipserver.imports import limits
-from pipserver.imports.findings import quoted
+from pipserver.imports.messages import quoted
 from pipserver.imports.reading.archive import column_number
 from pipserver.imports.reading.sheets import Cell, Unusable
 from pipserver.notation.ratios import parse_ratio

@@ -11,8 +11,8 @@ import numpy as np
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column, Mask
-from pipserver.imports.findings import Findings, Origin, listed, nearest, quoted
 from pipserver.imports.mapping import IGNORE
+from pipserver.imports.messages import Messages, Origin, listed, nearest, quoted
 from pipserver.imports.reading import cells, read_sheets
 from pipserver.imports.reading.sheets import Sheet, Table, text_of
 from pipserver.imports.submission import NEVER_KNOWN, NONE_OF_THESE, Document, Options, Rows, Submission, Upload
@@ -39,15 +39,15 @@ _FEW_CASES_EACH = 5
 
 def read_cases(playbook: Contents, uploads: list[Upload], options: Options) -> Submission:
     """A document for each case, which has only its name, findings and outcome."""
-    findings, documents, seen = Findings(), [], dict[str, str]()
+    messages, documents, seen = Messages(), [], dict[str, str]()
     ignored = _ignored_columns(options)
     for upload in uploads:
-        for table in _tables(upload, findings, CASE, ignored, label=upload.name if uploads[1:] else ""):
+        for table in _tables(upload, messages, CASE, ignored, label=upload.name if uploads[1:] else ""):
             documents += _documents(playbook, table, seen)
-    if not (documents or findings.failed):
-        findings.error(Origin(), None, "", "There is nothing to import: the table has no cases.")
-    findings.refuse_if_failed()
-    return Submission(documents, Rows.joined([]), [], findings)
+    if not (documents or messages.failed):
+        messages.error(Origin(), None, "", "There is nothing to import: the table has no cases.")
+    messages.refuse_if_failed()
+    return Submission(documents, Rows.joined([]), [], messages)
 
 
 def _ignored_columns(options: Options) -> list[str]:
@@ -80,7 +80,7 @@ def _documents(playbook: Contents, table: Table, seen: dict[str, str]) -> list[D
     ]
     bare = [document.name for document in documents if not (document.findings or document.outcome)]
     if bare and len(bare) < len(documents):  # they may be footnotes
-        table.findings.notice(f"These rows have only a name, and are taken as cases: {listed(bare)}.", table.origin)
+        table.messages.notice(f"These rows have only a name, and are taken as cases: {listed(bare)}.", table.origin)
     return documents
 
 
@@ -99,7 +99,7 @@ def _indicator_columns(playbook: Contents, table: Table) -> dict[str, Indicator]
         names = listed(one.name for one in catalogue.indicators) or "none"
         table.heading_error("", f"No column is an indicator of {quoted(playbook.mark.name)}, which has {names}.")
     elif unknown:
-        table.findings.notice(
+        table.messages.notice(
             f"Ignored columns that are no indicator of the playbook: {listed(unknown)}.", table.origin
         )
     return found
@@ -152,15 +152,15 @@ def _case_names(table: Table, seen: dict[str, str]) -> list[str]:
 
 def read_past_cases(upload: Upload, ignored: Collection[str] = ()) -> tuple[PastCases, list[str]]:
     """The cases whose outcome is known, and what is worth checking about them."""
-    findings = Findings()
-    table, *others = _tables(upload, findings, OUTCOME, ignored)
+    messages = Messages()
+    table, *others = _tables(upload, messages, OUTCOME, ignored)
     if others:
         raise Invalid({"file": "Several sheets have a column outcome. Put all the past cases on one."})
     cases = _case_names(table, {}) if CASE in table.named else []
     columns = {heading: cells.names(table, heading) for heading in (OUTCOME, *_other_headings(table))}
-    findings.refuse_if_failed()
+    messages.refuse_if_failed()
     if marks := _NO_VALUE.intersection(value for column in columns.values() for value in column.values):
-        findings.notice(f"Took {listed(sorted(marks))} as a blank.")
+        messages.notice(f"Took {listed(sorted(marks))} as a blank.")
     columns = {heading: column.recoded(list(map(_meant, column.values))) for heading, column in columns.items()}
     outcomes = columns.pop(OUTCOME)
 
@@ -170,21 +170,21 @@ def read_past_cases(upload: Upload, ignored: Collection[str] = ()) -> tuple[Past
         has = f"This column has {count(len(hypotheses), 'different outcome')}"
         raise Invalid({f"column {OUTCOME}": f"{has}. They become the hypotheses, so it needs 2 to {MOST_HYPOTHESES}."})
     if unknown := int((~known).sum()):
-        findings.notice(f"Left out {count(unknown, 'case')} whose outcome names no hypothesis.")
-    _notice_slips(findings, OUTCOME, hypotheses, outcome)
+        messages.notice(f"Left out {count(unknown, 'case')} whose outcome names no hypothesis.")
+    _notice_slips(messages, OUTCOME, hypotheses, outcome)
 
     indicators, results = {}, []
     for heading, column in columns.items():
         names, places = _categories(column, known, [NOT_DONE])
         if not is_figure_heading(heading) and _is_fit_to_learn(table, heading, names, places):
-            _notice_slips(findings, heading, names, places)
+            _notice_slips(messages, heading, names, places)
             indicators[heading] = names
             results.append(places)
-    findings.refuse_if_failed()
+    messages.refuse_if_failed()
     if not indicators:
         raise Invalid({"file": "No column beside case and outcome has two or more results, so nothing can be learned."})
     past = PastCases(hypotheses, indicators, outcome[known], np.column_stack(results), list(compress(cases, known)))
-    return past, findings.notices
+    return past, messages.notices
 
 
 def _categories(column: Column, rows: Mask, blanks: Collection[str]) -> tuple[list[str], Ints]:
@@ -204,19 +204,19 @@ def _naturally(text: str) -> tuple[list[Any], str]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", text))], text
 
 
-def _notice_slips(findings: Findings, heading: str, names: list[str], places: Ints) -> None:
+def _notice_slips(messages: Messages, heading: str, names: list[str], places: Ints) -> None:
     """A value that only one case has, and that is spelt nearly as a commoner one is."""
     times = np.bincount(places[places >= 0], minlength=len(names))
     common = list(compress(names, times > 1))
     for rare in compress(names, times == 1):
         if meant := nearest(appearance(rare), common, at_least=80):
-            findings.notice(
+            messages.notice(
                 f"In {quoted(heading)}, only one case has {quoted(rare)}. Is it a slip for {quoted(meant)}?"
             )
 
 
 def _is_fit_to_learn(table: Table, heading: str, results: list[str], places: Ints) -> bool:
-    notice, bands = table.findings.notice, "Put measurements into a few bands, such as low, normal and high"
+    notice, bands = table.messages.notice, "Put measurements into a few bands, such as low, normal and high"
     if len(results) < 2:
         notice(f"Left out {quoted(heading)}, which never has two different results. A blank means not done.")
     elif len(results) > MOST_RESULTS:
@@ -229,26 +229,26 @@ def _is_fit_to_learn(table: Table, heading: str, results: list[str], places: Int
     return 2 <= len(results) <= MOST_RESULTS
 
 
-def _tables(upload: Upload, findings: Findings, needed: str, ignored: Collection[str], label: str = "") -> list[Table]:
+def _tables(upload: Upload, messages: Messages, needed: str, ignored: Collection[str], label: str = "") -> list[Table]:
     """Each sheet that has the `needed` column."""
 
     def is_headings(row: list[str]) -> bool:
         return needed in map(name_key, row)
 
     # An exported list of cases has a column for each hypothesis too.
-    sheets = read_sheets(upload, findings, is_headings, MOST_INDICATORS + 2 * MOST_HYPOTHESES, label)
+    sheets = read_sheets(upload, messages, is_headings, MOST_INDICATORS + 2 * MOST_HYPOTHESES, label)
     if not sheets:
         layout = f"A table of cases has the columns {CASE} and {OUTCOME}, and one for each indicator."
         raise Invalid({label or "file": f"No column called {needed} was found. {layout}"})
-    return [_table(sheet, findings, ignored) for sheet in sheets]
+    return [_table(sheet, messages, ignored) for sheet in sheets]
 
 
-def _table(sheet: Sheet, findings: Findings, ignored: Collection[str]) -> Table:
+def _table(sheet: Sheet, messages: Messages, ignored: Collection[str]) -> Table:
     """What a reader of the sheet would see, with the columns by their headings."""
     shown = ~np.isin(sheet.lines, list(sheet.unseen_rows))
     if not shown.all():
-        findings.notice(f"Left out {count(int((~shown).sum()), 'row')}, hidden or merged as a title.", sheet.origin)
-    table = Table(sheet.origin, {}, sheet.lines[shown], findings, sheet.heading_line)
+        messages.notice(f"Left out {count(int((~shown).sum()), 'row')}, hidden or merged as a title.", sheet.origin)
+    table = Table(sheet.origin, {}, sheet.lines[shown], messages, sheet.heading_line)
     times, unwanted = Counter(name_key(heading.text) for heading in sheet.headings), set(map(name_key, ignored))
     if missing := [name for name in ignored if name_key(name) not in times]:
         table.heading_error("", f"There is no column {listed(missing)} to ignore.")
@@ -257,12 +257,12 @@ def _table(sheet: Sheet, findings: Findings, ignored: Collection[str]) -> Table:
         if key in unwanted or not (key or column.filled.any()):
             continue
         if not key or at in sheet.hidden_columns:
-            findings.notice(f"Ignored column {at + 1}, which {'is hidden' if key else 'has no heading'}.", sheet.origin)
+            messages.notice(f"Ignored column {at + 1}, which {'is hidden' if key else 'has no heading'}.", sheet.origin)
         elif times[key] > 1:
             table.heading_error(heading.text[:60], "Two columns have this heading.")
         else:
             table.named[key if key in (CASE, OUTCOME) else heading.text] = column.only(shown)
-    findings.refuse_if_failed()
+    messages.refuse_if_failed()
     return table
 
 

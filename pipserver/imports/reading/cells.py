@@ -9,7 +9,7 @@ import numpy as np
 from pipserver.db.stamps import stamp
 from pipserver.errors import Invalid
 from pipserver.imports.columns import Column
-from pipserver.imports.findings import MOST_ERRORS, quoted
+from pipserver.imports.messages import MOST_ERRORS, quoted
 from pipserver.imports.reading.sheets import Cell, Table, Unusable, text_of
 from pipserver.imports.submission import Options
 from pipserver.notation.names import LONGEST_NAME, clean_name, clean_text, tidy

@@ -13,7 +13,7 @@ import numpy as np
 from pipserver.exports.escaping import unescape
 from pipserver.imports import limits
 from pipserver.imports.columns import Column
-from pipserver.imports.findings import Findings, Origin
+from pipserver.imports.messages import Messages, Origin
 from pipserver.imports.reading.headings import Heading, likeness
 from pipserver.imports.reading.sheets import CHUNK_ROWS, Budget, Chunk, HeadingTest, Sheet, gather
 
@@ -27,7 +27,7 @@ def read_delimited(
     content: bytes,
     encoding: str,
     origin: Origin,
-    findings: Findings,
+    messages: Messages,
     budget: Budget,
     advance: Callable[[int], None],
     is_headings: HeadingTest | None = None,
@@ -41,9 +41,9 @@ def read_delimited(
     separator = _separator(list(islice(iter(stream.readline, ""), limits.LINES_ABOVE_HEADINGS + 1)), is_headings)
     stream.seek(0)
     sheet = gather(
-        chunks_of(stream, separator, origin, findings, lambda: advance(stream.buffer.tell()), budget.most_columns),
+        chunks_of(stream, separator, origin, messages, lambda: advance(stream.buffer.tell()), budget.most_columns),
         origin,
-        findings,
+        messages,
         budget,
         delimited=True,
         is_headings=is_headings,
@@ -61,7 +61,7 @@ def chunks_of(
     stream: TextIO,
     separator: str,
     origin: Origin,
-    findings: Findings,
+    messages: Messages,
     advance: Callable[[], None],
     most_columns: int = limits.COLUMNS,
 ) -> Iterator[Chunk]:
@@ -83,7 +83,7 @@ def chunks_of(
             heights += np.array([len(_LINE_END.findall(" ".join(row))) for row in rows], int)
         if fault:
             advice = 'Close every quote, and double one that is part of a value: "a ""big"" deal".'
-            findings.error(origin, first_line + int(heights.sum()), "", f"This cannot be read ({fault}). {advice}")
+            messages.error(origin, first_line + int(heights.sum()), "", f"This cannot be read ({fault}). {advice}")
         done = bool(fault) or len(rows) < CHUNK_ROWS
         advance()
         yield rows, first_line + np.cumsum(heights) - heights

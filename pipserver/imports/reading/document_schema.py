@@ -6,7 +6,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, post_load, pre_load, validate
 
 from pipserver.errors import Invalid
-from pipserver.imports.findings import nearest, quoted
+from pipserver.imports.messages import nearest, quoted
 from pipserver.imports.reading.sheets import text_of
 from pipserver.indicators.stating import Stated
 from pipserver.inference.fit.outcomes import EXPONENTS

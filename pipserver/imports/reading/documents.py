@@ -18,7 +18,7 @@ from marshmallow import ValidationError
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column
-from pipserver.imports.findings import Findings, Origin, listed, quoted
+from pipserver.imports.messages import Messages, Origin, listed, quoted
 from pipserver.imports.reading.document_schema import DocumentSchema, PlaybookSchema
 from pipserver.imports.reading.headings import Heading
 from pipserver.imports.reading.sheets import Budget, Cell, Sheet, Unusable
@@ -31,12 +31,12 @@ _NESTED_TOO_DEEPLY = "Check that it is a scenario document."
 
 
 def read_documents(
-    text: str, format: str, origin: Origin, findings: Findings, budget: Budget
+    text: str, format: str, origin: Origin, messages: Messages, budget: Budget
 ) -> tuple[list[Document], list[Sheet]]:
     content = _parsed(text, format, origin)
     items = content if isinstance(content, list) else [content]
     if items and isinstance(items[0], dict) and "datum" in map(name_key, items[0]):
-        return [], [_sheet(items, replace(origin, place="row {}".format), findings, budget)]
+        return [], [_sheet(items, replace(origin, place="row {}".format), messages, budget)]
 
     documents = []
     parts: dict[str, list[tuple[Document, str, list[Any]]]] = {"datum": [], "estimate": []}
@@ -48,7 +48,7 @@ def read_documents(
             loaded = schema.load(item)
         except ValidationError as fault:
             for path, message in _flattened(fault.messages):
-                findings.error(Origin(", ".join(filter(None, (own.label, *path)))), None, "", message)
+                messages.error(Origin(", ".join(filter(None, (own.label, *path)))), None, "", message)
             continue
         data, estimates = loaded.pop("data"), loaded.pop("estimates")
         indicators = _placed(own, loaded.pop("indicators", []))
@@ -57,21 +57,21 @@ def read_documents(
         parts["datum"].append((documents[-1], place, [_datum(datum) for datum in data]))
         parts["estimate"].append((documents[-1], place, estimates))
     if ignored := schema.ignored():
-        findings.notice(f"Ignored keys: {listed(ignored, 30)}.", origin)
-    sheets = (_embedded(part, noun, origin, findings, budget) for noun, part in parts.items())
+        messages.notice(f"Ignored keys: {listed(ignored, 30)}.", origin)
+    sheets = (_embedded(part, noun, origin, messages, budget) for noun, part in parts.items())
     return documents, [sheet for sheet in sheets if len(sheet.lines)]
 
 
-def read_playbook_document(text: str, format: str, findings: Findings) -> dict[str, Any]:
+def read_playbook_document(text: str, format: str, messages: Messages) -> dict[str, Any]:
     schema = PlaybookSchema()
     try:
         loaded = schema.load(_parsed(text, format, Origin()))
     except ValidationError as fault:
         for path, message in _flattened(fault.messages):
-            findings.error(Origin(", ".join(path)), None, "", message)
-        findings.refuse_if_failed()
+            messages.error(Origin(", ".join(path)), None, "", message)
+        messages.refuse_if_failed()
     if ignored := schema.ignored():
-        findings.notice(f"Ignored keys: {listed(ignored, 30)}.")
+        messages.notice(f"Ignored keys: {listed(ignored, 30)}.")
     return loaded | {"indicators": _placed(Origin(), loaded.get("indicators", []))}
 
 
@@ -140,7 +140,7 @@ def _datum(datum: Any) -> Any:
 
 
 def _embedded(
-    parts: list[tuple[Document, str, list[Any]]], noun: str, origin: Origin, findings: Findings, budget: Budget
+    parts: list[tuple[Document, str, list[Any]]], noun: str, origin: Origin, messages: Messages, budget: Budget
 ) -> Sheet:
     """One sheet for the rows of all the documents, since thousands of small ones would be slow."""
     sizes = [len(rows) for _, _, rows in parts]
@@ -150,18 +150,18 @@ def _embedded(
         at = bisect_left(ends, line)
         return ", ".join(filter(None, (places[at], f"{noun} {line - ends[at] + sizes[at]}")))
 
-    sheet = _sheet([row for _, _, rows in parts for row in rows], replace(origin, place=place), findings, budget)
+    sheet = _sheet([row for _, _, rows in parts for row in rows], replace(origin, place=place), messages, budget)
     own = Column.of([document.name for document, _, _ in parts]).take(np.repeat(np.arange(len(parts)), sizes))
     sheet.scenarios = own.take(sheet.lines - 1)
     return sheet
 
 
-def _sheet(rows: list[Any], origin: Origin, findings: Findings, budget: Budget) -> Sheet:
+def _sheet(rows: list[Any], origin: Origin, messages: Messages, budget: Budget) -> Sheet:
     lines = np.arange(1, len(rows) + 1)
     if set(map(type, rows)) - {dict}:
         is_object = np.array([isinstance(row, dict) for row in rows])
         for line in lines[~is_object].tolist():
-            findings.error(origin, line, "", 'This must be an object, such as {"datum": "d1", …}.')
+            messages.error(origin, line, "", 'This must be an object, such as {"datum": "d1", …}.')
         rows, lines = [row for row in rows if isinstance(row, dict)], lines[is_object]
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     limits.check(len(keys), limits.COLUMNS, "columns", "Delete those that are not needed.")

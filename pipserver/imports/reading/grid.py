@@ -8,8 +8,8 @@ import numpy as np
 from pipserver.errors import Invalid
 from pipserver.imports import limits
 from pipserver.imports.columns import Column, Indices, group
-from pipserver.imports.findings import listed
 from pipserver.imports.mapping import LIKELIHOOD, RATING, Meaning
+from pipserver.imports.messages import listed
 from pipserver.imports.reading import numbers
 from pipserver.imports.reading.numbers import Notation
 from pipserver.imports.reading.sheets import Table, text_of
@@ -37,7 +37,7 @@ def unfold(table: Table, rows: Rows, columns: list[GridColumn], notation: Notati
     last = len(columns) - np.argmax(likelihoods[:, ::-1], axis=1)
     filled[np.arange(size), last] = False
     if (lone := table.lines[(likelihoods.sum(axis=1) == 1) & table.sound]).size:
-        table.findings.notice(
+        table.messages.notice(
             f"Not assessed, since one number makes no ratio: {count(len(lone), 'row')}, "
             f"from {table.origin.place(int(lone[0]))}. For a ratio, put 1 under the hypothesis to compare with.",
             table.origin,

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipserver.imports.findings import listed, quoted
 from pipserver.imports.mapping import IGNORE, LIKELIHOOD, RATING, RATIO_UNITS, UNCLEAR, Choices, Meaning
+from pipserver.imports.messages import listed, quoted
 from pipserver.imports.reading import headings as words
 from pipserver.imports.reading.asides import samples_of
 from pipserver.imports.reading.headings import Heading

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from pipserver.imports.findings import Findings, listed, quoted
+from pipserver.imports.messages import Messages, listed, quoted
 from pipserver.imports.reading.headings import describes_a_test, squeezed
 from pipserver.imports.reading.sheets import Sheet, text_of
 from pipserver.imports.submission import Document, IndicatorGiven
@@ -84,8 +84,8 @@ class _Figures:
 
 
 class _Reader:
-    def __init__(self, sheet: Sheet, findings: Findings, decimal: DecimalMark | None) -> None:
-        self.sheet, self.findings, self.decimal = sheet, findings, decimal
+    def __init__(self, sheet: Sheet, messages: Messages, decimal: DecimalMark | None) -> None:
+        self.sheet, self.messages, self.decimal = sheet, messages, decimal
         self.headings = headings = [heading.text for heading in sheet.headings]
         self.is_short = sum(bool(figure_named(heading)) for heading in headings) > 1
         name = _first(headings, _NAMES) or 0
@@ -124,7 +124,7 @@ class _Reader:
             else:
                 last = self.figures[key] = _Figures(heading, at)
         if any(ignored):
-            self.findings.notice(f"Ignored columns: {listed(filter(None, ignored))}.", self.sheet.origin)
+            self.messages.notice(f"Ignored columns: {listed(filter(None, ignored))}.", self.sheet.origin)
 
     def _key(self, heading: str) -> str | None:
         return figure_named(heading) if self.is_short else re.sub(r" ?\(%\)$", "", heading)
@@ -146,7 +146,7 @@ class _Reader:
                     yield parse_number(typed, decimal=self.decimal)
 
     def _error(self, line: int | None, column: str, message: str) -> None:
-        self.findings.error(self.sheet.origin, line, column, message)
+        self.messages.error(self.sheet.origin, line, column, message)
 
     def cell(self, row: int, role: str) -> str:
         return self._text(row, self.columns[role]) if role in self.columns else ""
@@ -192,10 +192,10 @@ class _Reader:
             given = IndicatorGiven(stated, partial(self._cite, {"": row}), self.cell(row, "result"))
             yield self.cell(row, "scenario"), given
         if subheadings:
-            self.findings.notice(f"Left out rows without figures: {listed(subheadings)}.", self.sheet.origin)
+            self.messages.notice(f"Left out rows without figures: {listed(subheadings)}.", self.sheet.origin)
         if both_forms:
             taken = "Where a row has LR+ and LR−, they were taken, and not its sensitivity and specificity."
-            self.findings.notice(taken, self.sheet.origin)
+            self.messages.notice(taken, self.sheet.origin)
 
     def _of_full_table(self) -> Iterator[tuple[str, IndicatorGiven]]:
         rows_of, scenario, name = defaultdict(list), "", ""
@@ -236,10 +236,10 @@ class _Reader:
         return self.sheet.origin.cite(int(self.sheet.lines[row]), column)
 
 
-def read_indicators(sheet: Sheet, findings: Findings, decimal: DecimalMark | None = None) -> list[Document]:
+def read_indicators(sheet: Sheet, messages: Messages, decimal: DecimalMark | None = None) -> list[Document]:
     """A document for each scenario that the table names. Where it names none, the document's name is blank."""
     by_scenario = defaultdict(list)
-    for scenario, given in _Reader(sheet, findings, decimal).indicators():
+    for scenario, given in _Reader(sheet, messages, decimal).indicators():
         by_scenario[scenario].append(given)
     origin = replace(sheet.origin, label=sheet.origin.cite(sheet.heading_line))
     return [Document(origin, scenario, [], indicators=own) for scenario, own in by_scenario.items()]

@@ -7,7 +7,6 @@ from hashlib import sha256
 import numpy as np
 
 from pipserver.imports.columns import Column, Mask
-from pipserver.imports.findings import MOST_ERRORS, Findings, Origin, listed, quoted
 from pipserver.imports.mapping import (
     EVIDENCE,
     HOW_TO_ANSWER,
@@ -21,6 +20,7 @@ from pipserver.imports.mapping import (
     Meaning,
     Place,
 )
+from pipserver.imports.messages import MOST_ERRORS, Messages, Origin, listed, quoted
 from pipserver.imports.reading import numbers
 from pipserver.imports.reading.asides import guess_rows
 from pipserver.imports.reading.grid import GridColumn
@@ -46,7 +46,7 @@ class Interpreter:
 
     options: Options
     known: Known
-    findings: Findings
+    messages: Messages
     budget: Budget
     parts: list[Rows] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
@@ -92,26 +92,26 @@ class Interpreter:
         )
 
     def _read_indicators(self, sheet: Sheet) -> None:
-        documents = read_indicators(sheet, self.findings, self.options.decimal)
+        documents = read_indicators(sheet, self.messages, self.options.decimal)
         if self.options.scenario and len(documents) > 1:
             several = f"Several scenarios cannot all become {quoted(self.options.scenario)}."
-            self.findings.error(sheet.origin, sheet.heading_line, "scenario", several)
+            self.messages.error(sheet.origin, sheet.heading_line, "scenario", several)
         for document in documents:
             if name := tidy(self.options.scenario or document.name):
                 self.priors.append(replace(document, name=clean_name(name, "scenario")))
             else:
                 whose = "Say which scenario these indicators are for, with the option --scenario or a column scenario."
-                self.findings.error(sheet.origin, sheet.heading_line, "", whose)
+                self.messages.error(sheet.origin, sheet.heading_line, "", whose)
 
     def check_choices(self) -> None:
         """A choice that met nothing is a slip, and the import would not be what was meant."""
         for option, places in (("column", self.options.choices.columns), ("row", self.options.choices.rows)):
             for place in places:
                 if place not in self._found:
-                    self.findings.error(Origin(option), None, "", f"There is no {option} {place}.")
+                    self.messages.error(Origin(option), None, "", f"There is no {option} {place}.")
                 elif place.numbers and not place.table and len(self.tables) > 1:
                     which = f"2:{'#' * (option == 'column')}{place.numbers.start}"
-                    self.findings.error(
+                    self.messages.error(
                         Origin(option), None, "", f"There are several tables. Say which, as in {which}."
                     )
 
@@ -152,14 +152,14 @@ class Interpreter:
         for at, doubt in guess.doubts.items():
             heading = str(sheet.headings[at])
             answers = " or ".join(f'"{heading}={role}"' for role in dict.fromkeys((doubt.likely, IGNORE)))
-            self.findings.error(
+            self.messages.error(
                 sheet.origin, sheet.heading_line, heading, f"{doubt.question}{HOW_TO_ANSWER}--column {answers}."
             )
         unclear = [row for row in set_aside.values() if row.role == UNCLEAR]
         for row in unclear[:MOST_ERRORS]:
             answers = f'--row "{row.datum}={EVIDENCE}" or "{row.datum}={IGNORE}".'
             question = f"Is {quoted(row.datum)} evidence? {row.why}{HOW_TO_ANSWER}{answers}"
-            self.findings.error(sheet.origin, row.line, "", question)
+            self.messages.error(sheet.origin, row.line, "", question)
         return not (guess.doubts or unclear)
 
     def _read_rows(
@@ -185,7 +185,7 @@ class Interpreter:
             for table, grid in self._tables(sheet, as_numbers, priors):
                 check_percentages(table, grid)
                 parts.append(read_rows(table, grid, 0, options, notation))
-            self.priors += priors_as_documents(Rows.joined(parts), sheet.origin, self.findings)
+            self.priors += priors_as_documents(Rows.joined(parts), sheet.origin, self.messages)
 
     def _tables(self, sheet: Sheet, meanings: list[Meaning], rows: Mask) -> Iterator[tuple[Table, list[GridColumn]]]:
         """One for each analyst who has columns of their own, with the columns that all share; or else just one."""
@@ -193,7 +193,7 @@ class Interpreter:
         owners = dict.fromkeys(meaning.analyst for meaning in meanings if meaning.holds_values) or {"": None}
         self.budget.spend(int(rows.sum()) * (len(owners) - 1), 0)
         for owner in owners:
-            table = Table(sheet.origin, {}, sheet.lines[rows], self.findings, sheet.heading_line, sheet.semicolons)
+            table = Table(sheet.origin, {}, sheet.lines[rows], self.messages, sheet.heading_line, sheet.semicolons)
             grid, spellings = [], {}
             for heading, meaning, column in zip(map(str, sheet.headings), meanings, columns, strict=True):
                 shared = not meaning.analyst and not meaning.holds_values
@@ -223,12 +223,12 @@ class Interpreter:
             if meanings[at].role == IGNORE and (heading.text or sheet.columns[at].filled.any())
         ]
         if ignored:
-            self.findings.notice(f"Ignored columns: {listed(ignored, 30)}.", sheet.origin)
+            self.messages.notice(f"Ignored columns: {listed(ignored, 30)}.", sheet.origin)
         if recalled:
             again = [place.numbers.start - 1 for place, meaning in recalled.columns.items() if meaning.holds_values]
             which = "".join(f" {quoted(str(sheet.headings[at]))} is {meanings[at].words}." for at in again[:10])
             used = "Your choices from the last file with these headings were used again."
-            self.findings.notice(used + which, sheet.origin)
+            self.messages.notice(used + which, sheet.origin)
 
         readings = []
         for role, done in ((IGNORE, "Left out {}"), (PRIORS, "Took {} as the priors")):
@@ -242,8 +242,8 @@ class Interpreter:
             if steps.keys() <= scale.keys():
                 readings.append(f"Read {what}: {', '.join(f'{step} = {scale[step]}' for step in steps)}.")
         for reading in readings:
-            self.findings.notice(reading, sheet.origin)
-            self.readings.append(self.findings.notices[-1])
+            self.messages.notice(reading, sheet.origin)
+            self.readings.append(self.messages.notices[-1])
 
 
 def _column_of(sheet: Sheet, meanings: list[Meaning], role: str) -> Column:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipserver.imports.columns import Column
-from pipserver.imports.findings import quoted
 from pipserver.imports.mapping import LIKELIHOOD, RATIO_UNITS
+from pipserver.imports.messages import quoted
 from pipserver.imports.reading.cells import SPREADSHEET_ERRORS, parse_each
 from pipserver.imports.reading.sheets import Cell, Table, text_of
 from pipserver.imports.submission import Options, Ratios
@@ -97,7 +97,7 @@ def ratios(table: Table, name: str, column: Column, decimal: DecimalMark | None,
     for code, ratio in zip(rest, parse_each(table, name, column, parse, rest), strict=True):
         typed[code], ln[code] = ratio or ("", 0.0)
     if thousands:
-        table.findings.notice(thousands[0], table.origin)
+        table.messages.notice(thousands[0], table.origin)
     filled = np.fromiter(map(bool, typed), bool, len(typed))
     return Ratios(Column(np.where(filled[column.codes], column.codes, 0), typed), ln[column.codes])
 

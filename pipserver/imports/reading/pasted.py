@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
-from pipserver.imports.findings import Findings, Origin, listed
+from pipserver.imports.messages import Messages, Origin, listed
 from pipserver.imports.reading import cells
 from pipserver.imports.reading.delimited import chunks_of
 from pipserver.imports.reading.headings import Heading, role_named, squeezed
@@ -32,9 +32,9 @@ class Pasted(NamedTuple):
 
 def read_pasted_data(text: str, zone: tzinfo = UTC) -> Pasted:
     """One datum a row: name, description, source and time, or whatever a row of headings says."""
-    findings, origin = Findings(), Origin()
+    messages, origin = Messages(), Origin()
     text = _OPENS_WITH_A_QUOTE.sub(_quoted_whole, text)
-    chunks = list(chunks_of(io.StringIO(text, newline=""), "\t", origin, findings, lambda: None))
+    chunks = list(chunks_of(io.StringIO(text, newline=""), "\t", origin, messages, lambda: None))
     rows, lines = chunks[0]
     first = next((at for at, row in enumerate(rows) if "".join(row).strip()), 0)
     headings = rows[first] if rows else []
@@ -44,20 +44,20 @@ def read_pasted_data(text: str, zone: tzinfo = UTC) -> Pasted:
     is_plain_name = bool(headings) and squeezed(headings[0]) in ("datum", "name", "evidence")  # “Test” may be a datum
     if "datum" in roles and (len(set(roles) & set(_ROLES)) > 1 or is_plain_name):
         chunks[0] = rows[first + 1 :], lines[first + 1 :]
-        findings.notice("The first row was taken for headings.")
+        messages.notice("The first row was taken for headings.")
         if ignored := [
             heading for heading, role in zip(headings, roles, strict=True) if heading and role not in _ROLES
         ]:
-            findings.notice(f"Ignored columns: {listed(ignored)}.")
+            messages.notice(f"Ignored columns: {listed(ignored)}.")
     else:
         roles = list(_ROLES)
         for row, line in ((row, line) for rows, lines in chunks for row, line in zip(rows, lines, strict=True)):
             if "".join(row[len(roles) :]).strip():
-                findings.error(origin, line, "", "It has more than four columns: name, description, source and time.")
-        findings.refuse_if_failed()
+                messages.error(origin, line, "", "It has more than four columns: name, description, source and time.")
+        messages.refuse_if_failed()
 
-    sheet = under_headings(list(map(Heading, roles)), chunks, origin, findings, Budget(), delimited=True)
-    table = Table(origin, dict(reversed(list(zip(roles, sheet.columns, strict=True)))), sheet.lines, findings)
+    sheet = under_headings(list(map(Heading, roles)), chunks, origin, messages, Budget(), delimited=True)
+    table = Table(origin, dict(reversed(list(zip(roles, sheet.columns, strict=True)))), sheet.lines, messages)
     names, descriptions, sources = (
         cells.names(table, "datum"),
         cells.texts(table, "description"),
@@ -65,8 +65,8 @@ def read_pasted_data(text: str, zone: tzinfo = UTC) -> Pasted:
     )
     table.errors(~names.filled & table.sound, "datum", "This is blank. Name the datum.")
     times = [datetime.fromisoformat(time) if time else None for time in cells.times(table, "time", Options(zone=zone))]
-    findings.refuse_if_failed()
-    return Pasted(list(map(PastedDatum, table.lines.tolist(), names, descriptions, sources, times)), findings.notices)
+    messages.refuse_if_failed()
+    return Pasted(list(map(PastedDatum, table.lines.tolist(), names, descriptions, sources, times)), messages.notices)
 
 
 def _quoted_whole(cell: re.Match[str]) -> str:

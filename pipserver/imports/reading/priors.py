@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pipserver.errors import Invalid
-from pipserver.imports.findings import Findings, Origin
+from pipserver.imports.messages import Messages, Origin
 from pipserver.imports.reading.grid import GridColumn
 from pipserver.imports.reading.sheets import Table, text_of
 from pipserver.imports.submission import Document, Rows
@@ -21,15 +21,15 @@ def check_percentages(table: Table, grid: list[GridColumn]) -> None:
             try:
                 parse_priors(typed)
             except Invalid as fault:
-                table.findings.error(table.origin, line, "", next(iter(fault.fields.values())))
+                table.messages.error(table.origin, line, "", next(iter(fault.fields.values())))
 
 
-def priors_as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[Document]:
+def priors_as_documents(rows: Rows, origin: Origin, messages: Messages) -> list[Document]:
     """Rows of priors, read as ratios between hypotheses, become what a scenario document would say."""
     logs: dict[str, dict[str, float]] = {}
     lines: dict[str, int] = {}
     for line in sorted(set(rows.line.tolist()) - set(rows.line[rows.lr.filled].tolist())):
-        findings.error(
+        messages.error(
             origin, line, "", "Priors need a number under every hypothesis. Give them, or leave the row out."
         )
     for row in np.flatnonzero(rows.lr.filled).tolist():
@@ -41,7 +41,7 @@ def priors_as_documents(rows: Rows, origin: Origin, findings: Findings) -> list[
         elif below in known:
             known[above] = known[below] + ln
         if above not in known or not math.isclose(known[above] - known[below], ln, abs_tol=1e-6):
-            findings.error(origin, int(rows.line[row]), "", "These priors do not fit the others. Leave some out.")
+            messages.error(origin, int(rows.line[row]), "", "These priors do not fit the others. Leave some out.")
     order = list(dict.fromkeys([*rows.hypothesis.values, *rows.versus.values]))  # each is set against the last column
     return [
         Document(

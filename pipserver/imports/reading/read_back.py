@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipserver.imports.columns import Indices, group
-from pipserver.imports.findings import quoted
 from pipserver.imports.mapping import LIKELIHOOD, RATING, RATIO_UNITS, ROLES, UNCLEAR, Meaning
+from pipserver.imports.messages import quoted
 from pipserver.imports.reading.guessing import Guess
 from pipserver.imports.submission import Ratios, Rows
 from pipserver.imports.understood import ColumnTaken, ReadBack

@@ -10,8 +10,8 @@ import numpy as np
 
 from pipserver.imports import limits
 from pipserver.imports.columns import Column, ColumnBuilder, Indices, Mask
-from pipserver.imports.findings import MOST_ERRORS, Findings, Origin
 from pipserver.imports.mapping import RATIO_UNITS
+from pipserver.imports.messages import MOST_ERRORS, Messages, Origin
 from pipserver.imports.reading.headings import Heading, find_headings, is_figure, role_named, says_log
 
 
@@ -68,7 +68,7 @@ class Table:
     origin: Origin
     named: dict[str, Column]
     lines: Indices
-    findings: Findings
+    messages: Messages
     heading_line: int | None = None
     semicolons: bool = False
 
@@ -82,7 +82,7 @@ class Table:
         return self.named[role] if role in self.named else Column.repeating("", len(self))
 
     def heading_error(self, column: str, message: str) -> None:
-        self.findings.error(self.origin, self.heading_line, column, message)
+        self.messages.error(self.origin, self.heading_line, column, message)
         self.sound[:] = False
 
     def errors(self, at_fault: Mask, column: str, explain: str | Callable[[int], str]) -> None:
@@ -90,8 +90,8 @@ class Table:
         self.sound[rows] = False
         for row in rows[:MOST_ERRORS].tolist():
             message = explain if isinstance(explain, str) else explain(row)
-            self.findings.error(self.origin, int(self.lines[row]), column, message)
-        self.findings.unlisted(len(rows) - MOST_ERRORS)
+            self.messages.error(self.origin, int(self.lines[row]), column, message)
+        self.messages.unlisted(len(rows) - MOST_ERRORS)
 
 
 @dataclass
@@ -112,7 +112,7 @@ class Budget:
 def gather(
     chunks: Iterator[Chunk],
     origin: Origin,
-    findings: Findings,
+    messages: Messages,
     budget: Budget,
     *,
     delimited: bool,
@@ -135,9 +135,9 @@ def gather(
     start, headings = found
     if unread := [top_lines[at] for at in range(start) if _bears_on_numbers(top[at], headings)]:
         where = origin.place(int(unread[0]))
-        findings.notice(f"Numbers and units above the headings are not read, as in {where}.", origin)
+        messages.notice(f"Numbers and units above the headings are not read, as in {where}.", origin)
     body = chain([(top[start + 1 :], top_lines[start + 1 :])], chunks)
-    sheet = under_headings(headings, body, origin, findings, budget, delimited=delimited)
+    sheet = under_headings(headings, body, origin, messages, budget, delimited=delimited)
     sheet.heading_line = int(top_lines[start])
     return sheet
 
@@ -151,7 +151,7 @@ def under_headings(
     headings: list[Heading],
     chunks: Iterable[Chunk],
     origin: Origin,
-    findings: Findings,
+    messages: Messages,
     budget: Budget,
     *,
     delimited: bool,
@@ -165,7 +165,7 @@ def under_headings(
             return row + [None if delimited else ""] * (width - len(row))
         if delimited and _spills_over(row, width, ratio_at):
             cause = f"This line has {len(row)} cells under {width} headings."
-            findings.error(origin, line, "", f"{cause} Put quotes round any value that holds the separator, like 2,5.")
+            messages.error(origin, line, "", f"{cause} Put quotes round any value that holds the separator, like 2,5.")
             return [""] * width
         return row[:width]
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipserver.imports.columns import Column, Indices
-from pipserver.imports.findings import listed, quoted
 from pipserver.imports.mapping import RATIO_UNITS
+from pipserver.imports.messages import listed, quoted
 from pipserver.imports.reading import cells, numbers
 from pipserver.imports.reading.grid import GridColumn, unfold
 from pipserver.imports.reading.numbers import Notation
@@ -21,7 +21,7 @@ _CALLED = {"versus": "hypothesis to compare with"}
 
 
 def read_rows(table: Table, grid: list[GridColumn], origin: int, options: Options, notation: Notation) -> Rows:
-    """The table's sound rows. What is wrong with the others is among its findings."""
+    """The table's sound rows. What is wrong with the others is among its messages."""
     _require(table, "datum", "A table needs a column datum, which names the evidence.")
     if not options.scenario:
         _require(table, "scenario", "Or name the scenario with the option --scenario.")
@@ -89,7 +89,7 @@ def _scenarios(table: Table, options: Options) -> Column:
         )
     elif keys and keys != chosen.by_name().values[1:]:
         moved = f"Rows for {quoted(named.values[1])} go into {quoted(options.scenario)}, as asked."
-        table.findings.notice(moved, table.origin)
+        table.messages.notice(moved, table.origin)
     return chosen
 
 

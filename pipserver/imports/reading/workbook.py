@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook
 
 from pipserver.errors import Invalid, Refusal
 from pipserver.imports import limits
-from pipserver.imports.findings import Findings, Origin, listed, quoted
+from pipserver.imports.messages import Messages, Origin, listed, quoted
 from pipserver.imports.reading.appearance import Appearance, cell_formats
 from pipserver.imports.reading.archive import check_extent, unpacked_parts
 from pipserver.imports.reading.headings import INSTRUCTIONS
@@ -55,7 +55,7 @@ class _Workbook:
 def read_workbook(
     content: bytes,
     origin: Origin,
-    findings: Findings,
+    messages: Messages,
     budget: Budget,
     advance: Callable[[int], None],
     is_headings: HeadingTest | None = None,
@@ -75,7 +75,7 @@ def read_workbook(
                 sheet = gather(
                     _chunks(rows),
                     Origin(label),
-                    findings,
+                    messages,
                     budget,
                     delimited=False,
                     in_any_words=in_any_words,
@@ -90,7 +90,7 @@ def read_workbook(
                 sheets[name] = sheet
     if sheets and (ignored := [name for name in names if name not in sheets]):
         lacking = "such table" if is_headings else "column datum"
-        findings.notice(f"Ignored sheets that are hidden or have no {lacking}: {listed(ignored)}.", origin)
+        messages.notice(f"Ignored sheets that are hidden or have no {lacking}: {listed(ignored)}.", origin)
     return list(sheets.values())
 
 

@@ -23,7 +23,7 @@ class Origin:
         return ", ".join(filter(None, parts)) or "file"
 
 
-class Findings:
+class Messages:
     """Errors are collected, not raised, so that one attempt shows all that needs mending."""
 
     def __init__(self) -> None:
