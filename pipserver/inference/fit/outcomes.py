@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 
 from pipserver.inference.fit.analysts import phase_in
-from pipserver.inference.model.correction import Correction
+from pipserver.inference.model.correction import TIMID, Correction
 from pipserver.inference.overlap import LONE, Overlap, effective_size
 from pipserver.inference.panel import Bools, Floats, Ints, Panel, mean_square
 from pipserver.inference.posterior import log_posterior
@@ -22,7 +22,6 @@ DATUM_WEIGHT = 0.5  # Data that overlap repeat each other's word on the scale, s
 
 SUSPICION = 0.15  # the chance beforehand that scale, or overlap, is amiss; so low that learning costs little when not
 SURPRISE = 1e-4  # No outcome counts as less likely than this, in case it was recorded wrongly.
-TIMID = 1.6  # how much larger than L″ a timid team's true values are taken to be
 
 # The values to choose among, and how likely each is if something is amiss.
 _LN_STRETCH = np.arange(-12, 13) / 10

@@ -10,12 +10,13 @@ import numpy as np
 from pipserver.inference.model.equation4 import equation_4
 from pipserver.inference.model.growth import NODES, effective_variance
 from pipserver.inference.model.pooled import Pooled
-from pipserver.inference.panel import TINY, Bools, Floats, Panel
+from pipserver.inference.panel import TINY, Bools, Floats, Panel, mean_square
 from pipserver.inference.sums import blocks, take
 
 STEPS = (1, 8, 32, 128)  # each component's σ_h² over that of the scenario's ordinary data
 DECISIVE = 16.0  # the σ_h² of one more, which gives a decisive datum a home however weak the rest are
 STRONGEST = 512.0  # enough for a ratio of 1e100
+TIMID = 1.6  # how much larger than L″ a timid team's true values are taken to be
 
 _STEPS, _FLOORS = np.array([[*STEPS, 1], [0] * len(STEPS) + [DECISIVE]])[:, :, None]
 
@@ -56,7 +57,7 @@ def correction(panel: Panel, found: Pooled, sigma_h2: Floats) -> Correction:
         error[0] = ordinary[data]
         z = take(found.z, data)
         ln, chance = under_mixture(z, found.q[data], teams.shares.T, each, error)
-        adjusted[data] = ln + teams.easing[:, None] * (z - ln)
+        adjusted[data] = _eased(ln, z, teams.easing) if teams.easing.any() else ln
         variance[data], decisive[data] = (chance * error).sum(axis=0), 1 - chance[0]
         lost = (chance * error / (each + error)).sum(axis=0)
         sigma_h2[data] = variance[data] * (1 - lost) / lost
@@ -84,6 +85,12 @@ def under_mixture(z: Floats, q: Floats, shares: Floats, sigma_h2: Floats, varian
     ln = peak + np.log(mass)
     ln = ln - ln[0]  # so that equal likelihoods come to exactly 0
     return (ln - ln.sum(axis=0) / k).T, (scaled / mass).sum(axis=1) / k
+
+
+def _eased(adjusted: Floats, z: Floats, easing: Floats) -> Floats:
+    """L″ moved back towards z. It grows by no more than timidity explains, since the noise is still there."""
+    room = (TIMID - 1) * np.sqrt(mean_square(adjusted) / (mean_square(z - adjusted) + TINY))
+    return adjusted + (easing * np.minimum(room, 1))[:, None] * (z - adjusted)
 
 
 def _ordinary_variance(found: Pooled, sigma_h2: Floats, variance: Floats) -> Floats:
