@@ -27,9 +27,14 @@ def test_every_answer_is_as_the_description_says(app, db, marked_case, mode, sub
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", closing_its_answers(app))
     operations = [found.ok() for found in schema.get_all_operations()]
     marked_case.do(set_member, "ada", "supervisor")
-    for operation in sorted(operations, key=lambda operation: operation.method.upper() != "GET"):
+    for operation in sorted(operations, key=in_turn):
         with subtests.test(operation.label):
             try_out(operation, mode, credential(db, Credential.TOKEN, "ada"))
+
+
+def in_turn(operation):
+    """Reading comes first, and last comes the call that may take the name from ada, who makes them all."""
+    return operation.path.endswith("/rename"), operation.method.upper() != "GET"
 
 
 def closing_its_answers(app):
