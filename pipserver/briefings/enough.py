@@ -14,7 +14,7 @@ from pipserver.ledger.setup import Decision
 from pipserver.ledger.terms import read_terms
 from pipserver.notation.display import count, percent, short_percent
 from pipserver.results.facts import doubted
-from pipserver.results.result import Call, call_on, calls, leading, standing
+from pipserver.results.result import Call, Odds, call_on, calls, leading, standing
 
 _RECENT = 512
 
@@ -39,12 +39,16 @@ class Enough(NamedTuple):
         return self.advice == "decide"
 
 
-def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
-    """It reads the totals and the latest few rated data, so it costs the same at any size."""
+def enough_evidence(conn: Connection, scenario: Scenario, every: list[Odds] | None = None) -> Enough:
+    """It reads the totals and the latest few rated data, so it costs the same at any size.
+
+    `every` is the scenario's `standing`, from a caller that has worked it out already.
+    """
     setup, reader = scenario.setup, reader_of(scenario.setup) or ASSUMED_READER
-    call = _in_question(scenario)
+    every = every or standing(scenario)
+    call = _in_question(scenario, every)
     place = setup.active.index(call.on.number)
-    rival = next(other for other in leading(standing(scenario)) if other != place)
+    rival = next(other for other in leading(every) if other != place)
     moved = scenario.posterior().adjusted - setup.log_prior
     evidence = float(moved[place] - moved[rival])
     gap, name, action = call.threshold - call.on.adjusted, f"“{call.on.name}”", call.decision.action
@@ -95,12 +99,11 @@ def enough_evidence(conn: Connection, scenario: Scenario) -> Enough:
     )
 
 
-def _in_question(scenario: Scenario) -> Call:
+def _in_question(scenario: Scenario, every: list[Odds]) -> Call:
     """The highest threshold that is met, or else the nearest that is not.
 
     A leader without a decision of its own is held to `odds_to_decide`, unless the data bring a decision nearer.
     """
-    every = standing(scenario)
     decided, leader = calls(scenario, every), every[leading(every)[0]]
     if met := [call for call in decided if call.adjusted_met]:
         return max(met, key=lambda call: call.threshold)

@@ -6,6 +6,7 @@ The light colours are attributes, which need no stylesheet and which the Content
 
 from collections.abc import Iterable, Sequence
 from enum import Enum
+from functools import cache
 from html import escape
 from typing import Literal, NamedTuple
 
@@ -166,6 +167,7 @@ def _coordinates(points: Iterable[Point]) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
 
 
+@cache
 def _painted(pen: Pen, fill: float) -> str:
     attributes = [pen.tone.attributes, f'{_FILL} fill-opacity="{fill}"' if fill else 'fill="none"']
     if pen.width:

@@ -40,6 +40,8 @@ def wrap(text: str, room: float, most_lines: int, bold: bool = False) -> list[st
     """It breaks within a word only where it must, since a name or a whole language may have no spaces."""
     lines: list[str] = []
     rest = one_line(text)
+    if width_of(rest, bold) <= room:
+        return [rest]
     while len(lines) < most_lines - 1 and width_of(rest, bold) > room:
         letters = _letters_in(rest, room, bold)
         space = rest.rfind(" ", 0, letters + 1)

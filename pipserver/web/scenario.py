@@ -46,7 +46,7 @@ def overview(scenario_id: int) -> str:
             ranked=_ranked(odds),
             standing_chart=replace(standing_chart(_ranked(odds)), widest=HALF),
             calls=calls(scenario, odds),
-            enough=enough_evidence(conn, scenario),
+            enough=enough_evidence(conn, scenario, odds),
             suspect=read_datum(conn, scenario, suspects[0]) if suspects else None,
             also_suspect=len(suspects[1:]),
             outcome=describe_outcome(scenario.setup),
