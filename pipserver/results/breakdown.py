@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from pipserver.inference.panel import Floats
+from pipserver.inference.panel import Floats, Ints
 from pipserver.inference.searching import root
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Setup
@@ -42,7 +42,7 @@ def break_down(conn: Connection, scenario: Scenario, place: int, versus: int | N
     prior, posterior = log_odds(setup.log_prior), log_odds(np.array(scenario.posterior().adjusted))
     against = facts.adjusted[:, rivals]
     changes = facts.adjusted[:, place] - against @ _mix_of_rivals(setup.log_prior[rivals], against.sum(axis=0))
-    shown = np.argsort(-np.abs(changes).round(9), kind="stable")[: most if len(changes) > most + 1 else None]
+    shown = _strongest(changes.round(9), most)
     lines = [
         Line(fact.kind, fact.name, change, fact.note, fact.numbers, list(fact.members))
         for fact, change in zip(name_facts(conn, scenario, facts, shown), changes[shown].tolist(), strict=True)
@@ -54,6 +54,17 @@ def break_down(conn: Connection, scenario: Scenario, place: int, versus: int | N
             Line("overlap", "Overlap", posterior - prior - float(changes.sum()), overlap_rests_on(setup), [], [])
         )
     return Breakdown(prior, lines, posterior)
+
+
+def _strongest(changes: Floats, most: int) -> Ints:
+    """The last place goes to the other side if it has none, so that a short list never looks unanimous by chance."""
+    order = np.argsort(-np.abs(changes), kind="stable")
+    if len(order) <= most + 1:
+        return order
+    contrary = np.flatnonzero(changes[order] * changes[order[0]] < 0)
+    if len(contrary) and contrary[0] >= most > 1:
+        order[most - 1] = order[contrary[0]]
+    return order[:most]
 
 
 def _mix_of_rivals(log_prior: Floats, evidence: Floats) -> Floats:

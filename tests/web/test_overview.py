@@ -36,6 +36,11 @@ def test_the_overview_says_what_is_likeliest_what_to_do_and_why(db, read):
     assert "Strongest for “war”: d2 d0 Strongest against: d1 See what it hangs on" in said
 
 
+def test_the_strongest_datum_against_is_named_however_many_are_stronger(db, read):
+    said = read(rated(db, [*[3] * 10, "2/3", "1/2"]))
+    assert "Strongest against: d11" in said and "4 other data" in said
+
+
 def test_a_figure_that_only_rounds_to_its_threshold_is_not_said_to_reach_it(db, read):
     case = rated(db, [3.999])
     case.do(set_decisions, [Decision(0, 4, "Warn")])
