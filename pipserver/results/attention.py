@@ -1,5 +1,7 @@
 """What needs a supervisor's attention, in one scenario and across all of theirs."""
 
+import math
+import time
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
@@ -99,8 +101,20 @@ def watched_by(actor: Actor) -> ColumnElement[bool]:
     return c.id.in_(union_all(select(c.id).where(c.routine == false(), theirs), select(newest.subquery())))
 
 
-def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> dict[Matter, list[Concern]]:
-    """The concerns in every open scenario of theirs outside the archive, the latest changed first."""
+class StillLooking(Exception):
+    """A survey ran out of time. What it has learnt is kept, so the next one gets further."""
+
+    def __init__(self, done: int, total: int) -> None:
+        self.done, self.total = done, total
+
+
+def survey(
+    conn: Connection, actor: Actor, *conditions: ColumnElement[bool], seconds: float = math.inf
+) -> dict[Matter, list[Concern]]:
+    """The concerns in every open scenario of theirs outside the archive, the latest changed first.
+
+    It gives up after `seconds`, but only while some have never been looked at, so that trying again comes to an end.
+    """
     c = scenarios.c
     theirs = c.visible, c.status == "open", ~c.archived, watched_by(actor), *conditions
     heads = dict(fetch(conn, select(c.id, c.head_hash).where(*theirs).order_by(c.changed.desc(), c.id)))
@@ -109,12 +123,17 @@ def survey(conn: Connection, actor: Actor, *conditions: ColumnElement[bool]) -> 
     # A copy, since other requests see other snapshots, and may replace what is known meanwhile.
     known = {key: _known.get(key, _Known("", deactivated, [])) for key in heads}
     stale = [key for key, one in known.items() if not one.holds(heads[key], deactivated)]
+    unseen, deadline = {key for key in stale if not known[key].head_hash}, time.monotonic() + seconds
     for some in chunks(stale, 500):
         for scenario in load_all(conn, c.id.in_(some)):
             work = outstanding(conn, scenario)
             until = next_deadline(work)  # before the concerns, lest a date pass between the two unnoticed
             afresh = _Known(scenario.head_hash, deactivated, concerns(conn, scenario, work), until)
             known[scenario.id] = _known[scenario.id] = afresh
+            if scenario.id in unseen:
+                unseen.remove(scenario.id)
+                if unseen and time.monotonic() > deadline:
+                    raise StillLooking(len(heads) - len(unseen), len(heads))
 
     found: dict[Matter, list[Concern]] = {matter: [] for matter in Matter}
     for one in known.values():

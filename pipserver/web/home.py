@@ -1,5 +1,6 @@
 """A supervisor's first page: what needs attention, and their scenarios."""
 
+import math
 from collections import defaultdict
 from itertools import chain, islice
 from typing import Any
@@ -12,7 +13,9 @@ from pipserver.accounts.actors import Role
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import scenarios
 from pipserver.ledger.scenario import load_all, supervised_by
-from pipserver.results.attention import ROUTINE_CASES, Concern, Matter, named_like, survey, watched_by
+from pipserver.ops.heavy.helper import Step
+from pipserver.ops.heavy.serving import PAGE_WAITS, waiting_page, wants_a_page
+from pipserver.results.attention import ROUTINE_CASES, Concern, Matter, StillLooking, named_like, survey, watched_by
 from pipserver.results.result import leading, standing
 from pipserver.web import actor, allow, db
 from pipserver.web.paging import CARDS, Page
@@ -56,7 +59,7 @@ def index() -> ResponseReturnValue:
             conn, theirs, c.archived == archive, *search, order=c.changed.desc(), limit=page.size, offset=page.start
         )
         has_cases = conn.scalar(select(exists().where(c.routine == true(), c.visible)))
-        found = {} if archive else survey(conn, actor, *search)
+        found = {} if archive else survey(conn, actor, *search, seconds=_patience())
     most_pressing = {concern.scenario_id: matter for matter in reversed(found) for concern in found[matter]}
     rows = []
     for scenario in shown:
@@ -80,9 +83,19 @@ def index() -> ResponseReturnValue:
 def attention() -> str:
     page, chosen = Page.requested(CARDS), next((one for one in Matter if one == request.args.get("matter")), None)
     with db.read() as conn:
-        found = survey(conn, actor, *_search())
+        found = survey(conn, actor, *_search(), seconds=_patience())
     shown = _attention(found, chosen, page.start, page.stop)
     return render_template("home/attention.html", page=page, **shown)
+
+
+@blueprint.errorhandler(StillLooking)
+def _still_looking(looking: StillLooking) -> ResponseReturnValue:
+    return waiting_page("Looking through your scenarios", Step("", looking.done, looking.total))
+
+
+def _patience() -> float:
+    """A worker's first look through thousands of scenarios takes seconds. A browser is shown how far it is."""
+    return PAGE_WAITS if wants_a_page() else math.inf
 
 
 def _search() -> list[ColumnElement[bool]]:

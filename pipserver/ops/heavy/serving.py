@@ -23,7 +23,7 @@ from pipserver.http import db
 from pipserver.http.heavy_views import Heavy
 from pipserver.http.transport import WATCH_SENDER
 from pipserver.ops.children import THREADS_FOR_WAITING
-from pipserver.ops.heavy.helper import HANDED_OVER, Start
+from pipserver.ops.heavy.helper import HANDED_OVER, Start, Step
 from pipserver.ops.heavy.lanes import Job, Lane
 
 PAGE_WAITS = 1.0  # seconds before a browser is shown the waiting page
@@ -91,16 +91,16 @@ class HeavyWork:
         return _response(job)
 
     def _read(self, label: str) -> ResponseReturnValue:
-        is_page = "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/api/")
+        is_page = wants_a_page()
         key = (g.credential, request.method, request.url, request.headers.get("Range", ""))
         shared = self._join(key, label, is_page)
         job = shared.job
         if not _wait(job, PAGE_WAITS if is_page else None):
             shared.watched |= is_page
-            return _waiting_page(job) if is_page else Response(status=_SENDER_GONE)
+            return _page_of(job) if is_page else Response(status=_SENDER_GONE)
         if is_page and shared.watched and _is_download(job) and not shared.announced:
             shared.announced = True  # a download leaves the last page on the screen, which must not say "working"
-            return _waiting_page(job, ready=True)
+            return _page_of(job, ready=True)
         with self._lock:
             if self._shared.get(key) is shared:
                 del self._shared[key]
@@ -120,6 +120,16 @@ class HeavyWork:
             shared = self._shared[key] = _Shared(Job(label, _environ(), None), entries)
         self._reads.add(shared.job)
         return shared
+
+
+def wants_a_page() -> bool:
+    """Whether a browser is opening this address, as opposed to a script or an image in a page."""
+    return "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/api/")
+
+
+def waiting_page(label: str, step: Step, **more: Any) -> ResponseReturnValue:
+    """It has the browser ask again at once."""
+    return render_template("waiting.html", label=label, step=step, **more), 202, {"Refresh": "0"}
 
 
 def _is_spent(job: Job) -> bool:
@@ -162,6 +172,5 @@ def _response(job: Job) -> Response:
     return Response(job.pieces(), job.head.status, job.head.headers)
 
 
-def _waiting_page(job: Job, *, ready: bool = False) -> ResponseReturnValue:
-    page = render_template("waiting.html", job=job, ready=ready, seconds=round(time.monotonic() - job.began))
-    return page, 202, {"Refresh": "0"}
+def _page_of(job: Job, *, ready: bool = False) -> ResponseReturnValue:
+    return waiting_page(job.label, job.step, ready=ready, seconds=round(time.monotonic() - job.began))
