@@ -13,6 +13,7 @@ from pipserver.api.posteriors import AsOf
 from pipserver.casefile.dissents import all_dissents
 from pipserver.errors import Invalid
 from pipserver.exports.report import file_name, write_report
+from pipserver.http.heavy_views import heavy, very_large_scenario
 from pipserver.ledger.scenario import Scenario, load_as_reader, load_as_supervisor
 from pipserver.scenarios import closing
 from pipserver.trail.signings import reported, signings
@@ -134,6 +135,7 @@ def archive(body: dict[str, Any], scenario_id: int) -> Any:
 
 @blueprint.get("/scenarios/<int:scenario_id>/report")
 @allow.reader
+@heavy("Writing the report", when=very_large_scenario)
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, {"type": "string"}, content_type="text/html")
 def report(query: dict[str, Any], scenario_id: int) -> Response:

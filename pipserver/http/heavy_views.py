@@ -37,16 +37,19 @@ def large_upload() -> bool:
     return g.get("body_size", 0) > MANY_BYTES
 
 
-def large_scenario() -> bool:
-    """The scenario in the address, or all of them together where it names none."""
+def large_scenario(times: int = 1) -> bool:
+    """The scenario in the address, or all of them together where it names none. `times` raises the limit."""
     scenario_id = (request.view_args or {}).get("scenario_id")
-    if scenario_id is None:
-        return large_installation()
-    return _may_open(scenario_id) and _many_rows(scenario_id)
+    return (scenario_id is None or _may_open(scenario_id)) and _many_rows(scenario_id, times * MANY_ROWS)
+
+
+def very_large_scenario() -> bool:
+    """For work that reads only the stored terms, which is far quicker than reading the estimates."""
+    return large_scenario(times=20)
 
 
 def large_installation() -> bool:
-    return _many_rows(None)
+    return _many_rows(None, MANY_ROWS)
 
 
 class Heavy(NamedTuple):
@@ -73,13 +76,13 @@ def _may_open(scenario_id: int) -> bool:
     return True
 
 
-def _many_rows(scenario_id: int | None) -> bool:
+def _many_rows(scenario_id: int | None, limit: int) -> bool:
     """It stops counting at the limit, so it costs the same however many there are."""
     rows = 0
     with db.read() as conn:
         for table in (data, estimates):
-            found = select(table.c.datum).limit(MANY_ROWS)
+            found = select(table.c.datum).limit(limit)
             if scenario_id is not None:
                 found = found.where(table.c.scenario_id == scenario_id)
             rows += conn.scalar(select(func.count()).select_from(found.subquery())) or 0
-    return rows >= MANY_ROWS
+    return rows >= limit

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from pipserver.casefile.dissents import dissents_from
 from pipserver.errors import Refusal
 from pipserver.exports.report import file_name, policy, write_report
+from pipserver.http.heavy_views import heavy, very_large_scenario
 from pipserver.ledger.scenario import Scenario, load_as_reader
 from pipserver.results.attention import concerns
 from pipserver.results.result import standing
@@ -125,6 +126,7 @@ def archive(scenario_id: int) -> ResponseReturnValue:
 
 @blueprint.get("/report")
 @allow.reader
+@heavy("Writing the report", when=very_large_scenario)
 def report(scenario_id: int) -> Response:
     with db.read() as conn:
         chosen = reported(conn, load_as_reader(conn, actor, scenario_id), whole_number("at", 0) or None)
