@@ -109,12 +109,12 @@ class _Stamp:
 
     def new_case(self, document: Document) -> Target:
         made = [self.finding(datum, *found) for datum, found in enumerate(_made(document).items())]
-        numbers, messages, data, estimates = zip(*made, strict=True) if made else ((), (), (), ())
+        numbers, findings, data, estimates = zip(*made, strict=True) if made else ((), (), (), ())
         truth = self.setup.find_hypothesis(document.outcome) if document.outcome else None
         setup = self.setup.but(
             name=document.name,
             size=len(data),
-            messages=dict(zip(numbers, messages, strict=True)),
+            findings=dict(zip(numbers, findings, strict=True)),
             groups=self._groups(numbers),
             past_case=document.name in self.past,
             truth=truth,
