@@ -182,7 +182,7 @@ def findings(query: dict[str, Any], scenario_id: int) -> Any:
         indicators = list(enumerate(catalogue_of(conn, setup).indicators))
     items = []
     for number, one in on_page(indicators, query):
-        finding, names = setup.standing_findings.get(number), [result.name for result in one.results]
+        finding, names = setup.findings.get(number), [result.name for result in one.results]
         found = {"result": finding and names[finding.result], "datum": finding and finding.datum}
         items.append({"indicator": one.name, "description": one.description, "results": names} | found)
     return paged(items, len(indicators), query)

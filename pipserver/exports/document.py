@@ -83,7 +83,7 @@ def _head(conn: Connection, scenario: Scenario) -> shape.Head:
         indicators=[shape.Indicator(**as_document(setup, one)) for one in complete.values()],
         findings={
             complete[number].name: complete[number].results[finding.result].name
-            for number, finding in sorted(setup.standing_findings.items())
+            for number, finding in sorted(setup.findings.items())
             if number in complete and finding.datum not in setup.excluded_data
         },
     )

@@ -105,7 +105,7 @@ class Outcome(NamedTuple):
     def as_case(self) -> tuple[str, str, str, str, str]:
         """Under `CASE_HEADINGS`."""
         setup, likeliest = self.after.setup, max(self.moves, key=attrgetter("adjusted"))
-        figures = percent(likeliest.adjusted), f"{len(setup.standing_findings):,}"
+        figures = percent(likeliest.adjusted), f"{len(setup.findings):,}"
         return self.scenario, setup.outcome or "–", likeliest.name, *figures
 
     def as_json(self) -> dict[str, Any]:

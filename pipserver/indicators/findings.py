@@ -98,7 +98,7 @@ class Observations:
     ) -> None:
         """`find` gives the scenario's datum of a name, even a withdrawn one. A new scenario needs none."""
         self.before, self.catalogue, self.find = setup, catalogue, find
-        self.size, self.findings = setup.size, dict(setup.standing_findings)
+        self.size, self.findings = setup.size, dict(setup.findings)
         self.wordings: dict[int, DatumRow] = {}  # by datum
         self.known: dict[int, EstimateRow] = {}  # likewise
         self.taken_back: set[int] = set()
@@ -174,7 +174,7 @@ class Observations:
 
 def results_found(setup: Setup, catalogue: Catalogue) -> dict[str, str]:
     """Each finding's result, by its indicator's name."""
-    pairs = ((catalogue.indicators[number], one.result) for number, one in sorted(setup.standing_findings.items()))
+    pairs = ((catalogue.indicators[number], one.result) for number, one in sorted(setup.findings.items()))
     return {indicator.name: indicator.results[place].name for indicator, place in pairs}
 
 

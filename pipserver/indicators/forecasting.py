@@ -77,7 +77,7 @@ def forecast(scenario: Scenario, catalogue: Catalogue, terms: TermArray) -> Fore
     """`terms` are those of all the scenario's data."""
     setup, stated = scenario.setup, likelihoods_of(catalogue, tuple(scenario.setup.active))
     still_open = stated.complete.copy()
-    still_open[list(setup.standing_findings)] = False
+    still_open[list(setup.findings)] = False
     rated = [-1 if (number := setup.find_source(name)) is None else number for name in stated.source_names]
     source = np.array(rated, np.intp)[stated.source]
     group_of = _groups_of_data(setup, catalogue, stated, terms)
@@ -112,7 +112,7 @@ def overlap_at(setup: Setup, sizes: Floats) -> tuple[Floats, Floats]:
 def _groups_of_data(setup: Setup, catalogue: Catalogue, stated: Likelihoods, terms: TermArray) -> Ints:
     """For each datum that counts, the place of the group in which a further finding would meet it, or −1."""
     places = {label: place for place, label in enumerate(stated.labels)}
-    labels = {one.datum: catalogue.indicators[number].group for number, one in setup.standing_findings.items()}
+    labels = {one.datum: catalogue.indicators[number].group for number, one in setup.findings.items()}
     labels |= setup.groups
     found = np.full(setup.size, -1)
     found[list(labels)] = [places.get(label, -1) for label in labels.values()]

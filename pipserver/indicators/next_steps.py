@@ -97,7 +97,7 @@ def next_steps(conn: Connection, scenario: Scenario, order: Order = "bits") -> N
     steps = observations + _second_raters(conn, scenario, removed, terms["raters"], place)
 
     notes = []
-    if incomplete := len(catalogue.indicators) - len(setup.standing_findings) - len(observations):
+    if incomplete := len(catalogue.indicators) - len(setup.findings) - len(observations):
         lack = count(incomplete, "indicator lacks", "indicators lack")
         notes.append(f"{lack} the chances for a hypothesis, and cannot be ranked.")
     if unrated := int(np.count_nonzero((terms["share"] == 0) & ~terms["excluded"])):

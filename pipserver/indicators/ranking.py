@@ -38,7 +38,7 @@ def rank(scenario: Scenario, catalogue: Catalogue, terms: TermArray) -> Ranking:
     starts = ahead.stated.starts
     chance = ahead.stated.chances @ np.exp(ahead.now)
     changes = decisions_met(setup, ahead.after) != decisions_met(setup, ahead.now)
-    new = novelty(catalogue, list(setup.standing_findings))
+    new = novelty(catalogue, list(setup.findings))
     # Information grows with the square of the evidence's size.
     bits = _information(chance, ahead.after, starts, ahead.stated.owner) * new**2
     order = np.argsort(-bits, kind="stable")

@@ -55,7 +55,7 @@ def fits_setup(catalogue: Catalogue, setup: Setup) -> bool:
             for number, finding in setup.findings.items()
         )
         and len(set(data)) == len(data)
-        and all(0 <= datum < setup.size for datum in data)
+        and all(0 <= datum < setup.size and not setup.is_withdrawn(datum) for datum in data)
         and all(map(setup.is_withdrawn, setup.taken_back))
         and (
             not setup.playbook

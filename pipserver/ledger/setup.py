@@ -138,7 +138,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     grades: dict[str, float] = {}  # the Admiralty scale, where the team has changed it
 
     indicators: str = ""  # the digest of a row in `catalogues`
-    findings: dict[int, Finding] = {}  # by the indicator's place there. See `standing_findings`
+    findings: dict[int, Finding] = {}  # by the indicator's place there
     taken_back: list[int] = []  # the data of findings that were taken back or corrected. They are withdrawn too
     playbook: FromPlaybook | None = None
     past_case: bool = False  # its playbook was learned from it, so it can neither teach again nor be scored
@@ -197,11 +197,6 @@ class Setup(Struct, frozen=True, omit_defaults=True, dict=True):
     @cached_property
     def live_decisions(self) -> list[Decision]:
         return [decision for decision in self.decisions if decision.hypothesis in self.active]
-
-    @cached_property
-    def standing_findings(self) -> dict[int, Finding]:
-        """The findings, less those that went with a withdrawn import."""
-        return {number: finding for number, finding in self.findings.items() if not self.is_withdrawn(finding.datum)}
 
     @cached_property
     def members_of(self) -> dict[str, list[int]]:

@@ -87,7 +87,7 @@ def _standing(case: "Case") -> _Standing:
 @cached(LRUCache(_REMEMBERED), _by_last_entry, Lock())
 def _next_step(case: "Case") -> Step | None:
     setup, catalogue = case.setup, catalogue_of(case.conn, case.setup)
-    if setup.status != "open" or len(setup.standing_findings) == len(catalogue.indicators):
+    if setup.status != "open" or len(setup.findings) == len(catalogue.indicators):
         return None
     ranking = rank(case.scenario, catalogue, read_terms(case.conn, case.scenario))
     for best in ranking.order[:1].tolist():
@@ -149,7 +149,7 @@ class Case:
             "version": self.setup.playbook and self.setup.playbook.version,
             "status": self.setup.status,
             "outcome": self.setup.outcome,
-            "findings": len(self.setup.standing_findings),
+            "findings": len(self.setup.findings),
             "adjusted": {name: probability(odds) for name, odds in self.odds.items()},
             "likeliest": self.likeliest,
             "decisions": self.actions,

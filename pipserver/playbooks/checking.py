@@ -78,7 +78,7 @@ def _count_findings(conn: Connection, actor: Actor, playbook: Playbook) -> Count
         indicators, outcome = catalogue_of(conn, setup).indicators, setup.hypotheses[setup.truth].name
         named.update(
             (indicators[number].name, indicators[number].results[finding.result].name, outcome)
-            for number, finding in setup.standing_findings.items()
+            for number, finding in setup.findings.items()
             if finding.datum not in setup.excluded_data
         )
     keyed: Counter[tuple[str, ...]] = Counter()

@@ -113,7 +113,7 @@ def like_scenario(name: str, setup: Setup, catalogue: Catalogue) -> Contents:
     numbers = {number: place for place, number in enumerate(setup.active)}
     contents = Contents.new(name, [setup.hypotheses[number] for number in setup.active], setup.description)
     # Findings that were grouped by hand give their indicators that group.
-    labels = {number: setup.groups.get(one.datum) for number, one in setup.standing_findings.items()}
+    labels = {number: setup.groups.get(one.datum) for number, one in setup.findings.items()}
     indicators = [
         replace(renumbered(indicator, numbers), group=labels.get(number) or indicator.group)
         for number, indicator in enumerate(catalogue.indicators)

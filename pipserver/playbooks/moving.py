@@ -167,7 +167,7 @@ def _sources_of(case: Setup, followed: Setup, target: Setup) -> dict[int, Source
 
 def _must_cover_the_hypotheses(before: Scenario, setup: Setup, catalogue: Catalogue) -> None:
     """No evidence may stop counting unnoticed for want of a hypothesis's ratios."""
-    for number in setup.standing_findings:
+    for number in setup.findings:
         if missing := lacking(indicator := catalogue.indicators[number], setup.active):
             names = quoted_list(setup.hypotheses[one].name for one in missing)
             raise Conflict(f"“{indicator.name}” has a finding here, and would have no chances for {names}. Add them.")
@@ -175,7 +175,7 @@ def _must_cover_the_hypotheses(before: Scenario, setup: Setup, catalogue: Catalo
         return
     if setup.pins.mu is not None:
         raise Conflict("This version has other hypotheses, for which the pinned μ would not hold. Unpin it first.")
-    of_findings = {finding.datum for finding in setup.standing_findings.values()}
+    of_findings = {finding.datum for finding in setup.findings.values()}
     has_other_data = any(not setup.is_withdrawn(datum) for datum in set(range(setup.size)) - of_findings)
     added = [setup.hypotheses[number].name for number in setup.active if number not in before.setup.active]
     if added and (has_other_data or before.totals.ratings):

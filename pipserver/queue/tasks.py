@@ -111,7 +111,7 @@ def read_needs(conn: Connection, scenario: Scenario, span: range) -> Needs:
     included, raters = ~terms["excluded"], terms["raters"].astype(np.intp)
     vacancies = raters_wanted(setup, span, terms) - raters
     # A finding's ratios are its indicator's, so nobody is asked for them.
-    vacancies[[one.datum - span.start for one in setup.standing_findings.values() if one.datum in span]] = 0
+    vacancies[[one.datum - span.start for one in setup.findings.values() if one.datum in span]] = 0
     short = included & (vacancies > 0)
     for one in by_hand:
         # An assignment holds a place only while its analyst can come and fill it.

@@ -77,7 +77,7 @@ def edit(scenario_id: int, preview: Scenario | None = None) -> str:
         scenario=scenario,
         indicator=indicator,
         filled=typed_form(scenario.setup, indicator),
-        has_finding=catalogue.find(name) in scenario.setup.standing_findings,
+        has_finding=catalogue.find(name) in scenario.setup.findings,
         preview=preview,
     )
 
@@ -110,7 +110,7 @@ def save(scenario_id: int) -> ResponseReturnValue:
 @may_refit
 def remove(scenario_id: int) -> str:
     scenario, preview = supervised(scenario_id), effect_of(_removal(scenario_id))
-    has_finding = len(preview.setup.standing_findings) < len(scenario.setup.standing_findings)
+    has_finding = len(preview.setup.findings) < len(scenario.setup.findings)
     return render_template("indicators/remove.html", scenario=scenario, preview=preview, has_finding=has_finding)
 
 

@@ -310,7 +310,7 @@ def test_after_any_history_the_posterior_is_that_of_the_findings_that_stand(db, 
         with suppress(Invalid, NotFound):
             random.choice(steps)()
         ratios = defaultdict(list)
-        for number, finding in patient.now.setup.standing_findings.items():
+        for number, finding in patient.now.setup.findings.items():
             one = patient.catalogue.indicators[number]
             ill, well = one.results[finding.result].chances.values()
             ratios[one.group or one.name].append(ill / well)
