@@ -14,6 +14,7 @@ from pipserver.db.tables.ledger import entries
 from pipserver.fitting.proposals import Proposal, read_relatives
 from pipserver.inference.decisions.tolerance import meets
 from pipserver.inference.fit.fitting import METHOD
+from pipserver.inference.model.parameters import Team
 from pipserver.inference.panel import Floats
 from pipserver.inference.posterior import log_odds
 from pipserver.ledger.events import Cause, Event
@@ -39,8 +40,13 @@ class Decided(NamedTuple):
     soon: bool = False  # it will be, once people stop typing
 
 
-def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freely: bool = False) -> Decided:
-    """Decides whether a scenario takes up a fit. `freely` adopts whatever is noticeable, whatever room it takes."""
+def why_adopt(
+    conn: Connection, scenario: Scenario, proposal: Proposal, *, freely: bool = False, in_force: Team | None = None
+) -> Decided:
+    """Decides whether a scenario takes up a fit. `freely` adopts whatever is noticeable, whatever room it takes.
+
+    `in_force` is the team of its present fit, if that is not stored here yet.
+    """
     setup = scenario.setup
     if setup.status != "open":
         return Decided()
@@ -64,7 +70,8 @@ def why_adopt(conn: Connection, scenario: Scenario, proposal: Proposal, *, freel
         return Decided("A resolved case that it had learned from no longer counts.")
     if abs(proposal.setup.overlap.tau - setup.overlap.tau) > 0.01:
         return Decided("It changes the overlap noticeably.")
-    if proposal.fit.team.measured != team_of(conn, setup).measured:  # pages say whether any error has been measured
+    # Pages say whether any error has been measured.
+    if proposal.fit.team.measured != (in_force or team_of(conn, setup)).measured:
         return Decided("It changes what the error rests on.")
 
     ends, new_ends = np.array(scenario.interval()), np.array(refitted.interval())

@@ -25,6 +25,7 @@ from pipserver.imports.importing import import_files
 from pipserver.imports.past_imports import withdraw_import
 from pipserver.imports.submission import Options, Upload
 from pipserver.inference.panel import Pins
+from pipserver.ledger import fits
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import as_of, read_entries
 from pipserver.ledger.posting import Act
@@ -55,6 +56,7 @@ def exported(case, format="json"):
 
 def bring(db, content, actor=OPERATOR, dry_run=False, **options):
     content = content if isinstance(content, bytes) else json.dumps(content).encode()
+    fits._recent.clear()  # another server has not seen the fits that came with it
     return import_files(db, actor, [Upload("moved", content)], Options(**options), dry_run=dry_run)
 
 
@@ -397,6 +399,16 @@ def test_the_preview_of_a_move_gives_the_figures_that_are_stored(case, elsewhere
     stored = scenarios(elsewhere)[-1].posterior().adjusted
     assert foreseen.after.posterior().adjusted == pytest.approx(stored)
     assert stored != pytest.approx(case.now.posterior().adjusted, abs=0.05)
+
+
+def test_an_open_scenario_arrives_where_its_fit_would_differ_only_a_little(case, elsewhere):
+    for datum in range(3):
+        case.rate("ann", datum, 2)
+        case.rate("bob", datum, 2.1)
+    case.refit()
+    bring(elsewhere, b"scenario,datum,analyst,hypothesis,versus,lr\nOther,d,ann,a,b,2\nOther,d,bob,a,b,2.1")
+    [arrived] = bring(elsewhere, exported(case)).outcomes
+    assert arrived.after.posterior().adjusted == pytest.approx(case.now.posterior().adjusted, abs=0.05)
 
 
 @pytest.mark.sqlite

@@ -126,7 +126,9 @@ def _prepare_arrival(conn: Connection, actor: Actor, source: str, records: list[
     def arrive(place: int, proposal: Proposal) -> Prepared:
         scenario, changes = records[place].scenario, list(welcomes[place])
         is_renamed = scenario.setup.status == "open" and proposal.setup.renamings != scenario.setup.renamings
-        if is_renamed or why_adopt(conn, scenario, proposal, freely=True).reason:
+        teams = {fit.digest: fit.team for fit in records[place].fits}
+        in_force = teams[scenario.setup.fit.team] if scenario.setup.fit else None
+        if is_renamed or why_adopt(conn, scenario, proposal, freely=True, in_force=in_force).reason:
             changes.append(adoption(SERVER, proposal, "It now learns from the scenarios on this server."))
         return prepare(conn, scenario, *changes)
 
