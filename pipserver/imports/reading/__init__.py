@@ -15,7 +15,6 @@ from pipserver.notation.names import name_key
 
 _JSON = re.compile(r'\s*(?:\{|\[\s*[{\]"])')
 _TOML = re.compile(r"\s*(?:#.*\n\s*)*+(?:\[\[|(?!sep=)\w+ *=)")
-_CONTROLS = set(range(32)) - set(b"\t\n\r")
 _NO_HEADINGS = (
     "No row of headings was found. A table needs a column datum, and for estimates also scenario, analyst, "
     "hypothesis, versus and lr."
@@ -131,22 +130,11 @@ def _read_file(
 
 
 def encoding_of(content: bytes, origin: Origin) -> str:
-    if _is_plain_utf8(content):
-        return "utf-8-sig"  # which skips a byte order mark, if there is one
-    import chardet  # slow to load and to run
+    import chardet  # large, and needed only here
 
     if encoding := chardet.detect(content, max_bytes=max(len(content), 1), prefer_superset=True)["encoding"]:
         return encoding
     raise Invalid({origin.cite(): "This is neither text nor a workbook. Save it as .xlsx or as CSV UTF-8."})
-
-
-def _is_plain_utf8(content: bytes) -> bool:
-    """UTF-16, some Japanese encodings and binary files can pass for UTF-8, but they hold control characters."""
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return not any(control in content for control in _CONTROLS)
 
 
 def format_of(name: str, start: str) -> str:
