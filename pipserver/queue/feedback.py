@@ -28,15 +28,16 @@ class Feedback(NamedTuple):
     noise: Noise | None
     team_variance: float | None  # of everyone's repeats, once colleagues' are among them
     scale: float | None
+    in_repeats: Noise | None  # from their own repeats alone, as `team_variance` is from the team's
 
     @property
     def steadiness(self) -> str | None:
-        """Against the team, where the interval tells them apart."""
-        if self.team_variance is None or self.noise is None:
+        """Against the team, where the interval tells them apart. It sets repeats beside repeats, never beside a fit."""
+        if self.team_variance is None or self.in_repeats is None:
             return None
-        if self.noise.high < self.team_variance:
+        if self.in_repeats.high < self.team_variance:
             return "steadier"
-        return "noisier" if self.noise.low > self.team_variance else "alike"
+        return "noisier" if self.in_repeats.low > self.team_variance else "alike"
 
 
 def feedback_for(conn: Connection, name: str) -> Feedback:
@@ -51,6 +52,7 @@ def feedback_for(conn: Connection, name: str) -> Feedback:
         noise=_noise(error),
         team_variance=team_repeat_variance(team) if colleagues_repeated else None,
         scale=round(error.scale, 1) if is_compared else None,
+        in_repeats=_in_repeats(error),
     )
 
 
@@ -58,6 +60,10 @@ def _noise(error: AnalystError) -> Noise | None:
     """As fitted, once that gives no colleague's answer away. Until then, from their own repeats alone."""
     if error.estimates >= ENOUGH_FOR_SCALE and error.basis == "measured":
         return Noise(error.noise, min(error.low, error.noise), error.high)
+    return _in_repeats(error)
+
+
+def _in_repeats(error: AnalystError) -> Noise | None:
     if error.repeat_variance is None or error.df < FEWEST_DF:
         return None
     low, high = (error.repeat_variance * error.df / scipy.special.chdtri(error.df, [0.025, 0.975])).tolist()

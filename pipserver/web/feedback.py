@@ -51,6 +51,7 @@ def team() -> Response:
 
 
 def _plotted(feedback: Feedback) -> tuple[float, float, float]:
-    own = feedback.noise.variance if feedback.noise else 0
+    noise = feedback.in_repeats or feedback.noise
+    own = noise.variance if noise else 0
     scale, team_variance = feedback.scale, feedback.team_variance
     return 1 if scale is None else scale, own, own if team_variance is None else team_variance

@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from pipserver.ledger.rows import Kind
+from pipserver.queue.feedback import Feedback, Noise
 from pipserver.scenarios.closing import resolve
 from tests.support.scenarios import Case
 
@@ -27,6 +28,13 @@ def test_analysts_learn_how_their_noise_and_scale_compare_with_the_teams(db, log
     record = api("ann").get("/api/v1/record").json
     assert (record["error"]["basis"], len(record["repeat_pairs"])) == ("measured", 20)
     assert record["error"]["sigma_l2_high"] < record["team_variance"]
+
+
+def test_steadiness_sets_repeats_beside_repeats_even_where_the_fit_is_for_weaker_evidence():
+    fitted, repeated = Noise(0.1, 0.06, 0.18), Noise(0.7, 0.45, 1.3)
+    feedback = Feedback(600, 7, "measured", fitted, team_variance=0.3, scale=1, in_repeats=repeated)
+    assert feedback.steadiness == "noisier"
+    assert feedback._replace(in_repeats=None).steadiness is None
 
 
 def test_a_scale_from_few_estimates_is_withheld(case, api):
