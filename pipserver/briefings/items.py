@@ -51,7 +51,7 @@ def describe_items(conn: Connection, scenario: Scenario, facts: Facts, chosen: S
         members = [data[number] for number in fact.numbers[:_MEMBERS_READ]]
         description = shorten(_description(fact, members), room // 2)
         source = shorten("; ".join(dict.fromkeys(member.source for member in members if member.source)), room // 4)
-        if fact.kind == "source":
+        if fact.kind == "source" or members[0].source == fact.name:
             source = ""  # it is the item's name
         # Those who came closest to the pooled ratio speak for it.
         closest = sorted((abs(said[place] - ln_lr), place) for place in noted if rows[place].datum in fact.numbers)

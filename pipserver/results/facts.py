@@ -118,7 +118,7 @@ def _named(setup: Setup, numbers: list[int], members: list[tuple[int, str]]) -> 
     if source and source.reliability < 1:
         trust = f"taken to be {100 * source.reliability:.12g}% reliable"
         if len(numbers) == 1:
-            return Fact(name, numbers, "datum", f"from “{source.name}”, {trust}")
+            return Fact(name, numbers, "datum", trust if source.name == name else f"from “{source.name}”, {trust}")
         return Fact(source.name, numbers, "source", f"{len(numbers):,} reports from a source {trust}", members)
     if len(numbers) > 1:
         return Fact(setup.groups[first], numbers, "group", f"{len(numbers):,} data that count once", members)

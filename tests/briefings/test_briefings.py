@@ -59,6 +59,13 @@ def test_grouped_data_count_once_and_excluded_data_not_at_all(db):
     )
 
 
+def test_a_datum_that_is_its_own_source_is_named_once(db):
+    import_text(db, table("Tip,ann,war,peace,9,50%", extra="reliability"), scenario="Border")
+    with db.read() as conn:
+        [item] = brief(conn, named(conn, "Border")).items
+    assert (item.datum, item.source, item.note) == ("Tip", "", "taken to be 50% reliable")
+
+
 def test_among_many_hypotheses_the_leader_meets_its_strongest_rival(db):
     case = rated(db, [(1, 20), (8, 10), (4, 2), (1, 3)], priors={"flood": 1, "fire": 1, "theft": 1})
     briefing = case.read(brief)
