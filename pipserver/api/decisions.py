@@ -7,6 +7,7 @@ from marshmallow import Schema, fields, validate
 from pipserver.api import Blueprint, actor, allow, db, transaction
 from pipserver.api.describing import required
 from pipserver.api.posteriors import AsOf, DecisionOutcome, viewed
+from pipserver.http.heavy_views import heavy, many_grouped
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Decision, Setup
 from pipserver.results.tolerance import tolerances
@@ -44,6 +45,7 @@ def as_rules(setup: Setup, decisions: list[Decision]) -> list[dict[str, Any]]:
 
 @blueprint.get("/scenarios/<int:scenario_id>/decisions")
 @allow.reader
+@heavy("Working out how much error the decisions would survive", when=many_grouped)
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, DecisionTolerance(many=True))
 def index(query: dict[str, Any], scenario_id: int) -> Any:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from pipserver.api import Blueprint, Paging, actor, allow, db, page_of, paged
 from pipserver.api.describing import by_hypothesis, optional, required
+from pipserver.http.heavy_views import heavy, many_grouped
 from pipserver.ledger.history import as_of
 from pipserver.ledger.scenario import Scenario
 from pipserver.results.result import probability, report
@@ -89,6 +90,7 @@ def viewed(conn: Connection, scenario_id: int, query: dict[str, Any]) -> Scenari
 
 @blueprint.get("/scenarios/<int:scenario_id>/posterior")
 @allow.reader
+@heavy("Working out how much error the decisions would survive", when=many_grouped)
 @blueprint.arguments(AsOf, location="query")
 @blueprint.response(200, Report)
 def posterior(query: dict[str, Any], scenario_id: int) -> Any:

@@ -18,10 +18,12 @@ from sqlalchemy import func, select
 from pipserver.db.tables.ledger import data, estimates
 from pipserver.http.allow import View
 from pipserver.http.context import actor, db
+from pipserver.ledger.scenario import Scenario
 
 # Below these, the work takes less time than starting another process would.
 MANY_ROWS = 5_000  # data and estimates
 MANY_BYTES = 100_000
+MANY_GROUPED = 2_000  # data
 
 Reporter = Callable[[str, int, int], None]
 reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
@@ -40,12 +42,17 @@ def large_upload() -> bool:
 def large_scenario(times: int = 1) -> bool:
     """The scenario in the address, or all of them together where it names none. `times` raises the limit."""
     scenario_id = (request.view_args or {}).get("scenario_id")
-    return (scenario_id is None or _may_open(scenario_id)) and _many_rows(scenario_id, times * MANY_ROWS)
+    return (scenario_id is None or _opened() is not None) and _many_rows(scenario_id, times * MANY_ROWS)
 
 
 def very_large_scenario() -> bool:
     """For work that reads only the stored terms, which is far quicker than reading the estimates."""
-    return large_scenario(times=20)
+    return large_scenario(times=20) or many_grouped()
+
+
+def many_grouped() -> bool:
+    """For a decision's tolerance, which takes some two hundred passes over the data that are in groups."""
+    return (scenario := _opened()) is not None and len(scenario.setup.groups) >= MANY_GROUPED
 
 
 def large_installation() -> bool:
@@ -66,14 +73,13 @@ def heavy(label: str, *, when: Callable[[], bool] = lambda: large_upload() or la
     return Heavy(label, when)
 
 
-def _may_open(scenario_id: int) -> bool:
-    """Anyone else is refused by the view itself, at once, and learns nothing of the scenario's size."""
+def _opened() -> Scenario | None:
+    """The scenario in the address. Whoever may not open it is refused by the view, and learns nothing of its size."""
     try:
         with db.read() as conn:
-            g.rule.load(conn, actor, scenario_id)
+            return g.rule.load(conn, actor, (request.view_args or {})["scenario_id"])
     except Exception:  # a refusal or a damaged record, which the view will meet too and has its own words for
-        return False
-    return True
+        return None
 
 
 def _many_rows(scenario_id: int | None, limit: int) -> bool:

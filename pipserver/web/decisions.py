@@ -6,6 +6,7 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from pipserver.errors import Refusal
+from pipserver.http.heavy_views import heavy, many_grouped
 from pipserver.ledger.scenario import load_as_supervisor
 from pipserver.ledger.setup import Decision
 from pipserver.results.result import sigma_h2
@@ -31,6 +32,7 @@ def _chosen(found: list[Tolerance]) -> Tolerance:
 
 @blueprint.get("/scenarios/<int:scenario_id>/decisions")
 @allow.reader
+@heavy("Working out how much error the decisions would survive", when=many_grouped)
 def index(scenario_id: int) -> ResponseReturnValue:
     with db.read() as conn:
         scenario = viewed(conn, scenario_id)
@@ -75,6 +77,7 @@ def _key(decision: Decision) -> str:
 
 @blueprint.get("/scenarios/<int:scenario_id>/decisions/tolerance.svg")
 @allow.reader
+@heavy("Working out how much error the decisions would survive", when=many_grouped)
 def chart(scenario_id: int) -> Response:
     with db.read() as conn:
         found = tolerances(conn, viewed(conn, scenario_id))

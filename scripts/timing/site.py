@@ -3,7 +3,9 @@
 import random
 from contextlib import ExitStack, closing, contextmanager
 
-from pipserver.accounts.actors import Role
+from flask import g
+
+from pipserver.accounts.actors import Actor, Role
 from pipserver.accounts.credentials import Credential
 from pipserver.accounts.passwords import store_password
 from pipserver.accounts.people import add_people
@@ -100,8 +102,11 @@ class Site:
         return [address for address in self.addresses() if not address[1].startswith("/api/")]
 
     def shows_progress(self, url):
-        """Whether on large data a browser is shown a waiting page after a second."""
-        return hasattr(self.app.view_functions[self._rule(url).endpoint], "heavy")
+        """Whether, on these data, a helper answers it and a browser is shown a waiting page after a second."""
+        view = self.app.view_functions[self._rule(url).endpoint]
+        with self.app.test_request_context(url):
+            g.actor, g.rule = Actor("ada", Role.ADMIN), view.rule
+            return hasattr(view, "heavy") and view.heavy.when()
 
     def restart(self):
         """So that nothing is cached."""

@@ -11,6 +11,7 @@ from pipserver.accounts.credentials import Credential
 from pipserver.http import heavy_views
 from pipserver.ops.children import THREADS_FOR_WAITING
 from pipserver.ops.heavy import lanes
+from pipserver.scenarios.groups import group_data
 from pipserver.web.cookies import COOKIE
 from tests.support import slow_routes
 from tests.support.browser import assert_accessible
@@ -133,6 +134,17 @@ def test_only_a_large_scenario_is_worth_a_helper_and_only_for_those_who_may_open
     assert answered_here("sam")
     case.rate("ann", 0, 3)
     assert [answered_here(name) for name in ("sam", "ann", "otto")] == [False, True, True]
+
+
+def test_decisions_go_to_a_helper_once_many_data_are_grouped(login, case, monkeypatch):
+    jobs, add = [], lanes.Lane.add
+    monkeypatch.setattr(lanes.Lane, "add", lambda lane, job: jobs.append(job) or add(lane, job))
+    monkeypatch.setattr(heavy_views, "MANY_GROUPED", 2)
+    sam, url = login("sam"), f"/scenarios/{case.id}/decisions"
+    assert (sam.get(url).status_code, len(jobs)) == (200, 0)
+    case.do(group_data, "Pair", [0, 1], "One event")
+    assert (sam.get(url).status_code, len(jobs)) == (200, 1)
+    assert (login("ann").get(url).status_code, len(jobs)) == (403, 1)
 
 
 def test_a_page_that_waits_shows_progress_and_then_the_result_even_without_scripts(new_page, sign_in, gate):
