@@ -18,5 +18,6 @@ def test_a_refused_form_is_accessible_on_a_phone(new_page, sign_in):
 
 def test_the_api_can_be_tried_from_its_docs_page_under_the_policy(page):
     page.goto("/api/v1/docs")
+    page.get_by_placeholder("Filter by tag").fill("sample")
     page.locator("#operations-sample-sample_create button").first.click()
     expect(page.get_by_text("Who may call it: Anyone with an account.")).to_be_visible()

@@ -22,7 +22,7 @@ _CALLED = {"versus": "hypothesis to compare with"}
 
 def read_rows(table: Table, grid: list[GridColumn], origin: int, options: Options, notation: Notation) -> Rows:
     """The table's sound rows. What is wrong with the others is among its messages."""
-    _require(table, "datum", "It names the evidence. A table of cases needs the option --playbook instead.")
+    _require(table, "datum", "A table needs a column datum, which names the evidence. One of cases needs --playbook.")
     if not options.scenario:
         _require(table, "scenario", "Or name the scenario with the option --scenario.")
     rows = _common_columns(table, origin, options, notation)

@@ -1,3 +1,9 @@
 const domNode = document.getElementById("api");
-// Highlighting writes inline styles, and the validator is on the internet.
-SwaggerUIBundle({ domNode, url: domNode.dataset.url, syntaxHighlight: false, validatorUrl: null, defaultModelsExpandDepth: 0 });
+SwaggerUIBundle({
+  domNode,
+  url: domNode.dataset.url,
+  defaultModelsExpandDepth: 0,
+  filter: true, // only the routes in view are drawn, so the browser's own search misses the others
+  syntaxHighlight: false, // it writes inline styles
+  validatorUrl: null, // it is on the internet
+});
