@@ -41,7 +41,7 @@ def test_an_analyst_reads_the_wording_and_no_numbers(case, sam, api):
     assert sam.get(f"{base}/data/0/known").json["ratios"][0]["ln_lr"] == pytest.approx(math.log(4))
     for scenario in (ann.get(base).json, *ann.get("/api/v1/scenarios").json["items"]):
         wording = {"id", "name", "description", "hypotheses", "data"}
-    assert set(scenario) == wording | {"status", "archived", "role", "due", "accepts_at_once"}
+        assert set(scenario) == wording | {"status", "archived", "role", "due", "accepts_at_once"}
         assert set(scenario["hypotheses"][0]) == {"number", "name", "description", "status"}
     assert set(ann.get(f"{base}/data").json["items"][0]) == {
         "given",
