@@ -51,7 +51,9 @@ def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge
     scenario, on = foresight.scenario, call.on
     found, exact = _fewest(foresight, facts, call, trials)
     crossing = f"take “{on.name}” {'below' if call.adjusted_met else 'up to'} {percent_and_odds(call.threshold)}"
-    tipping = _tipping_prior(scenario, call)
+    # Priors bear on no fit, but changing them makes an open scenario catch up with the latest one.
+    tipping = _tipping_prior(foresight.without_data(()) if foresight.refits else scenario, call)
+    about = "" if foresight.frozen or foresight.exact else "about "
     return Hinge(
         decision=call.decision,
         on=on,
@@ -65,7 +67,7 @@ def _hinge(foresight: Foresight, facts: Facts, call: Call, trials: int) -> Hinge
         + (" A group or a doubted source counts as one datum here." if len(facts.data) > len(facts.adjusted) else "")
         + ("" if exact else " That holds the fit as it is: a refit could change it."),
         by_prior=(
-            f"A prior {'below' if call.adjusted_met else 'of at least'} {percent_and_odds(tipping)} "
+            f"A prior {'below' if call.adjusted_met else 'of at least'} {about}{percent_and_odds(tipping)} "
             f"would {crossing}. The prior is now {percent_and_odds(on.prior)}."
         ),
     )
@@ -154,13 +156,15 @@ class _Search:
 
 def _tipping_prior(scenario: Scenario, call: Call) -> float:
     """The hypothesis's prior log odds at which it just meets the threshold, its rivals keeping their proportions."""
-    setup, on = scenario.setup, call.on
+    setup = scenario.setup
+    place = setup.active.index(call.on.number)
+    on = standing(scenario)[place]
 
     def excess(prior: float) -> float:
         hypotheses, own = list(setup.hypotheses), setup.hypotheses[on.number]
         hypotheses[on.number] = replace(own, prior=own.prior * math.exp(prior - on.prior))
         supposed = scenario._replace(setup=setup.but(hypotheses=hypotheses))
-        return standing(supposed)[setup.active.index(on.number)].adjusted - call.threshold
+        return standing(supposed)[place].adjusted - call.threshold
 
     # As a rule the posterior's log odds move one for one with the prior's. Doubt about overlap bends that.
     straight = on.prior + call.threshold - on.adjusted

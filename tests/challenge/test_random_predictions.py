@@ -131,6 +131,15 @@ def test_what_challenge_calls_exact_comes_true(case):
         assert is_met(really_without(case, [Subject(n) for fact in hinge.data for n in fact.numbers])) != hinge.met
 
 
+def test_the_tipping_prior_comes_true_unless_it_is_called_approximate(case):
+    [hinge] = ask(case, hinges)
+    assert ("about" in hinge.by_prior) == (not foresight.ORDINARY_WORK)
+    if "about" not in hinge.by_prior:
+        weight = case.now.setup.hypotheses[0].prior * np.exp(hinge.tipping_prior - hinge.on.prior)
+        real = really(case, (set_priors, {0: float(weight)}))
+        assert log_odds(real)[0] == approx(np.log(hinge.decision.odds), abs=0.05)
+
+
 def test_a_what_if_that_is_called_exact_comes_true(case):
     *others, last = case.now.setup.names
     published = [Given(name, last, "1e7") for name in others]
