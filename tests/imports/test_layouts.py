@@ -233,6 +233,11 @@ def test_a_blank_total_and_a_rule_under_the_table_are_no_data():
     assert submitted("datum,a,b", "d,4,1", "Total", "-----", analyst="ann").rows.datum.tolist() == ["d"]
 
 
+def test_footnotes_are_no_data_but_a_datum_that_is_yet_to_be_rated_is():
+    lines = "datum,a,b", "d,4,1", "Note left at the scene", "* A rough guess", "", "Source: the fire brigade"
+    assert submitted(*lines, analyst="ann").rows.datum.tolist() == ["d", "Note left at the scene"]
+
+
 @pytest.mark.parametrize("name", ["Result 2", "Product X", "Test result", "Priory key", "Mean temperature"])
 def test_a_datum_whose_name_only_resembles_a_total_is_evidence(name):
     assert len(said("datum,a,b", "d,4,1", f"{name},2,1", analyst="ann")) == 2

@@ -99,6 +99,21 @@ def test_a_name_merged_down_belongs_to_each_row():
     assert submitted(content, analyst="ann").rows.analyst.tolist() == ["bob"] * 3
 
 
+def test_a_ratio_merged_down_two_data_does_not_count_twice_unasked():
+    rows = [HEADINGS.split(","), ["DNA", "ann", "a", "b"], ["Blood", "ann", "a", "b"], ["Hair", "ann", "a", "b", 2]]
+    content = workbook(*rows, finish=lambda book, sheet: sheet.merge_range("E2:E3", 50))
+    with pytest.raises(Invalid, match=r"line 3: Is “Blood” evidence\? .* would count twice"):
+        submitted(content)
+    assert submitted(content, row=["Blood=ignore"]).rows.datum.tolist() == ["DNA", "Hair"]
+    assert submitted(content, row=["Blood=evidence"]).rows.datum.tolist() == ["DNA", "Blood", "Hair"]
+
+
+def test_one_likelihood_of_a_grid_may_be_merged_down():
+    rows = [["datum", "a", "b"], ["DNA", 0.9], ["Blood", 0.6]]
+    content = workbook(*rows, finish=lambda book, sheet: sheet.merge_range("C2:C3", 0.3))
+    assert submitted(content, analyst="ann").rows.lr.ln.tolist() == pytest.approx([math.log(3), math.log(2)])
+
+
 def test_a_hidden_row_can_be_taken_after_all():
     assert "Draft" in submitted(messy(), row=["7=evidence"]).rows.datum.tolist()
 

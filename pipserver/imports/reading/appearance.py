@@ -80,6 +80,7 @@ class Appearance:
     ) -> None:
         self._xml, self._rows, self._addressed = xml, rows, addressed
         self.unseen_rows = {int(row[b"r"]): "It is hidden." for row in self._hidden(b"row", b"ht")}
+        self.merged_from_above: dict[int, set[int]] = defaultdict(set)
         self._hidden_columns = [range(int(col[b"min"]) - 1, int(col[b"max"])) for col in self._hidden(b"col", b"width")]
         self._spell_out_errors_and_truths()
         self._apply(formats)
@@ -155,6 +156,8 @@ class Appearance:
                 row[left : right + 1] = [value] * len(row[left : right + 1])
                 filled += len(row)
             limits.check(filled, limits.CELLS, "merged cells")
+            for line, row in enumerate(self._rows[top + 1 : bottom + 1], top + 2):
+                self.merged_from_above[line].update(range(left, min(right + 1, len(row))))
 
     def _place(self, attributes: bytes) -> tuple[int, int]:
         if not self._addressed:

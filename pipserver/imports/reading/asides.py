@@ -34,6 +34,7 @@ _TOTAL = _made_of(
     r"|posterior (?:odds|probability) (?:of|for|on|that) .*|a posteriori|after all (?:the )?evidence"
     r"|summe|gesamt|produkt|somme|produit|totale|totaal|suma|razem|celkem|итого?|всего|合计|总计|合計"
 )
+_FOOTNOTE = re.compile(r"(?i)[-=_*`~.\s]{3,}$|[*†‡]|(?:notes?|sources?|key|legend|n\.?b\.?) ?:")
 _LONGEST = 60
 _CUES = re.compile(
     r"prior|base r|test|starting|initial|total|sum|product|posterior|overall|combined|joint|result|score|mean|average"
@@ -63,11 +64,13 @@ def guess_rows(sheet: Sheet, meanings: list[Meaning]) -> dict[int, RowSetAside]:
     # Only a table that pipserver exported, or a script that follows its manual, has one of these columns.
     if values and not sheet.only_evidence and not roles.keys() & {"kind", "blind", "datum_time"}:
         guesses = _by_name(data, values, roles.get("analyst"))
-        guesses |= _rules_and_fences(data, values)
+        guesses |= _footnotes(sheet)
         is_estimate_table = {"analyst", "hypothesis"} <= roles.keys()  # each of its rows says whose estimate it is
         for row in () if is_estimate_table else _worked_out_rows(data, values, guesses):
             guesses[row] = UNCLEAR, "Its numbers follow from the product or the sum of those above."
         guesses |= _headings_again(sheet, meanings)
+    for row in _sharing_merged_cells(sheet, meanings, data):
+        guesses[row] = UNCLEAR, "It shares a merged cell with the datum above, so that figure would count twice."
     for row in np.flatnonzero(np.isin(sheet.lines, list(sheet.unseen_rows))).tolist():
         guesses[row] = IGNORE, sheet.unseen_rows[int(sheet.lines[row])]
     return {
@@ -95,16 +98,27 @@ def _by_name(data: Column, values: list[Column], analysts: Column | None) -> dic
     return guesses
 
 
-def _rules_and_fences(data: Column, values: list[Column]) -> dict[int, tuple[str, str]]:
-    """A last line such as `-----`, with nothing beside it."""
-    last = len(data) - 1
-    if (
-        last > 0
-        and re.fullmatch(r"[-=_*`~.\s]{3,}", text_of(data[last]))
-        and not any(column[last] for column in values)
-    ):
-        return {last: (IGNORE, "It is only a rule under the table.")}
-    return {}
+def _footnotes(sheet: Sheet) -> dict[int, tuple[str, str]]:
+    """The last lines, such as `-----` or `* Estimated`, with nothing beside them."""
+    found = {}
+    for row in range(len(sheet.lines) - 1, 0, -1):
+        cells = [text for column in sheet.columns if (text := text_of(column[row]).strip())]
+        if len(cells) == 1 and _FOOTNOTE.match(cells[0]):
+            found[row] = IGNORE, "It is a note or a rule under the table."
+        elif cells:
+            break
+    return found
+
+
+def _sharing_merged_cells(sheet: Sheet, meanings: list[Meaning], data: Column) -> list[int]:
+    """Rows whose only numbers are merged with another datum's. They may have been meant for both together."""
+    places = [at for at, meaning in enumerate(meanings) if meaning.holds_values]
+    found = []
+    for row in np.flatnonzero(np.isin(sheet.lines, list(sheet.merged_from_above))).tolist():
+        filled = {at for at in places if text_of(sheet.columns[at][row])}
+        if row and data[row] != data[row - 1] and filled and filled <= sheet.merged_from_above[int(sheet.lines[row])]:
+            found.append(row)
+    return found
 
 
 def _headings_again(sheet: Sheet, meanings: list[Meaning]) -> dict[int, tuple[str, str]]:

@@ -56,6 +56,7 @@ class Sheet:
     semicolons: bool = False  # between cells, as spreadsheets write where a point groups thousands
     hidden_columns: set[int] = field(default_factory=set)
     unseen_rows: dict[int, str] = field(default_factory=dict)  # by line: why a reader would not take it for a row
+    merged_from_above: dict[int, set[int]] = field(default_factory=dict)  # by line: the places of such cells
     only_evidence: bool = False  # a program wrote its rows, so none is a total, whatever it is called
     is_offline_workbook: bool = False
     scenarios: Column | None = None  # for rows inside documents, the name of each row's document

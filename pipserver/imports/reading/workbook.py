@@ -84,7 +84,7 @@ def read_workbook(
                 if sheet is None:
                     budget.spend(len(rows), len(rows[0]) if rows else 0)
                     continue
-                sheet.unseen_rows = appearance.unseen_rows
+                sheet.unseen_rows, sheet.merged_from_above = appearance.unseen_rows, appearance.merged_from_above
                 sheet.hidden_columns = {at for at in range(len(sheet.columns)) if appearance.hides_column(at)}
                 sheet.is_offline_workbook = sheet.only_evidence = INSTRUCTIONS in workbook.names
                 sheets[name] = sheet
