@@ -200,7 +200,7 @@ def for_the_trail(target: Target, source: str) -> str:
     added = in_words(target.tally)
     sentences = [f"Imported {added} from {source}." if added else f"Imported {source}.", *target.changes]
     if target.tally["confirmed"]:
-        sentences.append("It has part of an earlier import, and nothing new.")
+        sentences.append("It repeats rows of an earlier import, and has nothing new here.")
     if target.is_new and target.setup.playbook:
         return " ".join(sentences)  # its changes say what it starts from
     if target.is_new:

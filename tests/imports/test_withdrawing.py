@@ -77,6 +77,22 @@ def test_a_draft_with_a_row_taken_out_is_recorded_once_and_outlasts_the_draft(ca
 
 
 @sqlite
+def test_a_scenario_that_a_mended_file_only_repeats_outlasts_the_draft(case):
+    def with_other(*data):
+        rows = ["Smoke,ann,war,peace,4,Border", *(f"{datum},ann,war,peace,2,Other" for datum in data)]
+        return import_text(case.db, table(*rows, extra="scenario"), actor=SAM).id
+
+    draft = with_other("a")
+    assert with_other("a") is None
+    final, _ = with_other("a", "b"), with_other("a", "b", "c")
+    assert case.now.setup.imports == 2  # the third file would add nothing to what the second has vouched for
+    withdraw(case.db, SAM, draft, "A draft")
+    assert (case.odds("naive"), case.findings()) == (approx(4), [])
+    withdraw(case.db, SAM, final, "Wrong too")
+    assert case.odds("naive") == approx(1)
+
+
+@sqlite
 def test_a_scenario_with_rows_that_outlasted_their_import_moves_whole(case, new_database):
     draft = bring(case, "Smoke,ann,war,peace,4", "Another case,ann,war,peace,50")
     bring(case, "Smoke,ann,war,peace,4", "Door,bob,war,peace,2")

@@ -20,7 +20,7 @@ from pipserver.imports.messages import Messages, listed
 from pipserver.imports.planning.data import number_data
 from pipserver.imports.planning.definitions import apply_document, number_hypotheses
 from pipserver.imports.planning.estimates import plan_estimates
-from pipserver.imports.planning.indicators import add_known_ratios, confirm_observations, plan_observations
+from pipserver.imports.planning.indicators import add_known_ratios, plan_observations
 from pipserver.imports.planning.merging import Merger
 from pipserver.imports.planning.people import People, admit, check_own_work, match_analysts, named_in
 from pipserver.imports.planning.relations import plan_relations
@@ -86,7 +86,6 @@ def plan(conn: Connection, actor: Actor, submission: Submission, amend: bool, so
 
     for key, target in by_key.items():
         add_known_ratios(target)
-        confirm_observations(conn, target)
         admit(target, named[key])
         if target.is_changed:
             target.details = plain(target.footprint(submission.readings, amend))

@@ -11,17 +11,15 @@ from operator import eq, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from pipserver.accounts.actors import Actor
-from pipserver.db.bulk import fetch
-from pipserver.db.tables import ledger as tables
 from pipserver.estimates import rules
 from pipserver.estimates.known import KNOWN_IS_INCOMPLETE, known_answer
 from pipserver.estimates.sightings import Sight
 from pipserver.imports.columns import Column, Indices, Mask, any_in, first_filled, group
 from pipserver.imports.messages import quoted
-from pipserver.imports.planning.footprint import import_entries
+from pipserver.imports.planning.confirming import confirm
 from pipserver.imports.planning.matching import Draft
 from pipserver.imports.planning.merging import NEEDS_REASON, Merger
 from pipserver.imports.planning.sittings import Matched, Sittings, find_sittings
@@ -75,40 +73,9 @@ def plan_estimates(
         _plan_known(targets, matched.take(known), stored, merger)
     merger.check_for_shifted_times()
     merger.point_out_outdated()
-    for target, old in zip(targets, stored, strict=True):
+    for target in targets:
         target.estimates.sort(key=_DATUM)
-        if target.tally["skipped"] and not target.is_changed and target.supervised and target.setup.status == "open":
-            target.tally["confirmed"] = target.tally["skipped"] if _is_part_of_an_import(conn, target, old) else 0
-
-
-def _is_part_of_an_import(conn: Connection, target: Target, stored: list[EstimateRow]) -> bool:
-    """Whether a file with nothing new is an earlier one with estimates taken out.
-
-    That is how a draft is mended, so it is recorded, and its rows stay if the draft is withdrawn.
-    """
-    scenario = target.before
-    if len(target.identical) == len(stored) and target.named_data == [(0, scenario.setup.size)]:
-        return False  # the usual case: the same file again
-    restated = {*target.identical, *((said.datum, said.analyst, said.repeat) for said in target.statements)}
-    batches = {row.batch for row in stored if _SITTING(row) in restated and row.kind not in rules.AMENDING} - {0}
-    if len(batches) != 1:
-        return False
-    batch, columns = batches.pop(), tables.estimates.c
-    brought = select(columns.datum, columns.analyst, columns.repeat).where(
-        columns.scenario_id == scenario.id, columns.batch == batch, columns.analyst.is_not(None)
-    )
-    if scenario.setup.renamings:
-        sittings = [_SITTING(row) for row in read_estimates(conn, scenario) if row.batch == batch and row.analyst]
-    else:
-        sittings = fetch(conn, brought)
-    if restated.issuperset(sittings) or not any(analyst for _, analyst, _ in restated):
-        return False
-    later = enumerate(import_entries(conn, scenario.id, first=batch + 1), batch + 1)
-    return not any(
-        restated <= entry.footprint.sittings()
-        for number, entry in later
-        if number not in scenario.setup.withdrawn_imports
-    )
+    confirm(conn, targets, stored)
 
 
 def _stored(conn: Connection, target: Target) -> list[EstimateRow]:

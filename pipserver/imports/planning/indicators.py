@@ -1,14 +1,13 @@
 """What a file's indicators and findings do to a scenario."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
 from sqlalchemy import Connection
 
 from pipserver.errors import Invalid
 from pipserver.imports.messages import Messages, Origin, nearest, quoted
-from pipserver.imports.planning.footprint import import_entries
 from pipserver.imports.planning.targets import TO_AMEND, Target
 from pipserver.imports.submission import Document, IndicatorGiven
 from pipserver.indicators.changing import change_catalogue, describe_changes, with_indicators
@@ -135,20 +134,3 @@ def add_known_ratios(target: Target) -> None:
     given = {row[0] for row in target.estimates if row[analyst] is None}
     known = [row for row in target.known if row.datum not in given or not row.ratios]
     target.estimates = sorted([*target.estimates, *known], key=_DATUM)
-
-
-def confirm_observations(conn: Connection, target: Target) -> None:
-    """Records a file with nothing new if it is an earlier one with indicators or findings taken out.
-
-    As with estimates, that is how a draft is mended, and what it kept must stay if the draft is withdrawn.
-    """
-    if not (given := _observations_in(target.stated)) or target.is_changed or not target.supervised:
-        return
-    imports = enumerate(import_entries(conn, target.before.id), 1)
-    earlier = [_observations_in(one.footprint.stated) for n, one in imports if n not in target.setup.withdrawn_imports]
-    if target.setup.status == "open" and given not in earlier and any(given < theirs for theirs in earlier):
-        target.tally["confirmed"] = len(given)
-
-
-def _observations_in(stated: Iterable[str]) -> set[str]:
-    return {one for one in stated if one.startswith(("indicators.", "findings."))}
