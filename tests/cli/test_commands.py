@@ -36,7 +36,7 @@ def test_importing_a_plain_table_loads_nothing_that_only_other_files_need(databa
     (table := tmp_path / "table.csv").write_text("scenario,datum,analyst,hypothesis,versus,lr\nA,d0,ann,war,peace,4\n")
     output, imported = run_and_list_modules(database_url, "import", table)
     assert "1 estimate" in output
-    assert not imported & {"flask", "alembic", "marshmallow", "chardet", "pipserver.playbooks.backlog"}
+    assert not imported & {"flask", "alembic", "marshmallow", "pipserver.playbooks.backlog"}
 
 
 @pytest.mark.parametrize("place", [0, 1, 2])

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -84,7 +85,8 @@ def test_what_an_analyst_sees_does_not_depend_on_the_indicators_figures(patient,
     ann, script = login("ann"), api("ann")
 
     def shown():
-        return ann.get("/scenarios/1/findings").text, script.get("/api/v1/scenarios/1/findings").json
+        page = re.sub(r'name="_seen" value="\d+"', "", ann.get("/scenarios/1/findings").text)  # the trail's length
+        return page, script.get("/api/v1/scenarios/1/findings").json
 
     before = shown()
     patient.change(prepare_indicators, [FEVER._replace(specificity="0.99"), RASH._replace(lr_positive="90")], "Newer")

@@ -4,10 +4,12 @@ import socket
 from urllib.parse import quote
 
 import pytest
+from sqlalchemy import select
 
 from pipserver.accounts.credentials import Credential
 from pipserver.accounts.events import list_events
 from pipserver.accounts.passwords import store_password
+from pipserver.db.tables.notifications import inbox, notices
 from pipserver.web.cookies import COOKIE, form_token
 from tests.support.clients import PASSWORD, credential
 from tests.support.servers import FORM, until
@@ -33,6 +35,11 @@ def post(server, path, headers, body):
     return until(lambda: server.logged("POST ")[before:], "the request to end")[0]["status"]
 
 
+def all_dispatched(db):
+    with db.read() as conn:
+        return all(all(conn.scalars(select(table.c.dispatched))) for table in (inbox, notices))
+
+
 def test_a_body_that_did_not_arrive_whole_changes_nothing(start_server, database_url, case, cast):
     with case.db.write() as tx:
         store_password(tx, "sam", PASSWORD)
@@ -44,6 +51,7 @@ def test_a_body_that_did_not_arrive_whole_changes_nothing(start_server, database
     server = start_server(database_url, secret_key=KEY).ready()
     server.ask("/api/v1/scenarios", headers=script)  # the first use of each credential is noted
     server.ask("/account", headers=browser)
+    until(lambda: all_dispatched(case.db), "the background process to deal with the notices")
     before = everything_stored(case.db)
 
     for path, headers, body in [
