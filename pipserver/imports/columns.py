@@ -56,7 +56,7 @@ class Column:
 
     def only(self, rows: Mask) -> "Column":
         """As `take`, but without the values that only other rows hold, so that they are not checked."""
-        used, codes = np.unique(np.append(0, self.codes[rows]), return_inverse=True)
+        used, codes = np.unique(np.append(np.int32(0), self.codes[rows]), return_inverse=True)
         return Column(codes[1:].astype(np.int32), [self.values[code] for code in used.tolist()])
 
     def __iter__(self) -> Iterator[Any]:

@@ -57,7 +57,7 @@ def read_back(parts: list[Rows]) -> tuple[list[ReadBack], int]:
                 np.minimum.reduceat(ratios.ln[rated], starts),
             )
             strengths = np.maximum(highest, 0) - np.minimum(lowest, 0)
-            ends = np.append(starts[1:], len(rated))
+            ends = np.append(starts[1:], np.intp(len(rated)))
             for at in _strongest(strengths).tolist():
                 own = rated[starts[at] : ends[at]]
                 sentences.append(
