@@ -42,7 +42,7 @@ class Step(NamedTuple):
     def row(self, row: Any) -> Any:
         if not _is_reached(self.renaming, row):
             return row
-        kind, blind, before = row[_KIND], row[_BLIND], _sitting(row)
+        kind, blind, before = row[_KIND], row[_BLIND], sitting_of(row)
         if before in self.joined and self.joined[before].follows_the_other_name:
             # Nothing kept the earlier answer from them, and it is often one estimate imported twice.
             # As a blind repeat it would make their error look smaller than it is.
@@ -111,7 +111,7 @@ def names_of(setup: Setup, name: str) -> list[str]:
     return [name, *former]
 
 
-def _sitting(row: Any) -> Sitting:
+def sitting_of(row: Any) -> Sitting:
     return row[_DATUM], row[_ANALYST], row[_REPEAT]
 
 
@@ -131,7 +131,7 @@ def _step(setup: Setup, renaming: Renaming, rows: Sequence[Any]) -> Step:
     in_order: dict[int, dict[Sitting, None]] = defaultdict(dict)
     shared = (row for row in theirs if row[_DATUM] in under_both)
     for row in sorted(shared, key=lambda row: row[_BATCH] in gone or row[_KIND] == "completion"):
-        in_order[row[_DATUM]].setdefault(_sitting(row))
+        in_order[row[_DATUM]].setdefault(sitting_of(row))
 
     joined = {}
     for sittings in in_order.values():

@@ -11,8 +11,9 @@ from sqlalchemy import Connection, select
 from pipserver.db.bulk import fetch
 from pipserver.db.tables.ledger import estimates
 from pipserver.estimates import rules
-from pipserver.imports.planning.footprint import Footprint, Sitting, import_entries
+from pipserver.imports.planning.footprint import Footprint, import_entries
 from pipserver.imports.planning.targets import Target
+from pipserver.ledger.renamings import Sitting, sitting_of
 from pipserver.ledger.rows import EstimateRow, read_estimates
 from pipserver.ledger.scenario import Scenario
 
@@ -31,8 +32,8 @@ def _keeps_estimates(conn: Connection, target: Target, stored: list[EstimateRow]
     gives_all = len(target.identical) == len(stored) and target.named_data == [(0, target.before.setup.size)]
     if not target.tally["skipped"] or (gives_all and not is_another_file):
         return False
-    restated = {*target.identical, *((said.datum, said.analyst, said.repeat) for said in target.statements)}
-    imported = [row for row in stored if row.batch and _sitting(row) in restated and row.kind not in rules.AMENDING]
+    restated = {*target.identical, *(said.sitting for said in target.statements)}
+    imported = [row for row in stored if row.batch and sitting_of(row) in restated and row.kind not in rules.AMENDING]
     batches = {row.batch for row in imported}
     if not is_another_file:  # then it is one only if it is a single import with estimates taken out
         if len(batches) != 1 or not any(analyst for _, analyst, _ in restated):
@@ -40,7 +41,7 @@ def _keeps_estimates(conn: Connection, target: Target, stored: list[EstimateRow]
         if restated.issuperset(_brought_by(conn, target.before, *batches)):
             return False
     repeated = (footprint.sittings() for footprint in _standing_imports(conn, target.before))
-    return bool(set(map(_sitting, imported)).difference(*repeated))
+    return bool(set(map(sitting_of, imported)).difference(*repeated))
 
 
 def _keeps_findings(conn: Connection, target: Target, is_another_file: bool) -> bool:
@@ -62,10 +63,6 @@ def _standing_imports(conn: Connection, scenario: Scenario) -> list[Footprint]:
 
 def _brought_by(conn: Connection, scenario: Scenario, batch: int) -> list[Sitting]:
     if scenario.setup.renamings:
-        return [_sitting(row) for row in read_estimates(conn, scenario) if row.batch == batch and row.analyst]
+        return [sitting_of(row) for row in read_estimates(conn, scenario) if row.batch == batch and row.analyst]
     theirs = estimates.c.scenario_id == scenario.id, estimates.c.batch == batch, estimates.c.analyst.is_not(None)
     return fetch(conn, select(estimates.c.datum, estimates.c.analyst, estimates.c.repeat).where(*theirs))
-
-
-def _sitting(row: EstimateRow) -> Sitting:
-    return row.datum, row.analyst, row.repeat

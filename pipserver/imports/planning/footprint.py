@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 
 from pipserver.db.tables.ledger import entries
 from pipserver.ledger.events import Event
+from pipserver.ledger.renamings import Sitting
 from pipserver.ledger.setup import Setup, plain, ranges
 
 # The fields of a setup that an import can set, with what a sentence calls each.
@@ -32,7 +33,6 @@ SETTINGS = {
     "unscored": "the outcome",
 }
 
-Sitting = tuple[int, str | None, int]  # its datum, analyst and repeat
 Spans = list[tuple[int, int]]  # of data numbers, each from its start to just before its stop
 
 
@@ -59,6 +59,10 @@ class Statement(Struct, omit_defaults=True):
     kind: str = ""  # if the file called it a correction or a completion
     note: str = ""
 
+    @property
+    def sitting(self) -> Sitting:
+        return self.datum, self.analyst, self.repeat
+
 
 class Setting(Struct):
     before: Any
@@ -83,7 +87,7 @@ class Footprint(Struct, omit_defaults=True):
 
     def sittings(self) -> set[Sitting]:
         """All that the file restated."""
-        found = {(said.datum, said.analyst, said.repeat) for said in self.statements}
+        found = {said.sitting for said in self.statements}
         return found.union(*(identical.sittings() for identical in self.identical))
 
     def rename(self, present: Callable[[Sitting], Sitting]) -> None:
@@ -91,7 +95,7 @@ class Footprint(Struct, omit_defaults=True):
         sittings = [present(sitting) for identical in self.identical for sitting in identical.sittings()]
         self.identical = in_spans(sorted(sittings, key=lambda sitting: sitting[0]))
         for said in self.statements:
-            _, said.analyst, said.repeat = present((said.datum, said.analyst, said.repeat))
+            _, said.analyst, said.repeat = present(said.sitting)
 
 
 class ImportEntry(Struct):

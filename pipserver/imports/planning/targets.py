@@ -16,10 +16,11 @@ from pipserver.estimates.rules import Situation
 from pipserver.estimates.sightings import Sightings, read_sightings
 from pipserver.imports.columns import Column, Indices, group
 from pipserver.imports.messages import quoted
-from pipserver.imports.planning.footprint import Footprint, Sitting, Spans, Statement, changed_settings, in_spans
+from pipserver.imports.planning.footprint import Footprint, Spans, Statement, changed_settings, in_spans
 from pipserver.imports.submission import Submission
 from pipserver.ledger.events import Event
 from pipserver.ledger.indicators import Catalogue
+from pipserver.ledger.renamings import Sitting
 from pipserver.ledger.rows import EstimateRow
 from pipserver.ledger.scenario import BLANK, Scenario, load_all
 from pipserver.ledger.setup import Setup, ranges

@@ -12,12 +12,12 @@ from pipserver.db.tables.ledger import data
 from pipserver.estimates.comparing import completed, merged, with_ratios, without_outdated
 from pipserver.estimates.ratios import pair_of
 from pipserver.imports.messages import listed
-from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, Sitting, Statement, import_entries
+from pipserver.imports.planning.footprint import SETTINGS, ImportEntry, import_entries
 from pipserver.imports.planning.withdrawn_findings import without_its_findings
 from pipserver.ledger.admissions import describe_proposed_again, without_premature_admissions
 from pipserver.ledger.evidence import Part
 from pipserver.ledger.indicators import Catalogue
-from pipserver.ledger.renamings import steps_of
+from pipserver.ledger.renamings import Sitting, sitting_of, steps_of
 from pipserver.ledger.rows import DatumRow, EstimateRow, Kind, bounds, read_as_stored, read_estimates, visible
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Hypothesis, Setup, Source, estimate_key, plain, ranges
@@ -54,7 +54,7 @@ def without_import(conn: Connection, scenario: Scenario, batch: int, reason: str
     put_back = without_its_findings(conn, scenario, setup, imports, after)
     setup, kept = put_back.setup, sorted([*kept, *put_back.known], key=lambda row: row.datum)
     after = {sitting: row for sitting, row in (after | _latest(put_back.known)).items() if row.ratios}
-    own = {_sitting(row) for row in rows if row.batch == batch}
+    own = {sitting_of(row) for row in rows if row.batch == batch}
     lost = list(_evidence_lost(old, setup, before, after, own))
     changes = [*_setup_changes(old, setup), *put_back.sentences]
     return Without(imports[batch], setup, put_back.wordings, kept, lost, changes, put_back.catalogue)
@@ -70,12 +70,8 @@ def _imports_of(conn: Connection, scenario: Scenario) -> Imports:
     return imports
 
 
-def _sitting(row: EstimateRow | Statement) -> Sitting:
-    return row.datum, row.analyst, row.repeat
-
-
 def _latest(rows: list[EstimateRow]) -> dict[Sitting, EstimateRow]:
-    return {_sitting(row): row for row in rows}
+    return {sitting_of(row): row for row in rows}
 
 
 def _content(row: EstimateRow) -> tuple[Any, ...]:
@@ -86,9 +82,9 @@ def _said_by_others(setup: Setup, imports: Imports, batch: int, rows: list[Estim
     """The rows that give each sitting which the import touched what all the others have said of it."""
     stored = defaultdict(list)
     for row in rows:
-        stored[_sitting(row)].append(row)
+        stored[sitting_of(row)].append(row)
     restated = _restatements(setup, imports, stored)
-    touched = {_sitting(row) for row in rows if row.batch == batch}
+    touched = {sitting_of(row) for row in rows if row.batch == batch}
     touched.update(sitting for sitting, by_import in restated.items() if batch in by_import)
     kept = []
     for sitting in touched:
@@ -118,8 +114,8 @@ def _restatements(
                 stood = not_withdrawn(then, [row for row in stored[sitting] if _when(row, imports) < entry.seq])[-1]
                 found[sitting][batch].append(stood._replace(batch=batch, kind=""))
         for said in entry.footprint.statements:
-            row = stored[_sitting(said)][-1]._replace(batch=batch, **msgspec.structs.asdict(said))
-            found[_sitting(said)][batch].append(row)
+            row = stored[said.sitting][-1]._replace(batch=batch, **msgspec.structs.asdict(said))
+            found[said.sitting][batch].append(row)
     return found
 
 

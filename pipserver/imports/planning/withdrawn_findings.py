@@ -13,12 +13,13 @@ from sqlalchemy import Connection
 from pipserver.db.tables.ledger import entries
 from pipserver.estimates.known import known_answer
 from pipserver.imports.messages import listed
-from pipserver.imports.planning.footprint import Footprint, ImportEntry, Sitting
+from pipserver.imports.planning.footprint import Footprint, ImportEntry
 from pipserver.indicators.changing import describe_changes, find_result
 from pipserver.indicators.findings import Observations, Stored, rows_of
 from pipserver.ledger.events import Event
 from pipserver.ledger.history import read_entries
 from pipserver.ledger.indicators import NO_INDICATORS, Catalogue, Indicator, catalogue_of, read_catalogue
+from pipserver.ledger.renamings import Sitting
 from pipserver.ledger.rows import DatumRow, EstimateRow, pack, read_data
 from pipserver.ledger.scenario import Scenario
 from pipserver.ledger.setup import Finding, Setup, apply_patch, ranges
